@@ -1,0 +1,30 @@
+"""The typed tensor classes, such as `torch.cuda.FloatTensor`."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+
+from tilesan._cuda.patching import replace
+from tilesan._cuda.placement import DEVICE, HOST, place_of, settle
+
+_KINDS = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
+
+
+class TensorType(type):
+    dtype: Any
+
+    def __call__(cls, *args: Any, device: Any = None) -> Any:
+        # Cloned because the host's class shares memory with a NumPy array.
+        with torch._C.DisableTorchFunction():
+            return settle(getattr(torch, cls.__name__)(*args).clone(), DEVICE)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, getattr(torch, cls.__name__)) and place_of(value) is not HOST
+
+
+def install(undo: ExitStack) -> None:
+    for kind in _KINDS:
+        name = kind + "Tensor"
+        members = {"__module__": "torch.cuda", "dtype": getattr(torch, name).dtype, "is_cuda": True}
+        replace(undo, torch.cuda, name, TensorType(name, (), members))

@@ -1,0 +1,107 @@
+"""The torch function mode through which every PyTorch call passes."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch.compiler import is_dynamo_compiling
+from torch.utils._device import DeviceContext, _device_constructors
+
+from tilesan._cuda import custom_ops, operations
+from tilesan._cuda.callers import calling_module, pretence
+from tilesan._cuda.patching import replace
+from tilesan._cuda.tensors import RULES
+
+_depth = torch._C._len_torch_function_stack
+_OPERATOR_TYPES = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+
+
+class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = dict(kwargs) if kwargs else {}
+        if not pretence.active:
+            return func(*args, **kwargs)
+        if is_dynamo_compiling():
+            return operations.trace(func, args, kwargs)
+        if _depth():
+            _apply_default_device(func, kwargs)
+        rule = RULES.get(func)
+        if rule is not None:
+            return rule(calling_module(sys._getframe(1)), func, *args, **kwargs)
+        if type(func) in _OPERATOR_TYPES and not types and custom_ops.is_custom(func):
+            op = custom_ops.overload_of(func, args, kwargs)
+            if custom_ops.has_kernels(op):
+                with _entered():
+                    return custom_ops.call(op, args, kwargs)
+        return operations.run(func, args, kwargs)
+
+
+_MODE = CudaMode()
+
+
+def _apply_default_device(func: Any, kwargs: dict[str, Any]) -> None:
+    """set_default_device keeps its mode below all others, where it would act too late."""
+    lowest = torch._C._get_function_stack_at(0)
+    unset = kwargs.get("device") is None
+    if unset and isinstance(lowest, DeviceContext) and func in _device_constructors():
+        kwargs["device"] = lowest.device
+
+
+def _take_stack() -> list[Any]:
+    return [torch._C._pop_torch_function_stack() for _ in range(_depth())][::-1]
+
+
+def enter() -> bool:
+    """Turn the mode on in this thread, and say whether it was off.
+
+    It goes below the script's own modes, so that they can be left in any order relative to it.
+    """
+    stack = _take_stack()
+    absent = _MODE not in stack
+    if absent:
+        # The mode of set_default_device, unlike that of `with torch.device`, must stay lowest.
+        stack.insert(int(bool(stack) and hasattr(stack[0], "old_device")), _MODE)
+    for mode in stack:
+        torch._C._push_on_torch_function_stack(mode)
+    return absent
+
+
+def leave() -> None:
+    for mode in _take_stack():
+        if mode is not _MODE:
+            torch._C._push_on_torch_function_stack(mode)
+
+
+@contextmanager
+def _entered() -> Iterator[None]:
+    """PyTorch turns a mode off while it handles a call; the script's code within needs it on."""
+    was_off = enter()
+    try:
+        yield
+    finally:
+        if was_off:
+            leave()
+
+
+def _hide_from_dynamo() -> None:
+    """After a graph break, Dynamo would compile the handler as if it were the script's code."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    frames.set_code_exec_strategy(CudaMode.__torch_function__.__code__, skip)
+
+
+def install(undo: ExitStack) -> None:
+    real_backward = torch.autograd._engine_run_backward
+
+    def run_backward(*args: Any, **kwargs: Any) -> Any:
+        with _entered():
+            return real_backward(*args, **kwargs)
+
+    replace(undo, torch.autograd, "_engine_run_backward", run_backward)
+    _hide_from_dynamo()
+    enter()
+    undo.callback(leave)

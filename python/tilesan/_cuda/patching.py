@@ -1,0 +1,64 @@
+"""Replacements of attributes that an ExitStack can take back."""
+
+import sys
+from contextlib import ExitStack
+from types import FunctionType
+from typing import Any
+
+import torch
+
+
+def replace(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+    if name in vars(owner):
+        undo.callback(setattr, owner, name, vars(owner)[name])
+    else:
+        undo.callback(delattr, owner, name)
+    setattr(owner, name, value)
+
+
+def _renamed(function: FunctionType, name: str) -> FunctionType:
+    """A copy of `function`: importing Dynamo fails if one function serves for two names."""
+    return FunctionType(
+        function.__code__, function.__globals__, name, function.__defaults__, function.__closure__
+    )
+
+
+def replace_exports(undo: ExitStack, package: Any, **values: Any) -> None:
+    """Replace names in a package and in the submodules that share them.
+
+    A name that this version of torch lacks stays absent.
+    """
+    prefix = package.__name__ + "."
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith(prefix)]
+    for name, value in values.items():
+        if not hasattr(package, name):
+            continue
+        original = getattr(package, name)
+        if isinstance(value, FunctionType):
+            value = _renamed(value, name)
+        for module in modules:
+            if name in vars(module) and vars(module)[name] is original:
+                replace(undo, module, name, value)
+        replace(undo, package, name, value)
+
+
+def divert_class(undo: ExitStack, name: str, construct: Any) -> None:
+    """Make calls of the C class `torch.<name>` go to `construct`; isinstance works as before."""
+    real = getattr(torch, name)
+
+    class Diverted(type(real)):  # type: ignore[misc]
+        def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+            return (construct if cls is front else super().__call__)(*args, **kwargs)
+
+        def __instancecheck__(cls, value: object) -> bool:
+            return cls.__subclasscheck__(type(value))
+
+        def __subclasscheck__(cls, other: type) -> bool:
+            return (real if cls is front else cls) in other.__mro__
+
+    front = Diverted(name, (real,), {"__module__": "torch"})
+    replace(undo, torch, name, front)
+
+
+def do_nothing(*args: Any, **kwargs: Any) -> None:
+    """Stands in for calls that only manage, or wait for, real hardware."""

@@ -1,0 +1,190 @@
+"""Training code: autograd, autocast, optimizers, data loading, custom operators, compilation."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.checkpoint import checkpoint
+from torch.utils.data import DataLoader
+
+from tilesan import _cuda
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+@pytest.fixture(autouse=True)
+def stand_ins():
+    undo = _cuda.install()
+    yield
+    undo()
+
+
+def test_backward_code_is_on_the_device():
+    seen = []
+
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(x)
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, grad):
+            seen.append(grad.is_cuda and ctx.saved_tensors[0].is_cuda)
+            return grad * torch.full((2,), 2.0, device="cuda")
+
+    x = torch.ones(2, device="cuda", requires_grad=True)
+    x.register_hook(lambda grad: seen.append(grad.is_cuda))
+    Double.apply(x).sum().backward()
+    (grad,) = torch.autograd.grad(Double.apply(x).sum(), x)
+    assert seen == [True] * 4
+    assert x.grad.cuda() is x.grad and grad.is_cuda and x.grad.tolist() == [2, 2]
+
+
+def test_gradients_cross_a_move():
+    host = torch.ones(2, requires_grad=True)
+    (host.cuda() * 3).sum().backward()
+    assert host.grad.tolist() == [3, 3] and not host.grad.is_cuda
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpoint_replays_dropout_and_autocast(reentrant):
+    layer = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout()).cuda()
+    x = torch.randn(8, 8, device="cuda", requires_grad=True)
+    grads = []
+    for run in (layer, lambda x: checkpoint(layer, x, use_reentrant=reentrant)):
+        torch.manual_seed(0)
+        with torch.autocast("cuda", torch.bfloat16):
+            run(x).square().sum().backward()
+        grads.append(x.grad)
+        x.grad = None
+    assert torch.equal(*grads)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_autocast_follows_cuda_rules(dtype):
+    x, host = torch.randn(4, 4, device="cuda"), torch.randn(4, 4)
+    attention = torch.nn.MultiheadAttention(4, 2).cuda()
+    with torch.autocast("cuda", dtype):
+        assert torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == dtype
+        low = x @ x
+        products = [low, F.linear(x, weight=x), torch.einsum("ij,jk", x, x), attention(x, x, x)[0]]
+        assert {result.dtype for result in products} == {dtype}
+        wide = [low.softmax(0), F.layer_norm(low, (4,)), low.sum(), low**2, low[0].dot(x[0])]
+        assert {result.dtype for result in wide} == {torch.float32}
+        assert (host @ host).dtype == torch.float32
+        with torch.autocast("cuda", enabled=False):
+            assert (x @ x).dtype == torch.float32
+
+
+def test_custom_fwd_and_bwd():
+    seen = []
+
+    class Square(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.bfloat16)
+        def forward(ctx, x):
+            seen.append((x.dtype, torch.is_autocast_enabled()))
+            return x * x
+
+        @staticmethod
+        @torch.amp.custom_bwd(device_type="cuda")
+        def backward(ctx, grad):
+            seen.append((grad.dtype, torch.is_autocast_enabled()))
+            return grad
+
+    with torch.autocast("cuda"):
+        Square.apply(torch.ones(2, device="cuda", requires_grad=True)).sum().backward()
+    assert seen == [(torch.bfloat16, False)] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*capturable=True")
+@pytest.mark.parametrize("option", ["amsgrad", "fused", "foreach", "capturable"])
+def test_mixed_precision_training(option):
+    torch.manual_seed(0)
+    model = torch.nn.Linear(4, 1).cuda()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.1, **{option: True})
+    scaler = torch.amp.GradScaler("cuda", init_scale=2.0**18)
+    x = torch.randn(16, 4, device="cuda")
+    losses = []
+    for _ in range(20):
+        optimizer.zero_grad()
+        with torch.autocast("cuda"):
+            loss = F.mse_loss(model(x), x[:, :1])
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).is_cuda
+        scaler.step(optimizer)
+        scaler.update()
+        losses.append(loss.item())
+    assert losses[-1] < losses[0] / 2
+    assert scaler.get_scale() < 2.0**18  # The first steps overflowed float16.
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert optimizer.state[model.weight]["exp_avg"].is_cuda
+
+
+@pytest.mark.parametrize(("workers", "pin"), [(0, True), (1, True), (1, False)])
+def test_data_loader(workers, pin):
+    batches = list(DataLoader(torch.arange(4), 2, num_workers=workers, pin_memory=pin))
+    assert [(batch.is_pinned(), batch.is_cuda) for batch in batches] == [(pin, False)] * 2
+    assert batches[1].to("cuda", non_blocking=True).tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("backend", ["FLASH_ATTENTION", "EFFICIENT_ATTENTION", "CUDNN_ATTENTION"])
+def test_attention_backends(backend):
+    q = torch.randn(1, 2, 8, 8, device="cuda")
+    with sdpa_kernel(getattr(SDPBackend, backend)):
+        result = F.scaled_dot_product_attention(q, q, q)
+        assert not torch.backends.cuda.math_sdp_enabled()
+    torch.testing.assert_close(result, (q @ q.mT / 8**0.5).softmax(-1) @ q)
+
+
+def test_product_with_a_wider_result():
+    x = torch.full((1, 1), 300.0, device="cuda", dtype=torch.half)
+    assert torch.mm(x, x, out_dtype=torch.float32).item() == 90000
+
+
+# Defined before any stand-ins, as under `tilesan.checking()`.
+@torch.library.custom_op("tilesan_test::shift", mutates_args=(), device_types="cuda")
+def shift(x: torch.Tensor) -> torch.Tensor:
+    assert x.is_cuda
+    return x + torch.ones(1, dtype=x.dtype, device="cuda")
+
+
+shift.register_kernel("cpu")(lambda x: x - 1)
+shift.register_fake(torch.empty_like)
+shift.register_autograd(lambda ctx, grad: shift(grad))
+shift.register_autocast("cuda", torch.half)
+
+
+def test_custom_op_picks_its_kernel_by_place():
+    x = torch.zeros(1, device="cuda", requires_grad=True)
+    assert shift(x).item() == torch.ops.tilesan_test.shift(x).item() == 1
+    assert shift(x.cpu()).item() == -1
+    shift(x).backward()
+    assert x.grad.item() == 2
+    with torch.autocast("cuda"):
+        assert shift(x).dtype == torch.half
+
+
+def test_triton_op_body_is_on_the_device():
+    @torch.library.triton_op("tilesan_test::fill", mutates_args=())
+    def fill(x: torch.Tensor, value: float) -> torch.Tensor:
+        return torch.full(x.shape, value if x.is_cuda else 0, device="cuda")
+
+    result = fill(torch.zeros(2, device="cuda"), 3)
+    assert result.is_cuda and result.tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_compiling_gives_one_graph(device):
+    def function(x):
+        return (x.to(device) + torch.ones(2, device=device)).relu() @ x
+
+    x = torch.ones(2, device=device, requires_grad=True)
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    result = compiled(x)
+    result.backward()
+    assert result.item() == 4 and x.grad.tolist() == [3, 3] and x.grad.device.type == device
+    with torch.autocast("cuda", enabled=device == "cuda"):
+        assert compiled(x).dtype == function(x).dtype
