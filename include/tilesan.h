@@ -1,0 +1,151 @@
+// tilesan: runs a tile kernel on the CPU, and refuses a bad access before it happens.
+//
+// Import a kernel once, then make a launch for each run of it, and add each launch to a report.
+// Strings are UTF-8 and are copied. A function that returns a pointer returns NULL only if memory
+// ran out; a returned `char *` is the caller's, for tilesan_free(). Once its sources are set, a
+// kernel may serve several threads at once; a launch or a report serves one at a time.
+#ifndef TILESAN_H
+#define TILESAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TILESAN_API __attribute__((visibility("default")))
+
+typedef struct tilesan_kernel tilesan_kernel;
+typedef struct tilesan_launch tilesan_launch;
+typedef struct tilesan_report tilesan_report;
+
+TILESAN_API void tilesan_free(char *text);
+
+// The SIMD loops in use: "baseline", "avx2" or "avx512". The environment variable TILESAN_SIMD
+// names a lower level than the processor's best.
+TILESAN_API const char *tilesan_simd(void);
+
+// Kernels
+
+// `text` is a Triton module before any pass, in MLIR's generic form. A line in a file whose path
+// starts with one of `library_paths` is never blamed: the line that called it is. Text that is
+// malformed, or that holds something unknown, gives a kernel whose launches are unchecked.
+TILESAN_API tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t length,
+                                                       const char *const *library_paths,
+                                                       size_t library_path_count);
+TILESAN_API void tilesan_kernel_destroy(tilesan_kernel *kernel);
+
+// The paths of the user's files that the kernel's lines are in; NULL past the last.
+TILESAN_API const char *tilesan_kernel_file(const tilesan_kernel *kernel, size_t index);
+
+// Gives that file's name in reports, and the text that they quote. The library opens no files.
+TILESAN_API void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char *name,
+                                           const char *text);
+
+// Whether it makes pointers from integers, and so needs tilesan_launch_add_storage().
+TILESAN_API bool tilesan_kernel_casts_addresses(const tilesan_kernel *kernel);
+
+// The tile IR, for people to read; the form may change.
+TILESAN_API char *tilesan_kernel_text(const tilesan_kernel *kernel);
+
+// Launches
+
+typedef enum {
+    TILESAN_FINISHED = 0,  // every program ran; there may be warnings, or dropped accesses
+    TILESAN_RUNNING = 1,   // the time is up: run it again, or destroy it
+    TILESAN_FAULT = 2,     // an error stopped it
+    TILESAN_UNCHECKED = 3, // it could not be run to its end, whatever the cause
+} tilesan_status;
+
+typedef enum {
+    TILESAN_THREADS = 0,    // 1 to 1024; by default, one for each processor that we may use
+    TILESAN_KEEP_GOING = 1, // nonzero: drop the bad lanes of an access, and go on
+    TILESAN_DENSE = 2,      // nonzero: compute every lane of every tile; slower, and no different
+} tilesan_option;
+
+// The kernel must outlive the launch. A call below that is given something invalid is remembered,
+// and makes the launch unchecked, with the cause.
+TILESAN_API tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x,
+                                                  int64_t y, int64_t z);
+TILESAN_API void tilesan_launch_destroy(tilesan_launch *launch);
+
+TILESAN_API void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t value);
+
+// For reports: the compile-time values, as in "BLOCK=32", and the line that launches. Each string
+// may be NULL.
+TILESAN_API void tilesan_launch_describe(tilesan_launch *launch, const char *config,
+                                         const char *file, uint32_t line);
+
+// Add one argument for each parameter, in order. A host descriptor is several: its tensor; an
+// integer of tilesan_descriptor_flag bits; its sizes; its strides.
+typedef enum { TILESAN_PAD_WITH_NAN = 1, TILESAN_ROUND_TO_TF32 = 2 } tilesan_descriptor_flag;
+
+// Cut to the parameter's width. For a pointer it is an address, to be found among the storages.
+TILESAN_API void tilesan_launch_add_integer(tilesan_launch *launch, const char *name,
+                                            int64_t value);
+// Rounded to the parameter's type.
+TILESAN_API void tilesan_launch_add_float(tilesan_launch *launch, const char *name, double value);
+
+// The storage is the `bytes` at `memory`, which the kernel believes to be at `address`: the same
+// number, unless it is a copy. The tensor starts `offset` bytes into it; strides count elements.
+// `dtype` is its name in reports.
+TILESAN_API void tilesan_launch_add_tensor(tilesan_launch *launch, const char *name, void *memory,
+                                           size_t bytes, uint64_t address, size_t offset,
+                                           const char *dtype, size_t element_bytes, size_t rank,
+                                           const int64_t *shape, const int64_t *strides);
+
+// A storage that is no argument, but that the kernel may reach by casting an integer.
+TILESAN_API void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t bytes,
+                                            uint64_t address);
+
+// Whether running may change the storage at `memory`. Ask once everything has been added.
+TILESAN_API bool tilesan_launch_may_write(tilesan_launch *launch, const void *memory);
+
+// Runs for about that long, or to the end if `milliseconds` is negative. No thread of ours runs
+// between calls.
+TILESAN_API tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds);
+
+// How many programs have finished.
+TILESAN_API int64_t tilesan_launch_progress(const tilesan_launch *launch);
+
+// What the kernel has printed since the last call, in the order of its programs; NULL if nothing.
+// Take it after each run: a launch with much to print returns early.
+TILESAN_API char *tilesan_launch_take_output(tilesan_launch *launch);
+
+// Reports
+
+typedef enum {
+    TILESAN_LAUNCHES = 0, // that were checked
+    TILESAN_ERRORS = 1,
+    TILESAN_WARNINGS = 2,
+    TILESAN_ENTRIES = 3, // errors, warnings, and the distinct reasons for unchecked launches
+} tilesan_count;
+
+TILESAN_API tilesan_report *tilesan_report_create(void);
+TILESAN_API void tilesan_report_destroy(tilesan_report *report);
+
+// Takes in a launch that will run no more. A fault that the report has already met is counted, not
+// listed again; a launch that is still running is unchecked. These two return false if memory ran
+// out.
+TILESAN_API bool tilesan_report_add(tilesan_report *report, const tilesan_launch *launch);
+// For a launch that never reached the library.
+TILESAN_API bool tilesan_report_add_unchecked(tilesan_report *report, const char *kernel,
+                                              const char *file, uint32_t line, const char *reason);
+
+TILESAN_API int64_t tilesan_report_count(const tilesan_report *report, tilesan_count what);
+
+// 86 for an error (or, if `strict`, a warning), else 87 if a launch was unchecked, else 0.
+TILESAN_API int tilesan_report_exit_status(const tilesan_report *report, bool strict);
+
+// Entries keep their places as more are added. Texts end with a newline; one past the last is "".
+TILESAN_API char *tilesan_report_entry(const tilesan_report *report, size_t index, bool colour);
+TILESAN_API char *tilesan_report_summary(const tilesan_report *report, bool colour);
+TILESAN_API char *tilesan_report_json(const tilesan_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

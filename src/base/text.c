@@ -1,0 +1,115 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool reserve(TsText *text, size_t more) {
+    if (text->failed)
+        return false;
+    if (text->bytes && text->capacity - text->length > more)
+        return true;
+    size_t capacity = 2 * (text->length + more) + 64;
+    char *bytes = realloc(text->bytes, capacity);
+    if (!bytes) {
+        text->failed = true;
+        return false;
+    }
+    text->bytes = bytes;
+    text->capacity = capacity;
+    return true;
+}
+
+void ts_text_append(TsText *text, const char *bytes, size_t length) {
+    if (!reserve(text, length))
+        return;
+    if (length)
+        memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void ts_text_add(TsText *text, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    int length = vsnprintf(NULL, 0, format, values);
+    va_end(values);
+    if (length < 0 || !reserve(text, (size_t)length))
+        return;
+    va_start(values, format);
+    vsnprintf(text->bytes + text->length, (size_t)length + 1, format, values);
+    va_end(values);
+    text->length += (size_t)length;
+}
+
+// The length of the well-formed UTF-8 sequence at `bytes`, or 0.
+static size_t decode_utf8(const char *bytes, size_t available, uint32_t *code) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)bytes[0];
+    *code = lead;
+    if (lead < 0x80)
+        return 1;
+    size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+    if (lead < 0xC0 || lead >= 0xF8 || length > available)
+        return 0;
+    *code = lead & (0x7FU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (uint32_t)(bytes[i] & 0x3F);
+    }
+    bool surrogate = *code >= 0xD800 && *code < 0xE000;
+    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+static bool is_control(uint32_t code) {
+    return code < 0x20 || (code >= 0x7F && code < 0xA0);
+}
+
+void ts_text_add_visible(TsText *text, const char *raw, size_t length) {
+    for (size_t at = 0; at < length;) {
+        uint32_t code;
+        size_t width = decode_utf8(raw + at, length - at, &code);
+        if (width && (!is_control(code) || code == '\t')) {
+            ts_text_append(text, raw + at, width);
+            at += width;
+        } else {
+            ts_text_add(text, "\\x%02x", (unsigned char)raw[at++]);
+        }
+    }
+}
+
+void ts_text_add_json(TsText *text, const char *raw) {
+    size_t length = strlen(raw);
+    ts_text_append(text, "\"", 1);
+    for (size_t at = 0; at < length;) {
+        uint32_t code;
+        size_t width = decode_utf8(raw + at, length - at, &code);
+        if (!width)
+            ts_text_add(text, "\\ufffd");
+        else if (is_control(code))
+            ts_text_add(text, "\\u%04x", code);
+        else if (code == '"' || code == '\\')
+            ts_text_add(text, "\\%c", (char)code);
+        else
+            ts_text_append(text, raw + at, width);
+        at += width ? width : 1;
+    }
+    ts_text_append(text, "\"", 1);
+}
+
+char *ts_text_take(TsText *text) {
+    ts_text_append(text, "", 0);
+    char *bytes = text->failed ? NULL : text->bytes;
+    if (bytes)
+        text->bytes = NULL;
+    ts_text_free(text);
+    return bytes;
+}
+
+void ts_text_free(TsText *text) {
+    free(text->bytes);
+    *text = (TsText){0};
+}

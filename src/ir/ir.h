@@ -1,0 +1,190 @@
+// The tile IR: flat code over typed registers, with calls inlined and regions lowered to jumps.
+// Importers build it, and nothing after them knows which language a kernel came from.
+#ifndef TILESAN_IR_IR_H
+#define TILESAN_IR_IR_H
+
+#include "base/arena.h"
+#include "base/scalar.h"
+#include "base/text.h"
+#include "device/libdevice.h"
+#include "device/ptx.h"
+
+enum {
+    TS_MAX_RANK = 24, // `tl.sort` gives each bit of an index an axis of its own
+    TS_MAX_LANES = 1 << 24,
+    TS_MAX_INSTRUCTIONS = 1 << 21,
+    TS_MAX_OPERANDS = 64,
+    TS_ANY_COUNT = -1,
+};
+
+typedef enum {
+#define TS_OP(name, ...) TS_OP_##name,
+#include "ir/ops.def"
+#undef TS_OP
+    TS_OP_COUNT
+} TsOpcode;
+
+typedef enum {
+    TS_FORM_SOURCE,
+    TS_FORM_SHAPE,
+    // From here to TS_FORM_FOREIGN, each lane of the result depends on that lane of the operands.
+    TS_FORM_INTEGER,
+    TS_FORM_OFFSET,
+    TS_FORM_INTEGER_TEST,
+    TS_FORM_FLOAT,
+    TS_FORM_FLOAT_TEST,
+    TS_FORM_SELECT,
+    TS_FORM_CONVERT,
+    TS_FORM_FOREIGN,
+    TS_FORM_COLLECTIVE,
+    TS_FORM_ADDRESS,
+    // From here on, an instruction runs whether or not its result is used.
+    TS_FORM_ACCESS,
+    TS_FORM_EFFECT,
+    TS_FORM_CONTROL,
+} TsForm;
+
+typedef enum {
+    TS_WRAPS_DROPS,    // the result is not wrapped, whatever the operands are
+    TS_WRAPS_MOVES,    // lanes only change places
+    TS_WRAPS_KEEPS,    // an operand's wrap reaches the result
+    TS_WRAPS_MAKES,    // it does, and the operation can wrap too
+    TS_WRAPS_RESTARTS, // it does not, but the operation can wrap
+} TsWraps;
+
+typedef struct {
+    const char *name;
+    TsForm form;
+    int operand_count;
+    TsWraps wraps;
+} TsOpInfo;
+
+extern const TsOpInfo ts_ops[TS_OP_COUNT];
+
+// Types are interned, so equal types are one pointer. A scalar has rank 0.
+typedef struct {
+    TsScalar scalar;
+    int bytes, rank;
+    size_t lanes;
+    int32_t dims[TS_MAX_RANK];
+} TsType;
+
+typedef struct TsLocation {
+    const char *file;
+    uint32_t line, column;
+    const struct TsLocation *caller;
+} TsLocation;
+
+// Register 0 is none.
+typedef uint32_t TsReg;
+
+// Origin 0 is no buffer; the others count the launch's buffers from 1.
+enum { TS_NO_ORIGIN = 0 };
+
+enum { TS_ORIGIN, TS_OFFSET, TS_MASK, TS_VALUE, TS_EXPECTED }; // the operands of an access
+
+typedef enum {
+    TS_ATOMIC_ADD,
+    TS_ATOMIC_AND,
+    TS_ATOMIC_OR,
+    TS_ATOMIC_XOR,
+    TS_ATOMIC_MIN, // these two are signed, or on floats
+    TS_ATOMIC_MAX,
+    TS_ATOMIC_UMIN,
+    TS_ATOMIC_UMAX,
+    TS_ATOMIC_MIN_BY_SIGN, // on the bits of floats: signed for a positive value, else the reverse,
+    TS_ATOMIC_MAX_BY_SIGN, // unsigned
+    TS_ATOMIC_EXCHANGE,
+    TS_ATOMIC_CAS,
+    TS_ATOMIC_COUNT
+} TsAtomic;
+
+// How the user wrote an access, which decides the advice in a report.
+typedef enum { TS_VIA_POINTERS, TS_VIA_BLOCK_POINTER, TS_VIA_DESCRIPTOR } TsVia;
+
+typedef struct {
+    TsAtomic atomic;
+    TsVia via;
+    bool has_mask;
+    bool is_volatile; // another program may be writing there
+} TsAccess;
+
+typedef struct {
+    const char *text;
+    bool as_hex, as_signed;
+} TsMessage;
+
+typedef struct {
+    TsOpcode op;
+    uint8_t operand_count, result_count; // several results are consecutive registers
+    // These three and `last_uses` are set by ts_analyse().
+    bool is_unused;     // nothing with an effect depends on the result
+    bool polls;         // an access through which the program may wait for another
+    bool tracks_wraps;  // the result may reach an address
+    uint64_t last_uses; // bit i: operand i is not read again
+    TsReg result;
+    TsReg *operands;
+    const TsLocation *location;
+    int axis;
+    union {
+        int64_t value;
+        uint32_t target;
+        struct {
+            int32_t start, step;
+        };
+        const uint8_t *order;
+        TsRounding rounding;
+        TsOpcode combine;
+        const TsLibdeviceFunction *function;
+        const TsPtx *ptx;
+        TsAccess access;
+        TsMessage message;
+    };
+} TsInstruction;
+
+typedef struct {
+    const TsType *type;
+    const TsType *excess_type; // i64 lanes of the same shape, if wraps in it are tracked
+} TsRegister;
+
+typedef enum {
+    TS_USE_LOADED = 1,
+    TS_USE_STORED = 2,
+    TS_USE_UPDATED = 4, // by an atomic
+    TS_USE_POLLED = 8,
+    TS_USE_WRITTEN = TS_USE_STORED | TS_USE_UPDATED,
+} TsUse;
+
+typedef struct {
+    TsReg reg; // holds the number, or a buffer's origin
+    bool is_buffer;
+    unsigned uses; // of the buffer, as TsUse bits
+} TsParameter;
+
+typedef struct {
+    const char *name;
+    const TsLocation *location;
+    TS_LIST(TsParameter) parameters;
+    TS_LIST(TsRegister) registers;
+    TS_LIST(TsInstruction) code;
+    uint32_t entry;     // the code before it gives the same values in every program
+    unsigned cast_uses; // of memory reached through integers, as TsUse bits
+} TsKernel;
+
+static inline const TsType *ts_type_of(const TsKernel *kernel, TsReg reg) {
+    return kernel->registers.items[reg].type;
+}
+
+static inline bool ts_is_lanewise(TsOpcode op) {
+    return (ts_ops[op].form >= TS_FORM_INTEGER && ts_ops[op].form <= TS_FORM_FOREIGN) ||
+           op == TS_OP_BITCAST;
+}
+
+bool ts_same_shape(const TsType *a, const TsType *b);
+
+// Raises unless the instruction is well typed. The machine relies on this, and checks no types.
+void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instruction);
+
+void ts_print_kernel(TsText *text, const TsKernel *kernel);
+
+#endif
