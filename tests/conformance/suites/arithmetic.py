@@ -80,10 +80,13 @@ def _booleans():
 
 
 def _floats(fmt):
-    table = lanewise(f"float/{{}}/{fmt}", operands(fmt, fmt))
+    inputs = operands(fmt, fmt)
+    table = lanewise(f"float/{{}}/{fmt}", inputs)
     table.add_all(RING | EXTREMA, fmt)
     table.add_all(COMPARISONS, I1)
-    table.add("neg", "-x", fmt)
+    positive_zero = inputs["x"].bits == 0
+    table.add("neg", "-x", fmt, lanes=~positive_zero)
+    table.add("neg_zero", "-x", fmt, lanes=positive_zero, changed_in=(3, 8))  # it was 0 - x
     table.add("abs", "tl.abs(x)", fmt)
     table.add("minimum_nan", f"tl.minimum(x, y, {PROPAGATE})", fmt)
     table.add("maximum_nan", f"tl.maximum(x, y, {PROPAGATE})", fmt)

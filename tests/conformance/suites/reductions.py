@@ -36,10 +36,11 @@ def larger_by_branch(a, b):
 
 @triton.jit
 def count_the_lowest(low_a, count_a, low_b, count_b):
+    # The GPU's compiler takes only branches that it can turn into selects, so there is no `elif`.
     low, count = low_a, count_a + count_b
     if low_a < low_b:
         count = count_a
-    elif low_b < low_a:
+    if low_b < low_a:
         low, count = low_b, count_b
     return low, count
 
@@ -79,6 +80,7 @@ def _inputs(fmt, tile):
     shape = (PROGRAMS, *tile)
     inputs = {
         "x": moderate(fmt, "x", shape, -2, 1),
+        "count": whole_numbers(I32, "count", shape, 1, 99),
         "edgy": edge_mix(fmt, "edgy", shape),
         "small": whole_numbers(fmt, "small", shape, -2 if fmt.signed else 0, 2),
     }
@@ -113,11 +115,10 @@ def _reductions(fmt, tile, axis):
         "product": f"tl.reduce(factor, {axis}, multiply)",
         "branching_body": f"tl.reduce(x, {axis}, larger_by_branch)",
     }
-    ones = "tl.full(small.shape, 1, tl.int32)"
     indices = {
         "argmax": f"tl.argmax(small, {axis})",
         "argmin": f"tl.argmin(x, {axis})",
-        "two_operands": f"tl.reduce((small, {ones}), {axis}, count_the_lowest)[1]",
+        "two_operands": f"tl.reduce((small, count), {axis}, count_the_lowest)[1]",
     }
     if fmt.is_float:
         same_type["sum_whole"] = f"tl.sum(small, {axis})"
