@@ -11,6 +11,7 @@ from answers import Answer, Recording
 
 # Workers inherit the launches, so the parent must not touch CUDA before the last one has started.
 _processes = multiprocessing.get_context("fork")
+SECONDS_OF_SILENCE = 90  # after which the kernels still running are taken to hang
 
 
 def _serve(launches, connection):
@@ -38,7 +39,7 @@ class _Worker:
         try:
             return self.connection.recv()
         except EOFError:
-            return "the compiler aborted"
+            return "the compiler aborted or the kernel hung"
 
     def stop(self):
         self._process.kill()
@@ -55,7 +56,11 @@ def record(launches, jobs):
             worker, task = idle.pop() if idle else _Worker(launches), tasks.popleft()
             worker.connection.send(task)
             busy[worker.connection] = worker, task
-        for connection in multiprocessing.connection.wait(list(busy)):
+        finished = multiprocessing.connection.wait(list(busy), SECONDS_OF_SILENCE)
+        if not finished:
+            for worker, _ in busy.values():
+                worker.stop()
+        for connection in finished:
             worker, (launch_index, case_indices) = busy.pop(connection)
             result = worker.result()
             if isinstance(result, dict):

@@ -72,6 +72,33 @@ def _integers(fmt):
     return table
 
 
+def _beyond_range(fmt):
+    """Triton leaves these undefined. The answers are the hardware's, for operands in memory."""
+    x = operands(fmt)["x"]
+    lanes = x.bits.size
+    long = whole_numbers(fmt, "count", lanes, fmt.width, 127)
+    inputs = {
+        "x": x,
+        "zero": fmt.from_bits([0] * lanes),
+        "minus_one": fmt.from_bits([-1] * lanes),
+        "long": long,
+        "wild": any_bits(fmt, "count", lanes),
+    }
+    table = lanewise(f"undefined/{{}}/{fmt}", inputs)
+    sources = {
+        "floordiv_by_zero": "x // zero",
+        "mod_by_zero": "x % zero",
+        "floordiv_by_minus_one": "x // minus_one",
+        "mod_by_minus_one": "x % minus_one",
+        "shl_long": "x << long",
+        "shr_long": "x >> long",
+        "shl_any": "x << wild",
+        "shr_any": "x >> wild",
+    }
+    table.add_all(sources, fmt)
+    return table
+
+
 def _booleans():
     table = lanewise("integer/{}/i1", operands(I1, I1))
     table.add_all(RING | BITWISE | EXTREMA | COMPARISONS, I1)
@@ -152,6 +179,7 @@ def _mixed(left, right, result):
 def launches():
     yield _booleans()
     yield from map(_integers, INTEGERS)
+    yield from map(_beyond_range, INTEGERS)
     for fmt in FLOATS:
         yield from (_floats(fmt), _three_floats(fmt), _contraction(fmt))
     yield from map(_fp8, (E4M3, E5M2))

@@ -2,6 +2,7 @@
 
 import triton
 import triton.language as tl
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from cases import Case, blank, launch_of, to_device
 from formats import F64, I32, I64, U32, U64
@@ -112,6 +113,26 @@ def scalar_arguments(
     tl.store(floats_ptr + 1, double)
 
 
+@triton.jit
+def hinted(x_ptr, out_ptr, count):
+    """True hints and assertions change no result."""
+    gdc_wait()
+    tl.static_assert(x_ptr.dtype.element_ty == tl.int32)
+    tl.assume(count > 0)
+    lanes = tl.max_contiguous(tl.multiple_of(tl.program_id(0) * 64 + tl.arange(0, 64), 64), 64)
+    tl.device_assert(lanes < count, "a lane is past the end")
+    total = tl.load(x_ptr + lanes) + tl.load(x_ptr + tl.max_constancy(lanes // 4, 4))
+    step = 0
+    while tl.condition(step < 3, disable_licm=True):
+        total = total * 3 + step
+        step += 1
+    for outer in tl.range(0, 3, flatten=True):
+        for inner in tl.range(0, count // 32, loop_unroll_factor=2):
+            total ^= lanes * outer + inner
+    tl.store(out_ptr + lanes, total)
+    gdc_launch_dependents()
+
+
 def _run_loops(fmt):
     bounds = fmt.from_bits([bound for loop in LOOPS[fmt] for bound in loop])
     outputs = [blank(I64, len(LOOPS[fmt])) for _ in range(3)]
@@ -137,6 +158,12 @@ def _run_scalar_arguments():
     return outputs
 
 
+def _run_hinted():
+    out = blank(I32, 128)
+    hinted[(2,)](to_device(moderate(I32, "x", 128)), out, 128)
+    return [out]
+
+
 def launches():
     for fmt in LOOPS:
         cases = [Case(f"control/for_{kind}/{fmt}", I64) for kind in ("up", "down", "unrolled")]
@@ -146,3 +173,4 @@ def launches():
     yield launch_of([Case("control/grid", I32)], _run_grid)
     cases = [Case("control/integer_arguments", I64), Case("control/float_arguments", F64)]
     yield launch_of(cases, _run_scalar_arguments)
+    yield launch_of([Case("control/hints", I32)], _run_hinted)

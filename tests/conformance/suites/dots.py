@@ -3,6 +3,8 @@
 import itertools
 
 import numpy as np
+import triton
+import triton.language as tl
 
 from expressions import Expressions
 from formats import BF16, E4B15, E4M3, E5M2, F16, F32, F64, I8, I32, U8, concatenate
@@ -24,6 +26,17 @@ PRECISIONS = {
 }
 SCALED_FORMATS = {"e2m1": U8, "e4m3": E4M3, "e5m2": E5M2, "bf16": BF16, "fp16": F16}
 E2M1_MAGNITUDES = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+
+
+@triton.jit
+def dot_in_a_loop(a_ptr, b_ptr, DEPTH: tl.constexpr):
+    rows, columns, depths = tl.arange(0, 64), tl.arange(0, 32), tl.arange(0, 32)
+    total = tl.zeros([64, 32], tl.float32)
+    for start in range(0, DEPTH, 32):
+        a = tl.load(a_ptr + rows[:, None] * DEPTH + (start + depths)[None, :])
+        b = tl.load(b_ptr + (start + depths)[:, None] * 32 + columns[None, :])
+        total += tl.dot(a, b)
+    return total
 
 
 def _magnitudes(a, b):
@@ -82,6 +95,16 @@ def _operand_probes(fmt, rows, precision=None):
     table.add("left_operand", f"tl.dot(a, identity, {options})", result)
     table.add("right_operand", f"tl.dot(identity, a.T, {options}).T", result)
     table.add("not_finite", f"tl.dot(special, whole, {options})", result)
+    return table
+
+
+def _matmul(fmt):
+    depth = 512
+    a, b = moderate(fmt, "a", (1, 64, depth), -3, 0), moderate(fmt, "b", (1, depth, 32), -3, 0)
+    table = Expressions(f"dot/{{}}/{fmt}/64x32x{depth}", {"a": a, "b": b}, [dot_in_a_loop])
+    tolerance = "dot_fp8" if fmt.width == 8 else "dot"
+    source, floor = f"dot_in_a_loop(a_ptr, b_ptr, {depth})", _magnitudes(a.numbers, b.numbers)
+    table.add("loop", source, F32, tolerance, 64 * 32, floor=floor)
     return table
 
 
@@ -161,6 +184,7 @@ def launches():
         yield _float_dots(E4M3, E5M2, shape_name)
         for precision in PRECISIONS:
             yield _float_dots(F32, F32, shape_name, precision)
+    yield from map(_matmul, (F16, BF16, F32, E4M3))
     for rows in (16, 64):
         for fmt in (F16, BF16, F64, E4M3, E5M2):
             yield _operand_probes(fmt, rows)

@@ -137,6 +137,9 @@ def _integers():
     unary.instructions("popc.b32 clz.b32 brev.b32 bfind.u32 bfind.s32 bfind.shiftamt.u32", I32)
     unary.add("unpack_halves", "mov.b32 {$0, $1}, $2;", [U16, U16])
     unary.add("lop3_constants", "lop3.b32 $0, $1, 0x000f000f, 0x64006400, 0xea;", [I32])
+    for register in ("ctaid.x", "nctaid.x", "ctaid.y", "nctaid.z"):
+        text = f"{{ .reg .b32 t; mov.u32 t, %{register}; add.s32 $0, $1, t; }}"
+        unary.add(register, text, [I32])
     yield unary.instructions("not.b32 cnot.b32 abs.s32 neg.s32 mov.b32", I32)
     wide = _on(U64)
     wide.instructions("popc.b64 clz.b64", I32)

@@ -28,6 +28,9 @@ def _philox(fmt):
     for index in range(4):
         table.add(f"philox_{index}", f"tl.philox(seed, x, y, z, w)[{index}]", fmt)
     table.add("uint_to_uniform_float", "tl.uint_to_uniform_float(x)", F32)
+    pair = "tl.pair_uniform_to_normal(tl.uint_to_uniform_float(x), tl.uint_to_uniform_float(y))"
+    for index in range(2):
+        table.add(f"pair_uniform_to_normal_{index}", f"{pair}[{index}]", F32, "normal")
     return table
 
 

@@ -134,6 +134,10 @@ def _indices():
     table.add("arange_offset", "tl.arange(5, 69) * 3 - tl.num_programs(0)", I32)
     table.add("swizzle2d_row", "tl.swizzle2d(x // 7, x % 7, 10, 7, 4)[0]", I32)
     table.add("swizzle2d_column", "tl.swizzle2d(x // 7, x % 7, 10, 7, 4)[1]", I32)
+    table.add("arange_wraps", "(tl.arange(0, 64) + tl.program_id(0)) * 123456789", I32)
+    table.add("arange_narrowed", "tl.cast(tl.arange(0, 64) * 9, tl.int8).to(tl.int32) + 1", I32)
+    table.add("arange_divided", "(tl.arange(0, 64) - 30) // 7 * 100 + (x_offsets - 70) % 9", I32)
+    table.add("view", "tl.sort(tl.view(x, [64]))", I32)
     return table
 
 
