@@ -84,6 +84,7 @@ def test_numpy_data_is_on_the_host():
     torch.as_tensor(array, device="cuda").add_(1)
     torch.cuda.FloatTensor(array).add_(1)
     assert not array.any()
+    assert torch.asarray(array, device="cuda", requires_grad=True).is_leaf
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

@@ -36,13 +36,11 @@ def _has_kernel(op: Any, key: Any) -> bool:
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), key))
 
 
-def route(op: Any) -> None:
+def _route(op: Any) -> None:
     """Choose between the CPU and CUDA kernels by place, at the last stop before either."""
-    if not _has_kernel(op, _Key.CUDA) or _has_kernel(op, _Key.BackendSelect):
-        return
-    # A kernel written in C++ would hand CPU memory to a GPU that is not there.
-    registration = torch._C._dispatch_dump(op.name()).partition("\nCUDA: ")[2].partition("\n")[0]
-    if "unboxed" in registration:
+    # A CUDA kernel written in C++ needs a real GPU. This set lists those written in Python.
+    in_python = op.name().replace("::", "/") + "/CUDA" in torch.library._impls
+    if not in_python or _has_kernel(op, _Key.BackendSelect):
         return
 
     def select(keys: Any, *args: Any, **kwargs: Any) -> Any:
@@ -59,7 +57,7 @@ def route(op: Any) -> None:
 
 def call(op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Call `op` past the torch function modes, which stay on for the body of its kernel."""
-    route(op)
+    _route(op)
     place = place_among((*args, *kwargs.values()))
     if (
         place is not HOST

@@ -11,6 +11,7 @@ from tilesan._cuda.placement import (
     DEVICE,
     HOST,
     Place,
+    holds_tensors,
     pin,
     place_among,
     place_named,
@@ -22,7 +23,6 @@ Function = Callable[..., Any]
 _PRODUCTS = frozenset(("mm", "bmm", "addmm", "baddbmm"))
 _ATTENTION = frozenset(("scaled_dot_product_attention", "multi_head_attention_forward"))
 _DIFFERENT_ON_DEVICE = autocast.OPERATIONS | generators.RANDOM_OPERATIONS | _PRODUCTS | _ATTENTION
-_MAY_HOLD_TENSORS = (torch.Tensor, list, tuple)
 
 
 def run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -48,7 +48,9 @@ def run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             return settle(_run_on_device(name, func, args, kwargs), place)
 
     result = func(*args, **kwargs)
-    if isinstance(result, _MAY_HOLD_TENSORS) and not (args and result is args[0]):
+    if args and result is args[0]:
+        return result
+    if isinstance(result, torch.Tensor) or holds_tensors(result):
         if place is None:
             place = place_among((*args, *kwargs.values()) if kwargs else args)
         settle(result, place)

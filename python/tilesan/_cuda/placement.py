@@ -74,7 +74,7 @@ def place_among(operands: Iterable[Any]) -> Place:
     for operand in operands:
         if isinstance(operand, _Tensor):
             place = place_of(operand)
-        elif _holds_tensors(operand):
+        elif holds_tensors(operand):
             place = place_among(operand)
         else:
             continue
@@ -85,7 +85,7 @@ def place_among(operands: Iterable[Any]) -> Place:
     return greatest
 
 
-def _holds_tensors(value: Any) -> bool:
+def holds_tensors(value: Any) -> bool:
     # Only the first item is looked at, as the list may be a million numbers.
     return isinstance(value, (list, tuple)) and len(value) > 0 and isinstance(value[0], _Tensor)
 
@@ -96,7 +96,7 @@ def settle(result: Any, place: Place) -> Any:
         return result
     if isinstance(result, _Tensor):
         settle_storage(storage_of(result), place)
-    elif _holds_tensors(result):
+    elif holds_tensors(result):
         for item in result:
             settle(item, place)
     return result

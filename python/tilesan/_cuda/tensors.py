@@ -110,7 +110,11 @@ def _as_tensor(caller: str, func: Any, *args: Any, **kwargs: Any) -> Any:
         kwargs["device"] = CPU
     source = [value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)]
     result = settle(func(*args, **kwargs), place_among(source))
-    return result if place is None else _move(caller, result, place)
+    if place is None:
+        return result
+    moved = _move(caller, result, place)
+    # Data that was not a tensor makes a leaf, which the move must not hide.
+    return moved if source else moved.detach().requires_grad_(result.requires_grad)
 
 
 def _pin_memory(caller: str, func: Any, tensor: Any, device: Any = None) -> Any:
