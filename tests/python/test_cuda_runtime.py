@@ -142,6 +142,17 @@ def test_graphs_are_refused(stand_ins):
         graph.replay()
 
 
+@pytest.mark.skipif(torch.backends.cuda.is_built(), reason="CUDA's own error names the driver")
+def test_a_missing_stand_in_is_named(stand_ins):
+    with pytest.raises(AttributeError, match=r"BlasHandle.*needs a real GPU"):
+        torch.cuda.current_blas_handle()
+
+
+def test_dynamo_can_be_imported_afterwards():
+    code = "import torch, tilesan._cuda; tilesan._cuda.install(); import torch._dynamo"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 def draw(**kwargs):
     return torch.randn(4, device="cuda", **kwargs).tolist()
 

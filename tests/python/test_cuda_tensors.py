@@ -158,6 +158,23 @@ def test_default_device():
     assert not torch.ones(1).is_cuda
 
 
+@pytest.mark.parametrize("spell", [lambda name: name, eval])
+def test_default_tensor_type(spell):
+    torch.set_default_tensor_type(spell("torch.cuda.HalfTensor"))
+    try:
+        assert torch.ones(1).type() == "torch.cuda.HalfTensor"
+    finally:
+        torch.set_default_tensor_type(spell("torch.FloatTensor"))
+    assert torch.ones(1).type() == "torch.FloatTensor"
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_dlpack_keeps_the_device_and_the_memory(device):
+    source = torch.ones(2, device=device)
+    shared = torch.from_dlpack(source)
+    assert (shared.device, shared.data_ptr()) == (source.device, source.data_ptr())
+
+
 def test_pinned_memory():
     plain = torch.ones(2)
     assert plain.pin_memory().is_pinned() and not plain.is_pinned()

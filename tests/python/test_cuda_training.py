@@ -41,6 +41,16 @@ def test_backward_code_is_on_the_device():
     assert x.grad.cuda() is x.grad and grad.is_cuda and x.grad.tolist() == [2, 2]
 
 
+def test_the_scripts_own_error_is_left_alone():
+    def unfinished(grad):
+        raise NotImplementedError("no backward yet")
+
+    x = torch.ones((), device="cuda", requires_grad=True)
+    x.register_hook(unfinished)
+    with pytest.raises(NotImplementedError, match=r"^no backward yet$"):
+        x.backward()
+
+
 def test_gradients_cross_a_move():
     host = torch.ones(2, requires_grad=True)
     (host.cuda() * 3).sum().backward()
@@ -142,6 +152,19 @@ def test_attention_backends(backend):
 def test_product_with_a_wider_result():
     x = torch.full((1, 1), 300.0, device="cuda", dtype=torch.half)
     assert torch.mm(x, x, out_dtype=torch.float32).item() == 90000
+    assert torch.mm(x, x, torch.float32).item() == 90000
+
+
+def test_histogram_of_integers():
+    experts = torch.tensor([0, 2, 2, 3], device="cuda", dtype=torch.int32)
+    counts = torch.histc(experts, bins=4, min=0, max=4)
+    assert counts.is_cuda and counts.dtype == torch.int32 and counts.tolist() == [1, 0, 2, 1]
+
+
+def test_an_operation_that_only_cuda_has_is_named():
+    q = torch.ones(1, 1, 8, 8, device="cuda")
+    with pytest.raises(NotImplementedError, match=r"CPU version.*flash_attention[^\n]*$"):
+        torch.ops.aten._scaled_dot_product_flash_attention(q, q, q)
 
 
 # Defined before any stand-ins, as under `tilesan.checking()`.

@@ -3,7 +3,7 @@
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -85,7 +85,13 @@ def _empty_strided(size: Any, stride: Any, dtype: Any) -> Any:
     return torch.empty_strided(size, stride, dtype=dtype, device=CUDA)
 
 
+def _missing_binding(name: str) -> NoReturn:
+    hint = ": it needs a real GPU, and tilesan has no stand-in for it" if "_cuda_" in name else ""
+    raise AttributeError(f"module 'torch._C' has no attribute {name!r}{hint}")
+
+
 def install(undo: ExitStack) -> None:
+    replace(undo, torch._C, "__getattr__", _missing_binding)
     for package in (torch.cuda, torch.accelerator):
         replace_exports(
             undo,

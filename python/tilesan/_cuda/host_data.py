@@ -1,4 +1,4 @@
-"""Tensors that the mode does not see being made: older ones, and those read from files."""
+"""Tensors that the mode does not see being made: older ones, and those from files or DLPack."""
 
 import gc
 from contextlib import ExitStack
@@ -7,7 +7,16 @@ from typing import Any
 import torch
 
 from tilesan._cuda.patching import replace
-from tilesan._cuda.placement import DEVICE, HOST, UNKNOWN, place_named, settle, settle_storage
+from tilesan._cuda.placement import (
+    DEVICE,
+    HOST,
+    UNKNOWN,
+    place_named,
+    place_of,
+    settle,
+    settle_storage,
+    storage_of,
+)
 
 
 def _settle_existing_tensors() -> None:
@@ -39,6 +48,16 @@ def install(undo: ExitStack) -> None:
             return lambda storage, location: settle_storage(storage, HOST)
         return real_choose(map_location)
 
+    real_from_dlpack = torch.from_dlpack
+
+    def from_dlpack(source: Any, **kwargs: Any) -> Any:
+        tensor = real_from_dlpack(source, **kwargs)
+        if isinstance(source, torch.Tensor) and place_of(source) is not HOST:
+            settle_storage(storage_of(tensor), UNKNOWN)  # DEVICE would count its memory twice.
+        return tensor
+
+    for owner in (torch, torch.utils.dlpack):
+        replace(undo, owner, "from_dlpack", from_dlpack)
     replace(undo, serialization, "default_restore_location", restore)
     replace(undo, serialization, "_get_restore_location", choose)
     replace(undo, torch.UntypedStorage, "cuda", _storage_to_device)

@@ -23,7 +23,15 @@ class TensorType(type):
         return isinstance(value, getattr(torch, cls.__name__)) and place_of(value) is not HOST
 
 
+def _set_default_type(kind: Any) -> None:
+    if isinstance(kind, str):
+        kind = torch._utils._import_dotted_name(kind)
+    torch.set_default_dtype(kind.dtype)
+    torch.set_default_device("cuda" if kind.is_cuda else None)
+
+
 def install(undo: ExitStack) -> None:
+    replace(undo, torch, "set_default_tensor_type", _set_default_type)
     for kind in _KINDS:
         name = kind + "Tensor"
         members = {"__module__": "torch.cuda", "dtype": getattr(torch, name).dtype, "is_cuda": True}

@@ -1,11 +1,11 @@
 """Memory statistics, counted from the storages that are on the device."""
 
-import contextlib
 import itertools
 import threading
 import weakref
 from collections import defaultdict
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -83,6 +83,11 @@ class MemPool:
         self.id = (0, next(self._ids))
 
 
+@contextmanager
+def _use_pool(pool: MemPool, device: Any = None) -> Iterator[None]:
+    yield
+
+
 def install(undo: ExitStack) -> None:
     ledger.reset_peak()
     for package in (torch.cuda, torch.accelerator):
@@ -101,5 +106,5 @@ def install(undo: ExitStack) -> None:
             set_per_process_memory_fraction=do_nothing,
             get_allocator_backend=lambda: "native",
             MemPool=MemPool,
-            use_mem_pool=lambda pool, device=None: contextlib.nullcontext(),
+            use_mem_pool=_use_pool,
         )

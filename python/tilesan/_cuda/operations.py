@@ -1,5 +1,6 @@
 """Running an ordinary operation as the device would, and placing its result."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,14 +23,29 @@ Function = Callable[..., Any]
 
 _PRODUCTS = frozenset(("mm", "bmm", "addmm", "baddbmm"))
 _ATTENTION = frozenset(("scaled_dot_product_attention", "multi_head_attention_forward"))
-_DIFFERENT_ON_DEVICE = autocast.OPERATIONS | generators.RANDOM_OPERATIONS | _PRODUCTS | _ATTENTION
+_DIFFERENT_ON_DEVICE = (
+    autocast.OPERATIONS | generators.RANDOM_OPERATIONS | _PRODUCTS | _ATTENTION | {"histc"}
+)
+_NO_CPU_KERNEL = re.compile(r"""Could not run \S+ .* 'CPU' backend|"\w+" not implemented for \S+""")
 
 
 def run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        return _run(func, args, kwargs)
+    except NotImplementedError as error:
+        cause = _NO_CPU_KERNEL.match(str(error))
+        if cause is None or place_among((*args, *kwargs.values())) is not DEVICE:
+            raise
+        raise NotImplementedError(
+            f"with no GPU, tilesan needs PyTorch's CPU version of this operation: {cause[0]}"
+        ) from None
+
+
+def _run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     place: Place | None = None
     if kwargs:
         if kwargs.get("pin_memory"):
-            return pin(run(func, args, {**kwargs, "pin_memory": False}))
+            return pin(_run(func, args, {**kwargs, "pin_memory": False}))
         if kwargs.get("device") is not None:
             place = place_named(kwargs["device"])
             if place is not None:
@@ -61,10 +77,14 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
     if name in generators.RANDOM_OPERATIONS and kwargs.get("generator") is None:
         with generators.default.drawing():
             return func(*args, **kwargs)
+    # Only CUDA has products with a wider result, and histograms of integers.
+    if name in _PRODUCTS and args and isinstance(args[-1], torch.dtype):
+        *args, kwargs["out_dtype"] = args
     if name in _PRODUCTS and "out_dtype" in kwargs:
-        # Only CUDA has these overloads.
         dtype = kwargs.pop("out_dtype")
         return func(*(operand.to(dtype) for operand in args), **kwargs)
+    if name == "histc" and args and not args[0].is_floating_point() and "out" not in kwargs:
+        return func(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
     if name in _ATTENTION and not torch.backends.cuda.math_sdp_enabled():
         # The script chose backends that the CPU lacks, or has for fewer inputs.
         torch.backends.cuda.enable_math_sdp(True)

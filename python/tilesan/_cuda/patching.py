@@ -18,9 +18,11 @@ def replace(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
 
 def _renamed(function: FunctionType, name: str) -> FunctionType:
     """A copy of `function`: importing Dynamo fails if one function serves for two names."""
-    return FunctionType(
+    copy = FunctionType(
         function.__code__, function.__globals__, name, function.__defaults__, function.__closure__
     )
+    vars(copy).update(vars(function))  # Dynamo also reads the `__wrapped__` of some.
+    return copy
 
 
 def replace_exports(undo: ExitStack, package: Any, **values: Any) -> None:
