@@ -1,0 +1,62 @@
+"""Opening a session, with the frameworks hooked for as long as any session is open."""
+
+import importlib
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from tilesan import _session
+from tilesan._console import Console
+from tilesan._options import Options
+from tilesan._patching import once_imported
+from tilesan._report import Report
+from tilesan._session import Session
+
+_switching = threading.RLock()
+_hooks = ExitStack()
+
+# When the module on the left has been imported, the `install` of the one on the right is called.
+_HOOKED = {
+    "torch": "tilesan._torch",
+    "triton.knobs": "tilesan._triton.interpreter",
+    "triton": "tilesan._triton.capture",
+}
+
+
+def _hook(framework: str, installer: str) -> None:
+    once_imported(_hooks, framework, lambda: importlib.import_module(installer).install(_hooks))
+
+
+def begin(session: Session) -> None:
+    with _switching:
+        session.open()
+        try:
+            if len(_session.opened) == 1:
+                for framework, installer in _HOOKED.items():
+                    _hook(framework, installer)
+        except BaseException:
+            end(session)
+            raise
+
+
+def end(session: Session) -> None:
+    with _switching:
+        if _session.opened == (session,):
+            _hooks.close()
+        session.close()
+
+
+@contextmanager
+def checking(**options: Any) -> Iterator[Report]:
+    """Check every kernel that the process launches until the block ends.
+
+    The options are those of `tilesan run`: `json`, `strict`, `keep_going`, `threads` and
+    `autotune`. Blocks nest: every open report gets a launch, and the innermost options apply.
+    """
+    session = Session(Options(**options), Console())
+    begin(session)
+    try:
+        yield Report(session)
+    finally:
+        end(session)

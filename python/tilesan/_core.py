@@ -1,0 +1,92 @@
+"""The binding of include/tilesan.h."""
+
+import ctypes
+import enum
+import os
+from collections.abc import Callable
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint32, c_uint64
+from ctypes import c_void_p as pointer
+from typing import Any
+
+
+class Status(enum.IntEnum):
+    FINISHED = 0
+    RUNNING = 1
+    FAULT = 2
+    UNCHECKED = 3
+
+
+THREADS, KEEP_GOING, DENSE = range(3)
+LAUNCHES, ERRORS, WARNINGS, ENTRIES = range(4)
+PAD_WITH_NAN, ROUND_TO_TF32 = 1, 2
+FOUND_ERROR, LEFT_UNCHECKED = 86, 87
+
+_PATH = os.path.join(os.path.dirname(__file__), "libtilesan.so")
+try:
+    _library = ctypes.CDLL(_PATH)
+except OSError as error:
+    raise ImportError(
+        f"tilesan's C library cannot be loaded; build or reinstall it: {error}"
+    ) from None
+
+
+def _bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+    function = getattr(_library, "tilesan_" + name)
+    function.restype, function.argtypes = result, parameters
+    return function  # type: ignore[no-any-return]
+
+
+_free = _bind("free", None, pointer)
+
+kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
+kernel_destroy = _bind("kernel_destroy", None, pointer)
+kernel_file = _bind("kernel_file", c_char_p, pointer, c_size_t)
+kernel_set_source = _bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)
+kernel_casts_addresses = _bind("kernel_casts_addresses", c_bool, pointer)
+kernel_text = _bind("kernel_text", pointer, pointer)
+
+launch_create = _bind("launch_create", pointer, pointer, c_int64, c_int64, c_int64)
+launch_destroy = _bind("launch_destroy", None, pointer)
+launch_set = _bind("launch_set", None, pointer, c_int, c_int64)
+launch_describe = _bind("launch_describe", None, pointer, c_char_p, c_char_p, c_uint32)
+launch_add_integer = _bind("launch_add_integer", None, pointer, c_char_p, c_int64)
+launch_add_float = _bind("launch_add_float", None, pointer, c_char_p, c_double)
+_STORAGE = (pointer, c_size_t, c_uint64)
+_VIEW = (c_size_t, c_char_p, c_size_t, c_size_t, pointer, pointer)
+launch_add_tensor = _bind("launch_add_tensor", None, pointer, c_char_p, *_STORAGE, *_VIEW)
+launch_add_storage = _bind("launch_add_storage", None, pointer, *_STORAGE)
+launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
+launch_run = _bind("launch_run", c_int, pointer, c_int)
+launch_progress = _bind("launch_progress", c_int64, pointer)
+launch_take_output = _bind("launch_take_output", pointer, pointer)
+
+report_create = _bind("report_create", pointer)
+report_destroy = _bind("report_destroy", None, pointer)
+report_add = _bind("report_add", c_bool, pointer, pointer)
+report_add_unchecked = _bind(
+    "report_add_unchecked", c_bool, pointer, c_char_p, c_char_p, c_uint32, c_char_p
+)
+report_count = _bind("report_count", c_int64, pointer, c_int)
+report_exit_status = _bind("report_exit_status", c_int, pointer, c_bool)
+report_entry = _bind("report_entry", pointer, pointer, c_size_t, c_bool)
+report_summary = _bind("report_summary", pointer, pointer, c_bool)
+report_json = _bind("report_json", pointer, pointer)
+
+
+def allocated(result: int | None) -> int:
+    """The result of a call that fails only when memory runs out."""
+    if not result:
+        raise MemoryError("tilesan ran out of memory")
+    return result
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace").replace(b"\0", b"\\0")
+
+
+def take_text(text: int | None) -> str:
+    """Decode and free a string that the library returned."""
+    try:
+        return ctypes.string_at(allocated(text)).decode("utf-8", "backslashreplace")
+    finally:
+        _free(text)

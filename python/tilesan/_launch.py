@@ -1,0 +1,250 @@
+"""Running one launch in the library, and telling the sessions and the script how it went."""
+
+import ctypes
+import functools
+import linecache
+import math
+import os
+import struct
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn, Protocol
+
+from tilesan import _core, _session
+from tilesan._console import Console
+from tilesan._core import Status, allocated, encode, take_text
+from tilesan._errors import UncheckedKernel, fault
+from tilesan._ledger import Ledger, Refusal, parse
+from tilesan._paths import Site, launch_site, report_name
+
+_SLICE_MILLISECONDS = 50
+_QUIET_SECONDS = 1.0
+
+# Set to end the launches of all threads, as Ctrl-C reaches only the main one.
+interrupted = threading.Event()
+
+# The launches that have begun and are in no report yet, by their handles.
+_unfinished: dict[int, tuple[str, Site]] = {}
+os.register_at_fork(after_in_child=_unfinished.clear)
+
+
+class Unsupported(Exception):
+    """Raised while a launch is put together: it cannot be checked, for the reason given."""
+
+
+class Kernel:
+    """A kernel that the library has imported."""
+
+    handle: int | None = None
+
+    def __init__(self, name: str, triton_ir: str, library_path: str) -> None:
+        text = triton_ir.encode("utf-8", "surrogateescape")
+        paths = (ctypes.c_char_p * 1)(os.fsencode(library_path))
+        self.name = name
+        self.handle = allocated(_core.kernel_from_triton(text, len(text), paths, len(paths)))
+        self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
+        index = 0
+        while (file := _core.kernel_file(self.handle, index)) is not None:
+            path = os.fsdecode(file)
+            source = encode("".join(linecache.getlines(path)))
+            _core.kernel_set_source(self.handle, index, report_name(path), source)
+            index += 1
+
+    def __del__(self, destroy: Any = _core.kernel_destroy) -> None:
+        if self.handle:
+            destroy(self.handle)
+
+    def __str__(self) -> str:
+        return take_text(_core.kernel_text(self.handle))
+
+
+class Storage(NamedTuple):
+    owner: Any  # the framework's object, which keeps the memory alive
+    address: int
+    size: int
+    on_host: bool
+
+
+class View(NamedTuple):
+    storage: Storage
+    offset: int
+    dtype: bytes
+    element_bytes: int
+    shape: Sequence[int]
+    strides: Sequence[int]
+
+
+Argument = tuple[bytes, int | float | View]
+
+
+class Mirror(Protocol):
+    """Host copies of the storages that are on a GPU."""
+
+    def memory(self, storage: Storage) -> int: ...
+
+    def copy_back(self, storage: Storage) -> None: ...
+
+
+class Trial(Protocol):
+    """A launch whose effects are taken back."""
+
+    def save(self, storage: Storage) -> None: ...
+
+
+def run(
+    kernel: Kernel,
+    grid: Sequence[int],
+    config: bytes,
+    arguments: list[Argument],
+    reachable: Sequence[Storage],
+    trial: Trial | None,
+) -> None:
+    """`reachable` are the storages that an address may point into, besides the arguments'."""
+    sessions = _session.opened
+    options = sessions[-1].options
+    site = launch_site()
+    storages = [value.storage for _, value in arguments if type(value) is View]
+    if reachable:
+        passed = {(storage.address, storage.size) for storage in storages}
+        reachable = [other for other in reachable if (other.address, other.size) not in passed]
+        storages += reachable
+    mirror = _mirror(storages)
+    memory = _own_memory if mirror is None else mirror.memory
+
+    launch = allocated(_core.launch_create(kernel.handle, *grid))
+    try:
+        if options.threads is not None:
+            _core.launch_set(launch, _core.THREADS, options.threads)
+        if options.keep_going:
+            _core.launch_set(launch, _core.KEEP_GOING, 1)
+        if os.environ.get("TILESAN_DENSE") == "1":
+            _core.launch_set(launch, _core.DENSE, 1)
+        _core.launch_describe(launch, config or None, *site)
+        _add_arguments(launch, arguments, memory)
+        for storage in reachable:
+            _core.launch_add_storage(launch, memory(storage), storage.size, storage.address)
+
+        written = []
+        if trial is not None or mirror is not None:
+            written = [each for each in storages if _core.launch_may_write(launch, memory(each))]
+        if trial is not None:
+            for storage in written:
+                trial.save(storage)
+        try:
+            _unfinished[launch] = kernel.name, site
+            _finish(launch, kernel, grid, sessions[0].console, prints=trial is None)
+        finally:
+            _unfinished.pop(launch, None)
+            if mirror is not None:
+                for storage in written:
+                    mirror.copy_back(storage)
+    finally:
+        _core.launch_destroy(launch)
+
+
+def refuse(kernel: str, reason: str) -> NoReturn:
+    """Report a launch that cannot be checked, and raise."""
+    _raise(Refusal(kernel, launch_site(), reason), Status.UNCHECKED)
+
+
+def abandon_unfinished() -> None:
+    """The process is about to end: what is still running has not been checked."""
+    for kernel, site in list(_unfinished.values()):
+        _session.record(Refusal(kernel, site, "the process ended during the launch"))
+    _unfinished.clear()
+
+
+def _own_memory(storage: Storage) -> int:
+    return storage.address
+
+
+def _mirror(storages: list[Storage]) -> Mirror | None:
+    for storage in storages:
+        if not storage.on_host:
+            from tilesan._torch.mirror import HostMirror
+
+            return HostMirror(storages)
+    return None
+
+
+@functools.cache
+def _packer(rank: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{rank}q").pack
+
+
+def _add_arguments(
+    launch: int, arguments: list[Argument], memory: Callable[[Storage], int]
+) -> None:
+    for name, value in arguments:
+        if type(value) is View:
+            storage, offset, dtype, element_bytes, shape, strides = value
+            pack = _packer(len(shape))
+            _core.launch_add_tensor(
+                launch,
+                name,
+                memory(storage),
+                storage.size,
+                storage.address,
+                offset,
+                dtype,
+                element_bytes,
+                len(shape),
+                pack(*shape),
+                pack(*strides),
+            )
+        elif type(value) is float:
+            _core.launch_add_float(launch, name, value)
+        else:
+            _core.launch_add_integer(launch, name, value)
+
+
+def _finish(
+    launch: int, kernel: Kernel, grid: Sequence[int], console: Console, prints: bool
+) -> None:
+    start = time.monotonic()
+    try:
+        while True:
+            status = _core.launch_run(launch, _SLICE_MILLISECONDS)
+            if output := _core.launch_take_output(launch):
+                text = take_text(output)
+                if prints:
+                    console.clear_progress()
+                    print(text, end="")
+            if status != Status.RUNNING:
+                break
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+            seconds = time.monotonic() - start
+            if seconds > _QUIET_SECONDS:
+                done = f"{_core.launch_progress(launch):,} of {math.prod(grid):,} programs"
+                console.show_progress(f"tilesan: `{kernel.name}`: {done}, {seconds:.0f} s")
+    except BaseException:
+        _session.record(launch)
+        raise
+    finally:
+        console.clear_progress()
+    if status != Status.FINISHED:
+        _raise(launch, status)
+    _session.record(launch)
+
+
+def _is_error(entry: str) -> bool:
+    return entry.startswith("error")
+
+
+def _is_unchecked(entry: str) -> bool:
+    return not entry.startswith(("error", "warning"))
+
+
+def _raise(launch: int | Refusal, status: int) -> NoReturn:
+    is_raised = _is_error if status == Status.FAULT else _is_unchecked
+    _session.record(launch, is_raised)
+    # A session may have met this fault before, and would then describe that launch instead.
+    alone = Ledger()
+    alone.add(launch)
+    text = "".join(filter(is_raised, alone.entries())).rstrip("\n")
+    if status == Status.FAULT:
+        errors = [each for each in parse(alone.json()).findings if each.severity == "error"]
+        raise fault(text, errors[-1]) from None
+    raise UncheckedKernel(text) from None

@@ -1,0 +1,96 @@
+"""The library's report of one process, and the files that reports are written to."""
+
+import json
+import os
+import stat
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from tilesan import _core
+from tilesan._core import allocated, encode, take_text
+from tilesan._paths import Site
+
+
+class Record(dict[str, Any]):
+    """A JSON object whose keys are also attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def parse(text: str) -> Any:
+    return json.loads(text, object_hook=Record)
+
+
+class Refusal(NamedTuple):
+    """A launch that is unchecked for a reason that the library does not know of."""
+
+    kernel: str
+    site: Site
+    reason: str
+
+
+class Ledger:
+    """Serves one thread at a time."""
+
+    _handle: int | None = None
+
+    def __init__(self) -> None:
+        self._handle = allocated(_core.report_create())
+
+    def __del__(self, destroy: Any = _core.report_destroy) -> None:
+        if self._handle:
+            destroy(self._handle)
+
+    def add(self, launch: int | Refusal) -> None:
+        if isinstance(launch, Refusal):
+            kernel, site, reason = launch
+            allocated(
+                _core.report_add_unchecked(self._handle, encode(kernel), *site, encode(reason))
+            )
+        else:
+            allocated(_core.report_add(self._handle, launch))
+
+    def count(self, what: int) -> int:
+        return int(_core.report_count(self._handle, what))
+
+    def entry(self, index: int, colour: bool = False) -> str:
+        return take_text(_core.report_entry(self._handle, index, colour))
+
+    def entries(self) -> list[str]:
+        return [self.entry(index) for index in range(self.count(_core.ENTRIES))]
+
+    def summary(self, colour: bool = False) -> str:
+        return take_text(_core.report_summary(self._handle, colour))
+
+    def json(self) -> str:
+        return take_text(_core.report_json(self._handle))
+
+    def exit_status(self, strict: bool) -> int:
+        return int(_core.report_exit_status(self._handle, strict))
+
+
+def is_stream(path: str) -> bool:
+    """Whether it is a device or a pipe, which can be written to but not replaced."""
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return False
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+
+
+def write_atomically(path: str, text: str) -> None:
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".tilesan-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "x", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)

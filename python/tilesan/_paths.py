@@ -1,0 +1,45 @@
+"""How reports name the user's files and lines."""
+
+import functools
+import os
+import sys
+from typing import NamedTuple
+
+from tilesan._core import encode
+
+_FRAMEWORKS = frozenset(("tilesan", "torch", "triton"))
+
+
+def _starting_directory() -> str | None:
+    try:
+        return os.path.join(os.getcwd(), "")
+    except OSError:
+        return None
+
+
+_START = _starting_directory()
+
+
+@functools.cache
+def report_name(path: str) -> bytes:
+    """Relative to the starting directory if beneath it. Names such as `<cell 3>` stay as is."""
+    if os.path.isabs(path):
+        path = os.path.normpath(path)
+        if _START is not None:
+            path = path.removeprefix(_START)
+    return encode(path)
+
+
+class Site(NamedTuple):
+    file: bytes | None
+    line: int
+
+
+def launch_site() -> Site:
+    """The innermost line of the stack that is the user's."""
+    frame = sys._getframe(1)
+    while str(frame.f_globals.get("__name__")).partition(".")[0] in _FRAMEWORKS:
+        if frame.f_back is None:
+            return Site(None, 0)
+        frame = frame.f_back
+    return Site(report_name(frame.f_code.co_filename), frame.f_lineno or 0)

@@ -1,0 +1,48 @@
+"""The report that `tilesan.checking()` gives."""
+
+from typing import Any
+
+from tilesan import _session
+from tilesan._ledger import parse
+
+
+class Report:
+    """The launches checked so far. It grows while its block is open, and stays readable after."""
+
+    __module__ = "tilesan"
+
+    def __init__(self, session: _session.Session) -> None:
+        self._session = session
+
+    def _document(self) -> Any:
+        with _session.lock:
+            return parse(self._session.json())
+
+    @property
+    def launches(self) -> int:
+        """How many launches were checked."""
+        return int(self._document().launches)
+
+    @property
+    def findings(self) -> list[Any]:
+        """The errors and warnings, as in the JSON report. Keys are also attributes."""
+        return list(self._document().findings)
+
+    @property
+    def unchecked(self) -> list[Any]:
+        """Why launches could not be checked, as in the JSON report. Keys are also attributes."""
+        return list(self._document().unchecked)
+
+    def __str__(self) -> str:
+        with _session.lock:
+            entries = self._session.ledger.entries()
+            for child in self._session.children():
+                entries += [entry for entry in child.entries if entry not in entries]
+            return ("".join(entries) + self._session.summary()).rstrip("\n")
+
+    def __repr__(self) -> str:
+        document = self._document()
+        return (
+            f"<tilesan.Report: launches={document.launches}, findings={len(document.findings)}, "
+            f"unchecked={len(document.unchecked)}>"
+        )

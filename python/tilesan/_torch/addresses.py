@@ -1,0 +1,58 @@
+"""The storages that an integer may point into: those whose address has been taken."""
+
+import functools
+import gc
+import weakref
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import torch
+
+from tilesan._launch import Storage
+from tilesan._patching import replace
+from tilesan._torch.tensors import Unobserved, describe
+
+_noted: dict[int, weakref.ref[Any]] = {}
+# Whether addresses may have been taken while we were not looking.
+_missed_some = False
+
+
+def _note(holder: Any) -> None:
+    # Sparse tensors and those inside vmap have no storage.
+    with suppress(RuntimeError), Unobserved():
+        storage = holder.untyped_storage() if isinstance(holder, torch.Tensor) else holder
+        key = id(storage)
+        if key not in _noted:
+            _noted[key] = weakref.ref(storage, functools.partial(_noted.pop, key))
+
+
+def _noting(real: Any) -> Any:
+    @functools.wraps(real)
+    def data_ptr(self: Any) -> Any:
+        address = real(self)
+        if not torch.compiler.is_dynamo_compiling():
+            _note(self)
+        return address
+
+    return data_ptr
+
+
+def live_storages() -> list[Storage]:
+    global _missed_some
+    if _missed_some:
+        for candidate in gc.get_objects():
+            if issubclass(type(candidate), (torch.Tensor, torch.UntypedStorage)):
+                _note(candidate)
+        _missed_some = False
+    owners = [reference() for reference in _noted.copy().values()]
+    storages = [describe(owner) for owner in owners if owner is not None]
+    return sorted((each for each in storages if each and each.size), key=lambda each: each.address)
+
+
+def install(undo: ExitStack) -> None:
+    global _missed_some
+    _missed_some = True
+    for owner in (torch.Tensor, torch.UntypedStorage):
+        for name in ("data_ptr", "const_data_ptr"):
+            if hasattr(owner, name):
+                replace(undo, owner, name, _noting(getattr(owner, name)))

@@ -1,0 +1,1 @@
+"""Everything that tilesan needs from Triton. `capture` ties the parts together."""

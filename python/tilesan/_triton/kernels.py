@@ -1,0 +1,122 @@
+"""What compiling gives while a session is open: a kernel whose launches run in the library."""
+
+import functools
+import operator
+from collections import namedtuple
+from typing import Any
+
+import triton
+from triton.compiler import ASTSource, CompiledKernel
+
+from tilesan import _launch, _session
+from tilesan._core import encode
+from tilesan._triton import arguments, autotune, config, frontend
+from tilesan._triton.driver import TARGET
+
+_real_compile = triton.compiler.compile
+
+
+@functools.cache
+def _metadata_type(fields: tuple[str, ...]) -> Any:
+    return namedtuple("KernelMetadata", fields)
+
+
+class CheckedKernel(CompiledKernel):  # type: ignore[misc]
+    """Inherits `__getitem__` and `launch_metadata`."""
+
+    module = function = packed_metadata = None
+    # Only a real compile knows these. Scripts divide by them to work out an occupancy.
+    n_regs, n_spills, n_max_threads = 32, 0, 1024
+    _SHARED_BYTES = 1024
+
+    def __init__(self, source: Any, target: Any, options: dict[str, Any]) -> None:
+        text, parsed = frontend.translate(source, target, options)
+        self.src, self.name, self.hash = source, source.name, source.hash()
+        self.metadata_group: dict[str, str] = {}
+        self._options = vars(parsed)
+        facts = {"name": self.name, "hash": self.hash, "target": target}
+        facts |= {**self._options, "shared": self._SHARED_BYTES}
+        self.metadata = _metadata_type(tuple(facts))(**facts)
+        self._parameters = arguments.Parameters(source)
+        self._constants = config.declared_constants(source)
+        self._config = encode(config.describe(self._constants))
+        self._imported = _launch.Kernel(self.name, text, frontend.LIBRARY_PATH)
+        self._obstacle = None
+        if not frontend.is_generic(text):
+            self._obstacle = f"Triton {triton.__version__} did not print its IR in the generic form"
+        elif self._options.get("ir_override"):
+            self._obstacle = "`ir_override` replaces its code"
+
+    @functools.cached_property
+    def asm(self) -> Any:
+        """The real compiler's output, which needs no GPU but takes a second."""
+        return _real_compile(self.src, target=self.metadata.target, options=self._options).asm
+
+    @functools.cached_property
+    def _on_gpu(self) -> Any:
+        kernel = _real_compile(self.src, options={**self._options, "arch": None})
+        kernel._init_handles()
+        return kernel
+
+    def _init_handles(self) -> None:
+        pass
+
+    def run(
+        self,
+        x: Any,
+        y: Any,
+        z: Any,
+        stream: Any,
+        function: Any,
+        packed_metadata: Any,
+        launch_metadata: Any,
+        enter_hook: Any,
+        exit_hook: Any,
+        *values: Any,
+    ) -> None:
+        if not _session.opened:
+            # The script kept this kernel past the end of its session.
+            real, hooks = self._on_gpu, (launch_metadata, enter_hook, exit_hook)
+            real.run(x, y, z, stream, real.function, real.packed_metadata, *hooks, *values)
+            return
+        grid = operator.index(x), operator.index(y), operator.index(z)
+        if enter_hook is not None:
+            enter_hook(launch_metadata)
+        try:
+            self._check(grid, values)
+        except _launch.Unsupported as obstacle:
+            _launch.refuse(self.name, str(obstacle))
+        if exit_hook is not None:
+            exit_hook(launch_metadata)
+
+    def _check(self, grid: tuple[int, int, int], values: tuple[Any, ...]) -> None:
+        if self._obstacle is not None:
+            raise _launch.Unsupported(self._obstacle)
+        flat = self._parameters.read(values)
+        reachable = arguments.reachable(flat, self._imported.casts_addresses)
+        trial, tuned = autotune.current.trial, autotune.current.tuned
+        label = self._config
+        if tuned:
+            options = {name: str(self._options[name]) for name in tuned if name in self._options}
+            label = encode(config.describe(self._constants | options, tuned))
+        _launch.run(self._imported, grid, label, flat, reachable, trial)
+
+
+def compile(src: Any, target: Any = None, options: Any = None, _env_vars: Any = None) -> Any:
+    """Stands in for `triton.compile`, and may be kept by a module that imported it meanwhile."""
+    if not _session.opened or not isinstance(src, ASTSource):
+        return _real_compile(src, target, options, _env_vars)
+    return CheckedKernel(src, target or TARGET, options or {})
+
+
+def checked_run(real: Any) -> Any:
+    """The `run` of a kernel that the real compiler made, before the session or from a file."""
+    if not isinstance(real.src, ASTSource):
+        return lambda *_: _launch.refuse(real.name, "it was compiled from a file of IR")
+    if "_tilesan_twin" not in vars(real):
+        options = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in real.metadata._asdict().items()
+        }
+        real._tilesan_twin = CheckedKernel(real.src, real.metadata.target, options)
+    return real._tilesan_twin.run
