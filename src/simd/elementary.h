@@ -1,0 +1,124 @@
+// Elementary functions of one f32 lane, within 2 ulp, written so that they vectorise. The
+// polynomials are minimax fits of the error in the function's result, with the lowest power first.
+#ifndef TILESAN_SIMD_ELEMENTARY_H
+#define TILESAN_SIMD_ELEMENTARY_H
+
+#include "simd/level.h"
+
+#include <math.h>
+
+// Adding this rounds a small number to an integer, and leaves that in the low bits.
+#define ROUNDER 0x1.8p23F
+// The high part is short enough for its product with any exponent to be exact.
+#define LN2_HIGH 0x1.62e4p-1F
+#define LN2_LOW 1.42860682e-6F
+#define LOG2E_HIGH 1.44269502F
+#define LOG2E_LOW 1.92596299e-8F
+
+INLINE float multiply_add(float a, float b, float c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    return fmaf(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+INLINE float horner(float x, const float *terms, int count) {
+    float sum = terms[count - 1];
+    UNROLLED
+    for (int i = count - 2; i >= 0; i--)
+        sum = multiply_add(sum, x, terms[i]);
+    return sum;
+}
+
+#define POLYNOMIAL(x, terms) horner(x, terms, sizeof(terms) / sizeof(terms)[0])
+
+// x * 2^n, where `rounded` is n + ROUNDER. Two factors reach both infinity and the subnormals.
+INLINE float scale(float x, float rounded) {
+    uint32_t n = ts_f32_to_bits(rounded) + 2 * 127, half = n >> 1;
+    return x * ts_f32_from_bits(half << 23) * ts_f32_from_bits((n - half) << 23);
+}
+
+// Underflow costs a microcode assist, and masked lanes are often -inf. So a lane whose result is
+// zero computes on zero, and is cleared afterwards: with a mask, which no compiler reorders.
+INLINE float masked(float x, uint32_t mask) {
+    return ts_f32_from_bits(ts_f32_to_bits(x) & mask);
+}
+
+INLINE float exp_f32(float x) {
+    static const float terms[] = {
+        1, 1, 0.49999994F, 0.166665211F, 0.0416682772F, 0.00836868677F, 0.00138198247F};
+    uint32_t is_live = x < -104 ? 0 : UINT32_MAX;
+    x = masked(x > 89 ? 89 : x, is_live);
+    float rounded = multiply_add(x, LOG2E_HIGH, ROUNDER), n = rounded - ROUNDER;
+    float rest = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
+    return masked(scale(POLYNOMIAL(rest, terms), rounded), is_live);
+}
+
+INLINE float exp2_f32(float x) {
+    static const float terms[] = {1,
+                                  0.693147182F,
+                                  0.240226477F,
+                                  0.0555035993F,
+                                  0.00961850584F,
+                                  0.00133908063F,
+                                  0.000153264613F};
+    uint32_t is_live = x <= -150 ? 0 : UINT32_MAX;
+    x = masked(x > 128 ? 128 : x, is_live);
+    float rounded = x + ROUNDER, rest = x - (rounded - ROUNDER);
+    return masked(scale(POLYNOMIAL(rest, terms), rounded), is_live);
+}
+
+// x = 2^exponent * (1 + fraction), and log(1 + fraction) = fraction + correction.
+typedef struct {
+    float exponent, fraction, correction;
+} Logarithm;
+
+INLINE Logarithm split_logarithm(float x) {
+    static const float terms[] = {-0.499999881F, 0.333333254F,  -0.250016063F,
+                                  0.20002012F,   -0.166085467F, 0.141807124F,
+                                  -0.132463813F, 0.129133254F,  -0.0762453899F};
+    enum { SQRT_HALF = 0x3f3504f3, MANTISSA = 0x7fffff };
+    // The bits of a subnormal, read as an integer, are its value times 2^149.
+    uint32_t bits = ts_f32_to_bits(x);
+    bool is_subnormal = bits <= MANTISSA;
+    bits = (is_subnormal ? ts_f32_to_bits((float)(int32_t)bits) : bits) - SQRT_HALF;
+    int32_t exponent = ((int32_t)bits >> 23) - (is_subnormal ? 149 : 0);
+    float fraction = ts_f32_from_bits((bits & MANTISSA) + SQRT_HALF) - 1;
+    return (Logarithm){(float)exponent, fraction,
+                       fraction * fraction * POLYNOMIAL(fraction, terms)};
+}
+
+INLINE float with_logarithm_edges(float x, float result) {
+    result = x < INFINITY ? result : x;
+    result = x == 0 ? -INFINITY : result;
+    return x < 0 ? NAN : result;
+}
+
+INLINE float log_f32(float x) {
+    Logarithm parts = split_logarithm(x);
+    float rest = parts.fraction + multiply_add(parts.exponent, LN2_LOW, parts.correction);
+    return with_logarithm_edges(x, multiply_add(parts.exponent, LN2_HIGH, rest));
+}
+
+INLINE float log2_f32(float x) {
+    Logarithm parts = split_logarithm(x);
+    float rest = multiply_add(parts.correction, LOG2E_HIGH, parts.fraction * LOG2E_LOW);
+    return with_logarithm_edges(x, parts.exponent + multiply_add(parts.fraction, LOG2E_HIGH, rest));
+}
+
+INLINE float erf_f32(float x) {
+    // Below 1, erf(x) / x - 1 in x^2. From there to 4, where erf rounds to 1, log2(erfc(x)) in x
+    // - 1.
+    static const float near_terms[] = {0.128379166F,   -0.37612626F,  0.112835787F,
+                                       -0.0268533472F, 0.0051871622F, -0.00079978531F,
+                                       7.80690316e-05F};
+    static const float far_terms[] = {-2.66841674F,  -3.80722141F,    -1.2164017F,    -0.059698768F,
+                                      0.0139460126F, -0.00237668445F, 0.000195465444F};
+    float size = fabsf(x) > 4 ? 4 : fabsf(x);
+    float near = multiply_add(size, POLYNOMIAL(size * size, near_terms), size);
+    float far = 1 - exp2_f32(POLYNOMIAL(size - 1, far_terms));
+    return copysignf(size < 1 ? near : far, x);
+}
+
+#endif
