@@ -32,7 +32,7 @@
 
 #define WRITE_F64(value, rounding) ts_f64_to_bits(value)
 #define WRITE_F32(value, rounding) ts_round_to_bits(TS_F32, value, rounding)
-#define WRITE_FTZ(value, rounding) ts_flush_subnormal(TS_F32, WRITE_F32(value, rounding))
+#define WRITE_FTZ(value, rounding) ts_round_and_flush(TS_F32, value, rounding)
 #define WRITE_RAW(value, rounding) ((uint32_t)(value))
 #define WRITE_I32(value, rounding) ((uint32_t)(value))
 #define WRITE_U32(value, rounding) ((uint32_t)(value))
@@ -45,13 +45,9 @@
     ROW(name, result, count, first, rest, TS_ROUND_NEAREST, expression)
 
 // `name` on f64 and `namef` on f32.
-#define BOTH_WIDTHS(name, count, expression)         \
-    FUNCTION(name, F64, count, F64, F64, expression) \
-    FUNCTION(name##f, F32, count, F32, F32, expression)
-
-#define BOTH_WIDTHS_FTZ(name, count, expression)     \
-    FUNCTION(name, F64, count, F64, F64, expression) \
-    FUNCTION(name##f, FTZ, count, FTZ, FTZ, expression)
+#define BOTH_WIDTHS(name, narrow_result, count, narrow_operand, expression) \
+    FUNCTION(name, F64, count, F64, F64, expression)                        \
+    FUNCTION(name##f, narrow_result, count, narrow_operand, narrow_operand, expression)
 
 // Four functions, whose expression may also use `rounding`.
 #define EACH_ROUNDING(name, result, count, operand, expression)                   \
@@ -64,6 +60,11 @@ static long double norm(double x, double y, double z, double w) {
     return hypotl(hypotl(x, y), hypotl(z, w));
 }
 
+// libm gives NaN for a signalling NaN even where the other operand decides the result.
+static double quiet_power(double x, double y) {
+    return x == 1 || y == 0 ? 1 : pow(x, y);
+}
+
 static double next_normal_float(double from, double toward) {
     if (from == 0 && fabs(toward) > 0)
         return copysign(FLT_MIN, toward);
@@ -71,7 +72,7 @@ static double next_normal_float(double from, double toward) {
 }
 
 static double round_product(TsScalar type, double product) {
-    return type == TS_F64 ? product : READ_FTZ(ts_f32_to_bits((float)product));
+    return type == TS_F64 ? product : READ_F32(WRITE_FTZ(product, TS_ROUND_NEAREST));
 }
 
 // By repeated squaring, which gathers the rounding errors that the GPU's answer has.

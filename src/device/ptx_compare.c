@@ -20,7 +20,8 @@ static bool holds(const TsPtxStep *step, const uint64_t *in, int element) {
 }
 
 static unsigned combine(const TsPtxStep *step, bool truth, uint64_t predicate) {
-    return step->modifiers & PTX_LOGIC ? step->logic >> ((truth ? 2 : 0) + (predicate & 1)) & 1 : truth;
+    return step->modifiers & PTX_LOGIC ? step->logic >> ((truth ? 2 : 0) + (predicate & 1)) & 1
+                                       : truth;
 }
 
 // The second predicate is for the second element of a pair, or else for the opposite comparison.

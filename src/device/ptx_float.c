@@ -21,8 +21,9 @@ static uint64_t finish(const TsPtxStep *step, double result) {
         result = ts_saturate(result);
     if (step->modifiers & PTX_RELU && result <= 0)
         result = 0;
-    uint64_t bits = ts_round_to_bits(step->type->scalar, result, step->rounding);
-    return step->modifiers & PTX_FTZ ? ts_flush_subnormal(step->type->scalar, bits) : bits;
+    if (step->modifiers & PTX_FTZ)
+        return ts_round_and_flush(step->type->scalar, result, step->rounding);
+    return ts_round_to_bits(step->type->scalar, result, step->rounding);
 }
 
 static uint64_t add(const TsPtxStep *step, const uint64_t *in) {

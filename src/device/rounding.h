@@ -36,6 +36,18 @@ static inline uint64_t ts_flush_subnormal(TsScalar type, uint64_t bits) {
     return (bits & (sign - 1)) >> ts_scalars[type].mantissa_bits ? bits : bits & sign;
 }
 
+// A result under `.ftz`. It is flushed if it would be subnormal with no lower limit on the
+// exponent, though the spacing of subnormals might have rounded it up to a normal number.
+static inline uint64_t ts_round_and_flush(TsScalar type, double value, TsRounding rounding) {
+    uint64_t bits = ts_round_to_bits(type, value, rounding);
+    uint64_t sign = UINT64_C(1) << (ts_scalars[type].bits - 1);
+    uint64_t least_normal = UINT64_C(1) << ts_scalars[type].mantissa_bits;
+    if ((bits & ~sign) > least_normal)
+        return bits;
+    uint64_t doubled = ts_round_to_bits(type, 2 * value, rounding);
+    return (doubled & ~sign) < 2 * least_normal ? bits & sign : bits;
+}
+
 // What `.sat` does: clamps to [+0, 1], and a NaN gives +0.
 static inline double ts_saturate(double value) {
     return value > 1 ? 1 : value > 0 ? value : 0;

@@ -123,7 +123,6 @@ double ts_approximate_divide(double a, double b) {
 }
 
 double ts_high_word(double x) {
-    if (isnan(x))
-        return ts_f64_from_bits(0x7fffffff00000000);
-    return ts_f64_from_bits(ts_flush_subnormal(TS_F64, ts_f64_to_bits(x)) >> 32 << 32);
+    double high = ts_f64_from_bits(ts_flush_subnormal(TS_F64, ts_f64_to_bits(x)) >> 32 << 32);
+    return isnan(high) ? ts_f64_from_bits(0x7fffffff00000000) : high;
 }

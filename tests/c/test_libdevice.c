@@ -79,9 +79,18 @@ static const struct {
     {"__nv_sqrtf", {0xbf800000}, 0x7fffffff},
     {"__nv_float_as_int", {0x7f800001}, 0x7f800001},
     {"__nv_isinff", {0xff800000}, 1},
+    // Signalling NaNs
+    {"__nv_pow", {0x7ff0000000000001, 0}, 0x3ff0000000000000},
+    {"__nv_hypot", {0x7ff0000000000001, 0xfff0000000000000}, 0x7ff0000000000000},
+    {"__nv_rcp64h", {0x7ff0000000000001}, 0},
     // Subnormals
     {"__nv_fmul_rn", {0x80800000, 0x3f000000}, 0x80000000},
+    {"__nv_fmul_rn", {0x00800000, 0x3f7fffff}, 0},
     {"__nv_ceilf", {1}, 0},
+    {"__nv_tanhf", {0x807fffff}, 0x80000000},
+    {"__nv_log2f", {1}, 0xc3150000},
+    {"__nv_fmodf", {0x405d9d28, 0x814c9397}, 0x0033cf64},
+    {"__nv_nextafterf", {0x00800000, 0}, 0x007fffff},
     {"__nv_nextafterf", {0, 0x3f800000}, 0x00800000},
     {"__nv_copysignf", {1, 0x80000000}, 0x80000001},
     {"__nv_fast_fdividef", {0x7f000000, 0x7f000000}, 0},
