@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from differences import differing_lanes
 from formats import BY_NAME, Values
 from tolerances import TOLERANCES, canonical_bits
 
 FILE_VERSION = 1
-SAMPLED_EXACT_LANES = 12
-SAMPLED_INEXACT_LANES = 80
+SAMPLED_EXACT_LANES = 16
+SAMPLED_INEXACT_LANES = 256
 
 
 @dataclass
@@ -45,8 +46,9 @@ def sample_lanes(lane_count, kept_count):
     return np.r_[:leading, leading + np.arange(spread) * (lane_count - leading) // spread]
 
 
-def digest(values, tolerance):
-    return hashlib.sha256(canonical_bits(values, tolerance).tobytes()).hexdigest()[:12]
+def digest(case, values):
+    bits = canonical_bits(values, TOLERANCES[case.tolerance])
+    return hashlib.sha256(bits[~differing_lanes(case, bits.size)].tobytes()).hexdigest()[:12]
 
 
 def shrink(recording, cases):
@@ -60,7 +62,7 @@ def shrink(recording, cases):
             answers[case.name] = Answer(
                 full.lane_count,
                 full.kept[sample_lanes(full.lane_count, count)],
-                None if tolerance.ulps else digest(full.kept, tolerance),
+                None if tolerance.ulps else digest(case, full.kept),
             )
     return Recording(recording.machine, answers, recording.refused)
 

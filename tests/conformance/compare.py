@@ -6,6 +6,7 @@ import numpy as np
 import triton
 
 from answers import digest
+from differences import differing_lanes
 from tolerances import TOLERANCES, errors
 
 SHOWN_LANES = 4
@@ -19,6 +20,9 @@ def _reason_to_skip(case, recording):
     installed, recorded = _release(triton.__version__), _release(recording.machine["triton"])
     if case.name in recording.refused:
         return "the GPU's compiler refuses it"
+    answer = recording.answers.get(case.name)
+    if answer and differing_lanes(case, answer.lane_count).all():
+        return "a known difference"
     if case.removed_in and installed >= case.removed_in:
         return "Triton {}.{} removed it".format(*case.removed_in)
     if case.changed_in and (installed >= case.changed_in) != (recorded >= case.changed_in):
@@ -52,9 +56,10 @@ def judge(case, outcome, answer):
     )
     got = outcome[lanes]
     error = errors(got, answer.kept, tolerance, floor) / growth
+    error[differing_lanes(case, answer.lane_count)[lanes]] = 0
     wrong = np.flatnonzero(error > tolerance.ulps)
     if wrong.size == 0:
-        if answer.digest and answer.digest != digest(outcome, tolerance):
+        if answer.digest and answer.digest != digest(case, outcome):
             return np.inf, ["lanes outside the sample differ; a full recording would show which"]
         return error.max(), []
     lines = [f"{wrong.size} of {lanes.size} lanes are not within `{case.tolerance}`"]

@@ -41,8 +41,7 @@ PROPAGATE = "propagate_nan=tl.PropagateNan.ALL"
 def _integers(fmt):
     inputs = operands(fmt, fmt)
     x, y = inputs["x"].numbers, inputs["y"].numbers
-    # Undefined, so left out: division by zero, the lowest value over -1, and shifts by the width
-    # or more.
+    # What is undefined has cases of its own.
     undefined = (y == 0) | ((x == fmt.integer_range.start) & (y == -1))
     inputs["divisor"] = inputs["y"].replace(undefined, fmt.from_bits([5]))
     inputs["count"] = whole_numbers(fmt, "count", x.size, 0, fmt.width - 1)

@@ -17,9 +17,10 @@ FORMATS_BY_REDUCTION = {
     "add": [I32, U32, U64, F16, BF16, F32],
     "min": [*WORDS, F16, BF16],
     "max": [*WORDS, F16, BF16],
-    "and": WORDS,
-    "or": WORDS,
-    "xor": WORDS,
+    # On i64, these three are an illegal instruction.
+    "and": [I32, U32, U64],
+    "or": [I32, U32, U64],
+    "xor": [I32, U32, U64],
 }
 
 

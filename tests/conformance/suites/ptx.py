@@ -87,6 +87,17 @@ def _fp32():
     yield _on(F32, F32, F32).instructions(_each("fma.{}.f32", "rn rz rm rp rn.ftz rn.sat"), F32)
 
 
+def _underflow():
+    """Products and quotients on both sides of the least normal number."""
+    steps = np.arange(512)
+    least_normal, one = F32.from_numbers([2.0**-126, 1]).bits
+    x, y = F32.from_bits(least_normal + steps // 32), F32.from_bits(one - 24 + steps % 32)
+    snippets = _Snippets({"x": x, "y": y})
+    for opcode in _each("{}.ftz.f32", "mul.rn mul.rp div.rn div.rp").split():
+        snippets.add(f"{opcode}/underflow", f"{opcode} $0, $1, $2;", [F32])
+    return snippets.table
+
+
 def _fp64():
     yield _on(F64).instructions("abs.f64 neg.f64 rcp.rn.f64 sqrt.rn.f64 cvt.rni.f64.f64", F64)
     yield _on(F64, F64).instructions(_each("{}.f64", "add.rz mul.rp div.rn min max"), F64)
@@ -157,7 +168,9 @@ def _integers():
     text = "{ .reg .pred p; setp.gt.s32 p, $1, $2; @p sub.s32 $0, $1, $2; @!p mov.b32 $0, -1; }"
     binary.add("predicated", text, [I32])
     yield binary.instructions("mul.wide.s32 mul.wide.u32", I64)
-    yield _on(I64, I64).instructions("add.s64 mul.lo.s64 mul.hi.u64 min.s64 xor.b64", I64)
+    yield _on(I64, I64).instructions("add.s64 mul.lo.s64 min.s64 xor.b64", I64)
+    # Beside mul.lo.s64 of the same operands, the GPU gets both wrong.
+    yield _on(U64, U64).instructions("mul.hi.u64", U64)
     yield _on(I16, I16).instructions("add.s16 mul.lo.s16 max.s16 min.u16", I16)
 
     ternary = _on(I32, I32, I32)
@@ -195,6 +208,7 @@ def _packs_of_four():
 
 def launches():
     yield from _fp32()
+    yield _underflow()
     yield from _fp64()
     yield from _conversions()
     yield from _halves(F16, "f16")
