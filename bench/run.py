@@ -1,0 +1,169 @@
+"""Time the workloads under tilesan, beside native PyTorch, and print one table.
+
+With no commit, the installed tilesan is set beside Triton's interpreter. With BASE, that commit is
+built in a temporary folder and set beside NEW, or else beside the installed tilesan.
+"""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from statistics import geometric_mean
+
+ROOT = Path(__file__).resolve().parents[1]
+WORKLOADS = ROOT / "bench" / "triton_workloads.py"
+THREADS = (1, 2, None)  # None leaves tilesan and PyTorch each to its own default.
+LIMIT_S = 600
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+@dataclass
+class Contender:
+    """One way of running the workloads, and the best times that it has given."""
+
+    name: str
+    threads: int | None
+    command: list[str | Path]
+    variables: dict[str, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    peak_mib: float = 0
+
+    def measure(self) -> None:
+        print(f"running {self.name}, threads: {self.threads or 'default'}", file=sys.stderr)
+        unset = (*THREAD_VARIABLES, "TRITON_INTERPRET")
+        variables = {name: value for name, value in os.environ.items() if name not in unset}
+        if self.threads:
+            variables |= dict.fromkeys(THREAD_VARIABLES, str(self.threads))
+        output, peak_mib = run_measured(self.command, variables | self.variables)
+        self.peak_mib = max(self.peak_mib, peak_mib)
+        for figures in map(json.loads, output.splitlines()):
+            workload = figures["name"]
+            if not figures.get("correct", True):
+                sys.exit(f"{self.name} gave a wrong result for {workload}")
+            seconds = figures.get("kernel_s", figures["native_s"])
+            self.seconds[workload] = min(seconds, self.seconds.get(workload, seconds))
+
+
+def run_measured(command: list[str | Path], variables: dict[str, str]) -> tuple[str, float]:
+    """The command's output and its peak resident memory in MiB."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(command, env=variables, stdout=output, stderr=errors)
+        limit = threading.Timer(LIMIT_S, process.kill)
+        limit.daemon = True
+        limit.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        limit.cancel()
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            line = " ".join(map(str, command))
+            sys.exit(f"{errors.read()}{line}: status {process.returncode} (limit: {LIMIT_S} s)")
+        return output.read(), usage.ru_maxrss / 1024
+
+
+def native(threads: int | None) -> Contender:
+    return Contender("PyTorch", threads, [sys.executable, WORKLOADS, "--native"])
+
+
+def interpreter() -> Contender:
+    command = [sys.executable, WORKLOADS, "--repeats", "1"]
+    return Contender("interpreter", 1, command, {"TRITON_INTERPRET": "1"})
+
+
+def tilesan(name: str, folder: Path | None, threads: int | None) -> Contender:
+    """The tilesan that is in `folder`, or else the installed one."""
+    scripts = folder / "bin" if folder else Path(sys.executable).parent
+    options = ["--threads", str(threads)] if threads else []
+    variables = {"PYTHONPATH": str(folder)} if folder else {}
+    return Contender(name, threads, [scripts / "tilesan", "run", *options, WORKLOADS], variables)
+
+
+def resolve(commit: str) -> str:
+    command = ["git", "-C", ROOT, "rev-parse", "--quiet", "--verify", commit + "^{commit}"]
+    found = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    return found.stdout.strip() or sys.exit(f"no such commit: {commit}")
+
+
+def build(commit: str, folder: Path) -> tuple[str, Path]:
+    print(f"building {commit[:7]}", file=sys.stderr)
+    source = f"git+{ROOT.as_uri()}@{commit}"
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, source]
+    if subprocess.run(command, check=False).returncode:
+        sys.exit(f"{commit[:7]} does not build")
+    return commit[:7], folder
+
+
+def ratio_row(ours: Contender, theirs: Contender) -> list[str]:
+    ratios = [ours.seconds[workload] / seconds for workload, seconds in theirs.seconds.items()]
+    cells = [f"{r:.2f}" if r < 100 else f"{r:.0f}" for r in (*ratios, geometric_mean(ratios))]
+    return row(f"{ours.name} / {theirs.name}", ours, cells)
+
+
+def time_row(contender: Contender) -> list[str]:
+    times = [seconds * 1000 for seconds in contender.seconds.values()]
+    cells = [f"{ms:.2f}" for ms in (*times, geometric_mean(times))]
+    return row(f"{contender.name}, ms", contender, cells)
+
+
+def row(label: str, contender: Contender, cells: list[str]) -> list[str]:
+    return [label, str(contender.threads or "default"), *cells, f"{contender.peak_mib:.0f}"]
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    for label, *cells in (rows[0], rule, *rows[1:]):
+        padded = [label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
+        print(f"| {' | '.join(padded)} |")
+
+
+def describe_machine() -> str:
+    facts = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(": ")[2] for line in facts if line.startswith("model name"))
+    return (
+        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores; "
+        f"Python {platform.python_version()}, torch {version('torch')}, Triton {version('triton')}"
+    )
+
+
+def compare(builds: list[tuple[str, Path | None]], rounds: int) -> None:
+    groups = [[native(n), *(tilesan(name, at, n) for name, at in builds)] for n in THREADS]
+    # Taking turns spreads the machine's slow moments over all of them.
+    for _ in range(rounds):
+        for group in groups:
+            for contender in group:
+                contender.measure()
+    if len(builds) == 1:
+        groups[0].append(interpreter())
+        groups[0][-1].measure()
+    rows = [["", "threads", *groups[0][0].seconds, "geomean", "peak MiB"]]
+    for pytorch, *others in groups:
+        rows += [time_row(pytorch), *(ratio_row(other, pytorch) for other in others)]
+        if len(builds) == 2:
+            rows.append(ratio_row(others[1], others[0]))
+    print(f"\n{describe_machine()}\n")
+    print_table(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("base", nargs="?", metavar="BASE")
+    parser.add_argument("new", nargs="?", metavar="NEW")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
+    args = parser.parse_args()
+    commits = [resolve(commit) for commit in (args.base, args.new) if commit]
+    with tempfile.TemporaryDirectory() as folder:
+        builds = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
+        compare([*builds, ("tilesan", None)][:2], args.rounds)
+
+
+if __name__ == "__main__":
+    main()
