@@ -62,15 +62,22 @@ typedef struct {
 extern const TsOpInfo ts_ops[TS_OP_COUNT];
 
 // Types are interned, so equal types are one pointer. A scalar has rank 0.
-typedef struct {
+typedef struct TsType {
     TsScalar scalar;
     int bytes, rank;
     size_t lanes;
+    const struct TsType *as_i64; // of the same shape
     int32_t dims[TS_MAX_RANK];
 } TsType;
 
+typedef struct {
+    const char *path;
+    const char *name, *text; // for reports; `text` may be NULL
+    bool is_library;
+} TsSource;
+
 typedef struct TsLocation {
-    const char *file;
+    const TsSource *source;
     uint32_t line, column;
     const struct TsLocation *caller;
 } TsLocation;
@@ -105,18 +112,19 @@ typedef enum { TS_VIA_POINTERS, TS_VIA_BLOCK_POINTER, TS_VIA_DESCRIPTOR } TsVia;
 typedef struct {
     TsAtomic atomic;
     TsVia via;
-    bool has_mask;
+    bool has_mask;    // of a block pointer: on every axis
     bool is_volatile; // another program may be writing there
 } TsAccess;
 
 typedef struct {
-    const char *text;
+    const char *text; // NULL for an assumption
     bool as_hex, as_signed;
 } TsMessage;
 
 typedef struct {
     TsOpcode op;
     uint8_t operand_count, result_count; // several results are consecutive registers
+    bool in_open_loop;                   // one with no count, which may wait for ever
     // These three and `last_uses` are set by ts_analyse().
     bool is_unused;     // nothing with an effect depends on the result
     bool polls;         // an access through which the program may wait for another
@@ -142,11 +150,6 @@ typedef struct {
     };
 } TsInstruction;
 
-typedef struct {
-    const TsType *type;
-    const TsType *excess_type; // i64 lanes of the same shape, if wraps in it are tracked
-} TsRegister;
-
 typedef enum {
     TS_USE_LOADED = 1,
     TS_USE_STORED = 2,
@@ -165,14 +168,17 @@ typedef struct {
     const char *name;
     const TsLocation *location;
     TS_LIST(TsParameter) parameters;
-    TS_LIST(TsRegister) registers;
+    TS_LIST(TsSource *) sources;
+    TS_LIST(const TsType *) registers;
     TS_LIST(TsInstruction) code;
     uint32_t entry;     // the code before it gives the same values in every program
     unsigned cast_uses; // of memory reached through integers, as TsUse bits
+    bool casts_addresses;
+    bool needs_order; // a program can see how far the others have come
 } TsKernel;
 
 static inline const TsType *ts_type_of(const TsKernel *kernel, TsReg reg) {
-    return kernel->registers.items[reg].type;
+    return kernel->registers.items[reg];
 }
 
 static inline bool ts_is_lanewise(TsOpcode op) {
@@ -182,8 +188,14 @@ static inline bool ts_is_lanewise(TsOpcode op) {
 
 bool ts_same_shape(const TsType *a, const TsType *b);
 
+// Whether REDUCE can combine with it: the order of the lanes matters at most to rounding.
+bool ts_is_foldable(TsOpcode op);
+
 // Raises unless the instruction is well typed. The machine relies on this, and checks no types.
 void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instruction);
+
+// Drops what nothing needs, turns labels into places, and works out what the machine must know.
+void ts_analyse(TsArena *arena, TsKernel *kernel);
 
 void ts_print_kernel(TsText *text, const TsKernel *kernel);
 

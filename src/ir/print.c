@@ -55,7 +55,7 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
     case TS_OP_PRINT:
     case TS_OP_ASSERT:
         ts_text_add(text, " ");
-        ts_text_add_json(text, instruction->message.text);
+        ts_text_add_json(text, instruction->message.text ? instruction->message.text : "");
         break;
     case TS_OP_JUMP:
     case TS_OP_JUMP_UNLESS: ts_text_add(text, " -> %u", instruction->target); break;

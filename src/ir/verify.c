@@ -150,10 +150,8 @@ static bool lanewise_is_valid(const Typed *typed) {
 }
 
 static bool reduce_is_valid(const TsInstruction *reduce, const TsType *from, const TsType *to) {
-    const TsOpInfo *combine = &ts_ops[reduce->combine];
     bool valid = from->scalar == to->scalar && from->rank == to->rank + 1 && reduce->axis >= 0 &&
-                 reduce->axis < from->rank && combine->operand_count == 2 &&
-                 (combine->form == TS_FORM_INTEGER || combine->form == TS_FORM_FLOAT) &&
+                 reduce->axis < from->rank && ts_is_foldable(reduce->combine) &&
                  computes_on(reduce->combine, from);
     for (int i = 0; valid && i < to->rank; i++)
         valid = to->dims[i] == from->dims[i + (i >= reduce->axis)];

@@ -1,0 +1,162 @@
+#include "ir/ir.h"
+
+// What is known of a register's consumers. The low bits are TsUse: it is the origin of such
+// accesses.
+enum {
+    USES = TS_USE_WRITTEN | TS_USE_LOADED | TS_USE_POLLED,
+    NEEDED = 1 << 4,          // by an instruction that stays
+    USED = 1 << 5,            // by one that a compiler would keep too
+    REACHES_ADDRESS = 1 << 6, // with any wrap in it
+    STEERS_WAIT = 1 << 7,     // it decides a branch in an open loop
+};
+
+typedef uint8_t Marks;
+
+static Marks marks_of_results(const TsInstruction *instruction, const Marks *marks) {
+    Marks all = 0;
+    for (int i = 0; i < instruction->result_count; i++)
+        all |= marks[instruction->result + (TsReg)i];
+    return all;
+}
+
+static bool is_effect(const TsInstruction *instruction) {
+    if (instruction->op == TS_OP_LOAD)
+        return instruction->access.is_volatile;
+    return ts_ops[instruction->op].form >= TS_FORM_ACCESS;
+}
+
+static bool polls(const TsInstruction *instruction, Marks result) {
+    return ts_ops[instruction->op].form == TS_FORM_ACCESS && instruction->in_open_loop &&
+           (result & STEERS_WAIT);
+}
+
+// Whether the result's lanes are copies of that operand's.
+static bool copies(const TsInstruction *instruction, int operand) {
+    if (instruction->op == TS_OP_SELECT)
+        return operand > 0;
+    return ts_ops[instruction->op].form == TS_FORM_SHAPE &&
+           (operand == 0 || instruction->op == TS_OP_CONCAT);
+}
+
+static bool passes_wraps(const TsInstruction *instruction, int operand) {
+    TsWraps wraps = ts_ops[instruction->op].wraps;
+    if (wraps == TS_WRAPS_MOVES || instruction->op == TS_OP_SELECT)
+        return copies(instruction, operand);
+    return wraps == TS_WRAPS_KEEPS || wraps == TS_WRAPS_MAKES;
+}
+
+static Marks marks_for_operand(const TsInstruction *instruction, Marks result, int operand) {
+    TsOpcode op = instruction->op;
+    Marks marks = result & (NEEDED | USED | STEERS_WAIT);
+    if (is_effect(instruction))
+        marks |= NEEDED | USED;
+    if (copies(instruction, operand))
+        marks |= result & USES;
+    if (passes_wraps(instruction, operand))
+        marks |= result & REACHES_ADDRESS;
+    if (op == TS_OP_JUMP_UNLESS && instruction->in_open_loop)
+        marks |= STEERS_WAIT;
+    if (ts_ops[op].form != TS_FORM_ACCESS)
+        return marks;
+    if (operand == TS_ORIGIN) {
+        marks |= op == TS_OP_LOAD ? TS_USE_LOADED : op == TS_OP_STORE ? TS_USE_STORED : TS_USE_UPDATED;
+        marks |= polls(instruction, result) ? TS_USE_POLLED : 0;
+    }
+    return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS : 0);
+}
+
+// Ignores the order of the code, so a mark may be set in vain but is never missing.
+static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel) {
+    Marks *marks = TS_NEW(arena, Marks, kernel->registers.count);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t at = kernel->code.count; at--;) {
+            const TsInstruction *instruction = &kernel->code.items[at];
+            Marks result = marks_of_results(instruction, marks);
+            for (int i = 0; i < instruction->operand_count; i++) {
+                Marks *operand = &marks[instruction->operands[i]];
+                Marks more = marks_for_operand(instruction, result, i) & ~*operand;
+                *operand |= more;
+                changed |= more != 0;
+            }
+        }
+    }
+    return marks;
+}
+
+static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result) {
+    instruction->is_unused = instruction->result && !(result & USED);
+    instruction->polls = polls(instruction, result);
+    instruction->tracks_wraps =
+        (result & REACHES_ADDRESS) && ts_ops[instruction->op].wraps != TS_WRAPS_DROPS;
+    if (instruction->op == TS_OP_ORIGIN_OF) {
+        kernel->casts_addresses = true;
+        kernel->cast_uses |= result & USES;
+    }
+    kernel->needs_order |= instruction->op == TS_OP_ATOMIC && (result & NEEDED);
+    kernel->needs_order |= instruction->polls && instruction->access.is_volatile;
+}
+
+static bool is_jump(const TsInstruction *instruction) {
+    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
+}
+
+static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks) {
+    uint32_t label_count = 0;
+    for (size_t at = 0; at < kernel->code.count; at++)
+        if (kernel->code.items[at].op == TS_OP_LABEL && kernel->code.items[at].target >= label_count)
+            label_count = kernel->code.items[at].target + 1;
+    uint32_t *places = TS_NEW(arena, uint32_t, label_count), kept = 0, entry = 0;
+    for (size_t at = 0; at < kernel->code.count; at++) {
+        TsInstruction instruction = kernel->code.items[at];
+        Marks result = marks_of_results(&instruction, marks);
+        entry = at == kernel->entry ? kept : entry;
+        if (instruction.op == TS_OP_LABEL) {
+            places[instruction.target] = kept;
+        } else if ((result & NEEDED) || ts_ops[instruction.op].form >= TS_FORM_ACCESS) {
+            annotate(kernel, &instruction, result);
+            kernel->code.items[kept++] = instruction;
+        }
+    }
+    kernel->entry = entry;
+    kernel->code.count = kept;
+    for (size_t at = 0; at < kept; at++)
+        if (is_jump(&kernel->code.items[at]))
+            kernel->code.items[at].target = places[kernel->code.items[at].target];
+}
+
+// The last read in the text is the last in time, unless a loop comes round to it again without
+// passing the register's first write. The program itself is such a loop.
+static void find_last_uses(TsArena *arena, TsKernel *kernel) {
+    uint32_t *written_before = TS_NEW(arena, uint32_t, kernel->registers.count);
+    for (size_t at = kernel->code.count; at--;)
+        for (TsReg i = 0; i < kernel->code.items[at].result_count; i++)
+            written_before[kernel->code.items[at].result + i] = (uint32_t)at + 1;
+
+    bool *is_read_later = TS_NEW(arena, bool, kernel->registers.count);
+    TS_LIST(uint32_t) loop_starts = {0};
+    TS_PUSH(arena, loop_starts, kernel->entry);
+    for (size_t at = kernel->code.count; at--;) {
+        TsInstruction *instruction = &kernel->code.items[at];
+        while (loop_starts.count && loop_starts.items[loop_starts.count - 1] > at)
+            loop_starts.count--;
+        if (is_jump(instruction) && instruction->target <= at)
+            TS_PUSH(arena, loop_starts, instruction->target);
+        for (int i = 0; i < instruction->operand_count; i++) {
+            TsReg reg = instruction->operands[i];
+            bool comes_round =
+                loop_starts.count && written_before[reg] <= loop_starts.items[loop_starts.count - 1];
+            if (!is_read_later[reg] && !comes_round)
+                instruction->last_uses |= UINT64_C(1) << i;
+            is_read_later[reg] = true;
+        }
+    }
+}
+
+void ts_analyse(TsArena *arena, TsKernel *kernel) {
+    const Marks *marks = mark_registers(arena, kernel);
+    for (size_t i = 0; i < kernel->parameters.count; i++)
+        kernel->parameters.items[i].uses = marks[kernel->parameters.items[i].reg] & USES;
+    drop_and_link(arena, kernel, marks);
+    find_last_uses(arena, kernel);
+}
