@@ -2,10 +2,15 @@
 set(sources convert.c copy.c dot.c float.c fold.c integer.c level.c)
 set_source_files_properties(dot.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
-# Only the loops marked EACH_LANE are to be vectorised: -O3 would double the build time for nothing.
+# Only the loops that are marked are to be vectorised: -O3 would build for longer, and run no faster.
 set(options -fno-strict-aliasing)
+if(NOT TILESAN_SANITIZE)
+  list(APPEND options -O2)
+endif()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  list(APPEND options -fopenmp-simd -fpeel-loops)
+  # The last two keep short loops from becoming memcpy, and pointers from being worked out twice.
+  list(APPEND options -fopenmp-simd -fpeel-loops -fno-tree-loop-distribute-patterns
+       -fno-tree-scev-cprop)
 else()
   list(APPEND options -Wno-pass-failed)
 endif()

@@ -2,7 +2,8 @@
 #include "simd/formats.h"
 #include "simd/walk.h"
 
-#define CONVERSION(name, how, To, From, value) LOOP(name, how, NULL, 1, To, From, From, From, value)
+#define CONVERSION(name, effort, To, From, value) \
+    LOOP(name, effort, NULL, 1, To, From, From, From, value)
 
 // Every lane of `first` becomes an f32, and then a lane of `second`.
 NOINLINE void through_f32(void *out, const TsRows *operand, size_t rows, size_t columns,
@@ -46,12 +47,12 @@ WIDTH_PAIRS(DEFINE_RESIZES)
 #define SATURATED(T, bits, low, high, beyond) \
     (a >= (beyond) ? (T)(high) : a > (low) ? (T)a : a == a ? (T)(low) : (T)FROM_NAN(bits))
 
-#define DEFINE_CASTS(bits, f, F, how)                                                              \
-    CONVERSION(sitof_##bits##_##f, how, F, int##bits##_t, a)                                       \
-    CONVERSION(uitof_##bits##_##f, how, F, uint##bits##_t, a)                                      \
-    CONVERSION(ftosi_##f##_##bits, how, int##bits##_t, F,                                          \
+#define DEFINE_CASTS(bits, f, F, effort)                                                           \
+    CONVERSION(sitof_##bits##_##f, effort, F, int##bits##_t, a)                                    \
+    CONVERSION(uitof_##bits##_##f, effort, F, uint##bits##_t, a)                                   \
+    CONVERSION(ftosi_##f##_##bits, effort, int##bits##_t, F,                                       \
                SATURATED(int##bits##_t, bits, INT##bits##_MIN, INT##bits##_MAX, (F)TOP_BIT(bits))) \
-    CONVERSION(ftoui_##f##_##bits, how, uint##bits##_t, F,                                         \
+    CONVERSION(ftoui_##f##_##bits, effort, uint##bits##_t, F,                                      \
                SATURATED(uint##bits##_t, bits, 0, UINT##bits##_MAX, 2 * (F)TOP_BIT(bits)))
 DEFINE_CASTS(8, F32, float, VECTOR)
 DEFINE_CASTS(16, F32, float, VECTOR)

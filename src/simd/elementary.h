@@ -7,8 +7,9 @@
 
 #include <math.h>
 
-// Adding this rounds a small number to an integer, and leaves that in the low bits.
-#define ROUNDER 0x1.8p23F
+// Adding this rounds a small number to an integer, and leaves that in the low bits, plus the bias
+// of two exponents.
+#define ROUNDER (0x1.8p23F + 2 * 127)
 // The high part is short enough for its product with any exponent to be exact.
 #define LN2_HIGH 0x1.62e4p-1F
 #define LN2_LOW 1.42860682e-6F
@@ -33,29 +34,20 @@ INLINE float horner(float x, const float *terms, int count) {
 
 #define POLYNOMIAL(x, terms) horner(x, terms, sizeof(terms) / sizeof(terms)[0])
 
-// x * 2^n, where `rounded` is n + ROUNDER. Two factors reach both infinity and the subnormals.
-INLINE float scale(float x, float rounded) {
-    uint32_t n = ts_f32_to_bits(rounded) + 2 * 127, half = n >> 1;
-    return x * ts_f32_from_bits(half << 23) * ts_f32_from_bits((n - half) << 23);
-}
+// The number mantissa * 2^n, where `rounded` is n + ROUNDER.
+typedef struct {
+    float mantissa, rounded;
+} Power;
 
-// Underflow costs a microcode assist, and masked lanes are often -inf. So a lane whose result is
-// zero computes on zero, and is cleared afterwards: with a mask, which no compiler reorders.
-INLINE float masked(float x, uint32_t mask) {
-    return ts_f32_from_bits(ts_f32_to_bits(x) & mask);
-}
-
-INLINE float exp_f32(float x) {
+INLINE Power split_exp(float x) {
     static const float terms[] = {
         1, 1, 0.49999994F, 0.166665211F, 0.0416682772F, 0.00836868677F, 0.00138198247F};
-    uint32_t is_live = x < -104 ? 0 : UINT32_MAX;
-    x = masked(x > 89 ? 89 : x, is_live);
     float rounded = multiply_add(x, LOG2E_HIGH, ROUNDER), n = rounded - ROUNDER;
     float rest = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x));
-    return masked(scale(POLYNOMIAL(rest, terms), rounded), is_live);
+    return (Power){POLYNOMIAL(rest, terms), rounded};
 }
 
-INLINE float exp2_f32(float x) {
+INLINE Power split_exp2(float x) {
     static const float terms[] = {1,
                                   0.693147182F,
                                   0.240226477F,
@@ -63,11 +55,80 @@ INLINE float exp2_f32(float x) {
                                   0.00961850584F,
                                   0.00133908063F,
                                   0.000153264613F};
-    uint32_t is_live = x <= -150 ? 0 : UINT32_MAX;
-    x = masked(x > 128 ? 128 : x, is_live);
     float rounded = x + ROUNDER, rest = x - (rounded - ROUNDER);
-    return masked(scale(POLYNOMIAL(rest, terms), rounded), is_live);
+    return (Power){POLYNOMIAL(rest, terms), rounded};
 }
+
+// An exponential is 0 up to `low`, and infinite from `high` on.
+typedef struct {
+    Power (*split)(float x);
+    float low, high;
+} Exponential;
+
+#define BASE_E ((Exponential){split_exp, -104, 89})
+#define BASE_2 ((Exponential){split_exp2, -150, 128})
+
+// Two factors reach both infinity and the subnormals.
+INLINE float value_of(Power power) {
+    uint32_t biased = ts_f32_to_bits(power.rounded), half = biased >> 1;
+    return power.mantissa * ts_f32_from_bits(half << 23) * ts_f32_from_bits((biased - half) << 23);
+}
+
+INLINE float masked(float x, uint32_t mask) {
+    return ts_f32_from_bits(ts_f32_to_bits(x) & mask);
+}
+
+// Underflow costs a microcode assist, and a kernel's masked lanes are often -inf. So a lane whose
+// result is 0 computes on 0 and is cleared afterwards, in bits, which the compiler leaves alone.
+INLINE float exponential(Exponential base, float x) {
+    uint32_t is_live = x <= base.low ? 0 : UINT32_MAX;
+    return masked(value_of(base.split(masked(x > base.high ? base.high : x, is_live))), is_live);
+}
+
+INLINE float exp_f32(float x) {
+    return exponential(BASE_E, x);
+}
+
+INLINE float exp2_f32(float x) {
+    return exponential(BASE_2, x);
+}
+
+#if VECTOR_BYTES == 64
+#include <immintrin.h>
+
+INLINE void split_lane(Exponential base, float x, float *mantissa, float *exponent) {
+    Power power = base.split(x);
+    *mantissa = power.mantissa;
+    *exponent = power.rounded - ROUNDER;
+}
+
+// The same bits, but AVX-512 scales and masks in one instruction.
+INLINE void exponential_block(Exponential base, void *out, const void *a) {
+    __m512 x = _mm512_loadu_ps(a), capped = _mm512_min_ps(_mm512_set1_ps(base.high), x);
+    __mmask16 is_live = _mm512_cmp_ps_mask(x, _mm512_set1_ps(base.low), _CMP_NLE_UQ);
+    float lanes[16], mantissas[16], exponents[16];
+    _mm512_storeu_ps(lanes, capped);
+    EACH_LANE
+    for (int i = 0; i < 16; i++)
+        split_lane(base, lanes[i], &mantissas[i], &exponents[i]);
+    _mm512_storeu_ps(out, _mm512_maskz_scalef_ps(is_live, _mm512_loadu_ps(mantissas),
+                                                 _mm512_loadu_ps(exponents)));
+}
+
+INLINE void exp_block(void *out, const void *a) {
+    exponential_block(BASE_E, out, a);
+}
+
+INLINE void exp2_block(void *out, const void *a) {
+    exponential_block(BASE_2, out, a);
+}
+
+#define EXP_BLOCK exp_block
+#define EXP2_BLOCK exp2_block
+#else
+#define EXP_BLOCK NULL
+#define EXP2_BLOCK NULL
+#endif
 
 // x = 2^exponent * (1 + fraction), and log(1 + fraction) = fraction + correction.
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
 } Folder;
 
 INLINE void start(Folder folder, void *totals, const char *lanes, size_t count) {
-    EACH_LANE
+    EACH_TOTAL
     for (size_t i = 0; i < count; i++)
         folder.start(totals, lanes, i);
 }
@@ -24,7 +24,7 @@ INLINE const char *add(Folder folder, void *totals, const char *lanes, const cha
                        size_t count) {
     ONE_BY_ONE
     for (; (size_t)(end - lanes) >= count * folder.bytes; lanes += count * folder.bytes) {
-        EACH_LANE
+        EACH_TOTAL
         for (size_t i = 0; i < count; i++)
             folder.add(totals, lanes, i);
     }
@@ -32,7 +32,7 @@ INLINE const char *add(Folder folder, void *totals, const char *lanes, const cha
 }
 
 INLINE void halve(Folder folder, void *totals, size_t half) {
-    EACH_LANE
+    EACH_TOTAL
     for (size_t i = 0; i < half; i++)
         folder.join(totals, i, half + i);
 }

@@ -17,13 +17,16 @@
 #define NOINLINE static __attribute__((noinline))
 
 // EACH_LANE stands before a loop of constant length whose steps are independent, even if it works
-// in place. ONE_BY_ONE stands before one that is not worth the code to vectorise it.
+// in place; EACH_TOTAL, before one whose results are to stay in registers. ONE_BY_ONE stands before
+// one that is not worth the code to vectorise or unroll it.
 #ifdef __clang__
-#define EACH_LANE _Pragma("clang loop vectorize(assume_safety)")
+#define EACH_LANE _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
+#define EACH_TOTAL UNROLLED
 #define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll(disable)")
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define EACH_LANE _Pragma("omp simd")
+#define EACH_TOTAL EACH_LANE
 #define ONE_BY_ONE _Pragma("GCC unroll 1")
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
