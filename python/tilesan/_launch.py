@@ -78,69 +78,42 @@ class View(NamedTuple):
 Argument = tuple[bytes, int | float | View]
 
 
-class Mirror(Protocol):
-    """Host copies of the storages that are on a GPU."""
-
-    def memory(self, storage: Storage) -> int: ...
-
-    def copy_back(self, storage: Storage) -> None: ...
-
-
 class Trial(Protocol):
-    """A launch whose effects are taken back."""
+    """A launch that leaves no trace: it prints nothing, and writes to copies unless `in_place`."""
+
+    in_place: bool
 
     def save(self, storage: Storage) -> None: ...
 
 
-def run(
-    kernel: Kernel,
-    grid: Sequence[int],
-    config: bytes,
-    arguments: list[Argument],
-    reachable: Sequence[Storage],
-    trial: Trial | None,
-) -> None:
-    """`reachable` are the storages that an address may point into, besides the arguments'."""
-    sessions = _session.opened
-    options = sessions[-1].options
-    site = launch_site()
-    storages = [value.storage for _, value in arguments if type(value) is View]
-    if reachable:
-        passed = {(storage.address, storage.size) for storage in storages}
-        reachable = [other for other in reachable if (other.address, other.size) not in passed]
-        storages += reachable
-    mirror = _mirror(storages)
-    memory = _own_memory if mirror is None else mirror.memory
+class Request(NamedTuple):
+    kernel: Kernel
+    grid: tuple[int, int, int]
+    config: bytes
+    arguments: list[Argument]
+    # The storages that an address may point into, besides those of the arguments.
+    reachable: Sequence[Storage]
 
-    launch = allocated(_core.launch_create(kernel.handle, *grid))
-    try:
-        if options.threads is not None:
-            _core.launch_set(launch, _core.THREADS, options.threads)
-        if options.keep_going:
-            _core.launch_set(launch, _core.KEEP_GOING, 1)
-        if os.environ.get("TILESAN_DENSE") == "1":
-            _core.launch_set(launch, _core.DENSE, 1)
-        _core.launch_describe(launch, config or None, *site)
-        _add_arguments(launch, arguments, memory)
-        for storage in reachable:
-            _core.launch_add_storage(launch, memory(storage), storage.size, storage.address)
 
-        written = []
-        if trial is not None or mirror is not None:
-            written = [each for each in storages if _core.launch_may_write(launch, memory(each))]
-        if trial is not None:
-            for storage in written:
-                trial.save(storage)
-        try:
-            _unfinished[launch] = kernel.name, site
-            _finish(launch, kernel, grid, sessions[0].console, prints=trial is None)
-        finally:
-            _unfinished.pop(launch, None)
-            if mirror is not None:
-                for storage in written:
-                    mirror.copy_back(storage)
-    finally:
-        _core.launch_destroy(launch)
+def run(request: Request, trial: Trial | None) -> None:
+    storages = [value.storage for _, value in request.arguments if type(value) is View]
+    if request.reachable:
+        passed = {(each.address, each.size) for each in storages}
+        others = [each for each in request.reachable if (each.address, each.size) not in passed]
+        request = request._replace(reachable=others)
+        storages += others
+    if not storages or (trial is None and all([each.on_host for each in storages])):
+        _execute(request, _own_memory, prints=trial is None)
+        return
+
+    from tilesan._torch.mirror import mirrored
+
+    written = _written(request, storages)
+    if trial is not None and trial.in_place:
+        for storage in written:
+            trial.save(storage)
+    with mirrored(storages, written, discard=trial is not None and not trial.in_place) as memory:
+        _execute(request, memory, prints=trial is None)
 
 
 def refuse(kernel: str, reason: str) -> NoReturn:
@@ -159,13 +132,34 @@ def _own_memory(storage: Storage) -> int:
     return storage.address
 
 
-def _mirror(storages: list[Storage]) -> Mirror | None:
-    for storage in storages:
-        if not storage.on_host:
-            from tilesan._torch.mirror import HostMirror
+def _written(request: Request, storages: list[Storage]) -> list[Storage]:
+    """Asked of a launch that never runs, and so needs no host memory."""
+    launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
+    try:
+        _add_arguments(launch, request, _own_memory)
+        return [each for each in storages if _core.launch_may_write(launch, each.address)]
+    finally:
+        _core.launch_destroy(launch)
 
-            return HostMirror(storages)
-    return None
+
+def _execute(request: Request, memory: Callable[[Storage], int], prints: bool) -> None:
+    sessions, site = _session.opened, launch_site()
+    options = sessions[-1].options
+    launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
+    try:
+        _unfinished[launch] = request.kernel.name, site
+        if options.threads is not None:
+            _core.launch_set(launch, _core.THREADS, options.threads)
+        if options.keep_going:
+            _core.launch_set(launch, _core.KEEP_GOING, 1)
+        if os.environ.get("TILESAN_DENSE") == "1":
+            _core.launch_set(launch, _core.DENSE, 1)
+        _core.launch_describe(launch, request.config or None, *site)
+        _add_arguments(launch, request, memory)
+        _finish(launch, request, sessions[0].console, prints)
+    finally:
+        _unfinished.pop(launch, None)
+        _core.launch_destroy(launch)
 
 
 @functools.cache
@@ -173,10 +167,8 @@ def _packer(rank: int) -> Callable[..., bytes]:
     return struct.Struct(f"{rank}q").pack
 
 
-def _add_arguments(
-    launch: int, arguments: list[Argument], memory: Callable[[Storage], int]
-) -> None:
-    for name, value in arguments:
+def _add_arguments(launch: int, request: Request, memory: Callable[[Storage], int]) -> None:
+    for name, value in request.arguments:
         if type(value) is View:
             storage, offset, dtype, element_bytes, shape, strides = value
             pack = _packer(len(shape))
@@ -197,11 +189,11 @@ def _add_arguments(
             _core.launch_add_float(launch, name, value)
         else:
             _core.launch_add_integer(launch, name, value)
+    for storage in request.reachable:
+        _core.launch_add_storage(launch, memory(storage), storage.size, storage.address)
 
 
-def _finish(
-    launch: int, kernel: Kernel, grid: Sequence[int], console: Console, prints: bool
-) -> None:
+def _finish(launch: int, request: Request, console: Console, prints: bool) -> None:
     start = time.monotonic()
     try:
         while True:
@@ -217,8 +209,8 @@ def _finish(
                 raise KeyboardInterrupt
             seconds = time.monotonic() - start
             if seconds > _QUIET_SECONDS:
-                done = f"{_core.launch_progress(launch):,} of {math.prod(grid):,} programs"
-                console.show_progress(f"tilesan: `{kernel.name}`: {done}, {seconds:.0f} s")
+                done = f"{_core.launch_progress(launch):,} of {math.prod(request.grid):,} programs"
+                console.show_progress(f"tilesan: `{request.kernel.name}`: {done}, {seconds:.0f} s")
     except BaseException:
         _session.record(launch)
         raise

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from tilesan._core import encode
 
-_FRAMEWORKS = frozenset(("tilesan", "torch", "triton"))
-
 
 def _starting_directory() -> str | None:
     try:
@@ -35,10 +33,15 @@ class Site(NamedTuple):
     line: int
 
 
+@functools.cache
+def _is_framework(module: str) -> bool:
+    return module.partition(".")[0] in ("tilesan", "torch", "triton")
+
+
 def launch_site() -> Site:
     """The innermost line of the stack that is the user's."""
     frame = sys._getframe(1)
-    while str(frame.f_globals.get("__name__")).partition(".")[0] in _FRAMEWORKS:
+    while _is_framework(frame.f_globals.get("__name__") or ""):
         if frame.f_back is None:
             return Site(None, 0)
         frame = frame.f_back

@@ -3,7 +3,7 @@
 import functools
 import gc
 import weakref
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -18,12 +18,15 @@ _missed_some = False
 
 
 def _note(holder: Any) -> None:
-    # Sparse tensors and those inside vmap have no storage.
-    with suppress(RuntimeError), Unobserved():
-        storage = holder.untyped_storage() if isinstance(holder, torch.Tensor) else holder
-        key = id(storage)
-        if key not in _noted:
-            _noted[key] = weakref.ref(storage, functools.partial(_noted.pop, key))
+    """Triton asks for each argument's address, so those that kernels keep are noted too."""
+    try:
+        with Unobserved():
+            storage = holder.untyped_storage() if isinstance(holder, torch.Tensor) else holder
+    except RuntimeError:
+        return  # sparse tensors and those inside vmap have none
+    key = id(storage)
+    if key not in _noted:
+        _noted[key] = weakref.ref(storage, functools.partial(_noted.pop, key))
 
 
 def _noting(real: Any) -> Any:

@@ -1,54 +1,77 @@
-"""Host copies of the storages that are on a real GPU, for the length of one launch."""
+"""Host copies for one launch: of storages on a real GPU, and of those that must not change."""
 
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 
 from tilesan._launch import Storage, Unsupported
-from tilesan._torch.tensors import Unobserved, as_bytes
+from tilesan._torch.tensors import Unobserved
+
+Extent = tuple[int, int]
+
+# Storages go back whole, so launches on two views of one would undo each other's writes.
+_on_gpu = threading.RLock()
+os.register_at_fork(after_in_child=_on_gpu._at_fork_reinit)  # type: ignore[attr-defined]
 
 
-def _overlapping(storages: list[Storage]) -> list[list[Storage]]:
+def _by_extent(storages: Iterable[Storage]) -> dict[Extent, Storage]:
+    return {(each.address, each.size): each for each in storages if each.size}
+
+
+def _overlapping(extents: Iterable[Extent]) -> list[list[Extent]]:
     """Groups that share bytes, as storages that came through DLPack can. Each is in order."""
-    groups: list[list[Storage]] = []
+    groups: list[list[Extent]] = []
     end = 0
-    for storage in sorted(storages, key=lambda each: each.address):
-        if storage.address >= end:
+    for address, size in sorted(extents):
+        if address >= end:
             groups.append([])
-        groups[-1].append(storage)
-        end = max(end, storage.address + storage.size)
+        groups[-1].append((address, size))
+        end = max(end, address + size)
     return groups
 
 
-class HostMirror:
-    def __init__(self, storages: list[Storage]) -> None:
-        if torch.cuda.is_current_stream_capturing():
-            raise Unsupported("it was launched during the capture of a CUDA graph")
-        remote = {(s.address, s.size): s for s in storages if s.size and not s.on_host}
+def _as_bytes(storage: Storage) -> Any:
+    """A tensor over the whole storage, which autograd knows nothing of."""
+    return torch.empty(0, dtype=torch.uint8, device=storage.owner.device).set_(storage.owner)
+
+
+def _copy(storages: dict[Extent, Storage], private: Iterable[Extent]) -> dict[Extent, Any]:
+    copies = {}
+    wanted = {*private, *(extent for extent, each in storages.items() if not each.on_host)}
+    for group in _overlapping(storages):
+        if wanted.isdisjoint(group):
+            continue
+        start, end = group[0][0], max(map(sum, group))
+        block = torch.empty(end - start, dtype=torch.uint8, device="cpu")
+        for address, size in group:
+            copy = copies[address, size] = block.narrow(0, address - start, size)
+            copy.copy_(_as_bytes(storages[address, size]))
+    return copies
+
+
+@contextmanager
+def mirrored(
+    storages: list[Storage], written: list[Storage], discard: bool
+) -> Iterator[Callable[[Storage], int]]:
+    """Gives the host memory of each storage. Unless `discard`, what was written is put back."""
+    devices = {each.owner.device for each in storages if not each.on_host}
+    if devices and torch.cuda.is_current_stream_capturing():
+        raise Unsupported("it was launched during the capture of a CUDA graph")
+    changing = _by_extent(written)
+    with _on_gpu if devices else nullcontext():
         # Work on any stream may still be writing them.
-        for device in {storage.owner.device for storage in remote.values()}:
+        for device in devices:
             torch.cuda.synchronize(device)
-        self._copies: dict[tuple[int, int], Any] = {}
-        self._returned: set[tuple[int, int]] = set()
         with Unobserved():
-            for group in _overlapping(list(remote.values())):
-                start = group[0].address
-                end = max(storage.address + storage.size for storage in group)
-                block = torch.empty(end - start, dtype=torch.uint8, device="cpu")
-                for storage in group:
-                    copy = block.narrow(0, storage.address - start, storage.size)
-                    self._copies[storage.address, storage.size] = copy.copy_(as_bytes(storage))
-
-    def memory(self, storage: Storage) -> int:
-        copy = self._copies.get((storage.address, storage.size))
-        if copy is None:
-            return storage.address
-        with Unobserved():
-            return int(torch._C.TensorBase.data_ptr(copy))
-
-    def copy_back(self, storage: Storage) -> None:
-        key = storage.address, storage.size
-        if key in self._copies and key not in self._returned:
-            self._returned.add(key)
+            copies = _copy(_by_extent(storages), changing if discard else ())
+            memory = {extent: torch._C.TensorBase.data_ptr(copy) for extent, copy in copies.items()}
+        try:
+            yield lambda storage: int(memory.get((storage.address, storage.size), storage.address))
+        finally:
             with Unobserved():
-                as_bytes(storage).copy_(self._copies[key])
+                for extent in () if discard else changing.keys() & copies.keys():
+                    _as_bytes(changing[extent]).copy_(copies[extent])

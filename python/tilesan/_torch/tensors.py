@@ -71,11 +71,6 @@ def _without_memory(tensor: Any, name: bytes) -> Unsupported:
     )
 
 
-def as_bytes(storage: Storage) -> Any:
-    """A tensor over the whole storage, which autograd knows nothing of. Use it unobserved."""
-    return torch.empty(0, dtype=torch.uint8, device=storage.owner.device).set_(storage.owner)
-
-
 class Snapshot:
     """The contents that storages had when each was first saved."""
 

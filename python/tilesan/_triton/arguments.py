@@ -36,7 +36,7 @@ class Parameters:
         self._leaves = [
             _Leaf(index, path, encode(name), _reader(kind))
             for index, (parameter, kinds) in enumerate(source.signature.items())
-            for path, name, kind in _flatten((), parameter, kinds)
+            for path, name, kind in flatten(parameter, kinds)
             if kind != "constexpr"
             and (source.fn.arg_names.index(parameter), *path) not in source.constants
         ]
@@ -53,16 +53,17 @@ class Parameters:
         return arguments
 
 
-def _flatten(
-    path: tuple[int, ...], name: str, kind: Any
-) -> Iterator[tuple[tuple[int, ...], str, str]]:
-    if not isinstance(kind, tuple):
-        yield path, name, kind
+def flatten(
+    name: str, tree: Any, path: tuple[int, ...] = ()
+) -> Iterator[tuple[tuple[int, ...], str, Any]]:
+    """The path, name and value of each leaf of nested tuples."""
+    if not isinstance(tree, tuple):
+        yield path, name, tree
         return
-    fields = getattr(kind, "_fields", None)
-    for index, item in enumerate(kind):
+    fields = getattr(tree, "_fields", None)
+    for index, item in enumerate(tree):
         label = f"{name}.{fields[index]}" if fields else f"{name}[{index}]"
-        yield from _flatten((*path, index), label, item)
+        yield from flatten(label, item, (*path, index))
 
 
 def _reader(kind: str) -> Reader:
@@ -119,6 +120,17 @@ def view_of(value: Any, name: bytes) -> View | None:
         return tensors.view_of(value, name)  # type: ignore[no-any-return]
     if isinstance(value, triton.TensorWrapper) and (base := view_of(value.base, name)):
         return _reinterpret(base, value.dtype)
+    return None
+
+
+def unreadable(named: dict[str, Any]) -> str | None:
+    """Why one of these arguments cannot be passed, if one cannot."""
+    try:
+        for name, value in named.items():
+            for _, label, leaf in flatten(name, value):
+                view_of(leaf, encode(label))
+    except Unsupported as obstacle:
+        return str(obstacle)
     return None
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from triton.runtime.errors import OutOfResources
 
 from tilesan import _session
 from tilesan._launch import Storage, Unsupported, View
-from tilesan._triton.arguments import view_of
+from tilesan._triton.arguments import flatten, view_of
 
 # The failures for which Triton passes over a config.
 _UNUSABLE = (CompileTimeAssertionFailure, OutOfResources)
@@ -23,9 +23,10 @@ os.register_at_fork(after_in_child=_pruning._at_fork_reinit)  # type: ignore[att
 
 
 class Trial:
-    """Saves each storage before a launch can change it."""
+    """Kernels write to copies, so other threads never see it. What hooks can see is restored."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_place: bool = False) -> None:
+        self.in_place = in_place
         self._snapshot: Any = None
 
     def save(self, storage: Storage) -> None:
@@ -153,7 +154,9 @@ def _first_that_compiles(call: _Call, configs: list[Any]) -> Any:
 
 def _try_all(call: _Call, configs: list[Any], with_hooks: bool) -> Any:
     """Launch each config on the same inputs, and return the first that compiles."""
-    tuner, trial, usable = call.tuner, Trial(), []
+    tuner, usable = call.tuner, []
+    # The script's own post_hook may look at the results.
+    trial = Trial(in_place=with_hooks and tuner.user_defined_post_hook)
     if with_hooks and (tuner.user_defined_pre_hook or tuner.user_defined_post_hook):
         _save_arguments(call, trial)
     for config in configs:
@@ -191,18 +194,10 @@ def _run_pre_hook(call: _Call, config: Any, trial: Trial) -> None:
 
 def _save_arguments(call: _Call, trial: Trial) -> None:
     """There is no telling what the script's own hook will change."""
-    for value in _leaves(tuple(call.named().values())):
+    for _, _, value in flatten("", tuple(call.named().values())):
         view = _view(value.base if _is_descriptor(value) else value)
         if view is not None:
             trial.save(view.storage)
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def _is_descriptor(value: Any) -> bool:

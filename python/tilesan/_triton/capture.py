@@ -10,8 +10,9 @@ import triton
 from triton.compiler import CompiledKernel
 from triton.runtime.autotuner import Autotuner
 
+from tilesan import _launch
 from tilesan._patching import replace
-from tilesan._triton import autotune, driver, frontend, kernels
+from tilesan._triton import arguments, autotune, driver, frontend, interpreter, kernels
 
 
 def _shadow(undo: ExitStack, owner: type, name: str, create: Callable[[Any], Any]) -> None:
@@ -34,20 +35,27 @@ def _shadow(undo: ExitStack, owner: type, name: str, create: Callable[[Any], Any
 def _device_caches(function: Any) -> defaultdict[Any, Any]:
     def create() -> tuple[Any, ...]:
         *caches, backend, bind = function.create_binder()
-        return (*caches, frontend.quiet_backend(backend), _unobserved(bind))
+        return (*caches, frontend.quiet_backend(backend), _unobserved(function, bind))
 
     return defaultdict(create)
 
 
-def _unobserved(bind: Any) -> Any:
-    """Triton asks each tensor for its dtype and address, which need not pass through our hooks."""
+def _unobserved(function: Any, bind: Any) -> Any:
+    """Triton asks each tensor for its dtype and address, which no function mode need see."""
 
     def bind_unobserved(*args: Any, **kwargs: Any) -> Any:
         tensors = sys.modules.get("tilesan._torch.tensors")
         if tensors is None:
             return bind(*args, **kwargs)
-        with tensors.Unobserved():
-            return bind(*args, **kwargs)
+        try:
+            with tensors.Unobserved():
+                return bind(*args, **kwargs)
+        except RuntimeError:
+            # Some tensors that have no memory have no address either.
+            named = dict(zip(function.arg_names, args, strict=False)) | kwargs
+            if obstacle := arguments.unreadable(named):
+                _launch.refuse(function.__name__, obstacle)
+            raise
 
     return bind_unobserved
 
@@ -69,3 +77,5 @@ def install(undo: ExitStack) -> None:
     replace(undo, Autotuner, "run", autotune.run)
     # For subclasses that bring their own `run`.
     replace(undo, Autotuner, "check_disk_cache", autotune.skip_disk_cache)
+
+    interpreter.compile_instead(undo)

@@ -99,7 +99,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         if tuned:
             options = {name: str(self._options[name]) for name in tuned if name in self._options}
             label = encode(config.describe(self._constants | options, tuned))
-        _launch.run(self._imported, grid, label, flat, reachable, trial)
+        _launch.run(_launch.Request(self._imported, grid, label, flat, reachable), trial)
 
 
 def compile(src: Any, target: Any = None, options: Any = None, _env_vars: Any = None) -> Any:

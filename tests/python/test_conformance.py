@@ -1,0 +1,64 @@
+"""Every operation and dtype, against the kept answers of an H100. See docs/numerics.md."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+CONFORMANCE = Path(__file__).parents[1] / "conformance"
+ANSWERS = CONFORMANCE / "h100_answers.npz"
+
+
+def compare(answers, *patterns):
+    script = CONFORMANCE / "h100.py"
+    command = [sys.executable, "-m", "tilesan", "run", "--strict", script, "compare", answers]
+    return subprocess.run([*command, *patterns], capture_output=True, text=True)
+
+
+def read_answers():
+    with np.load(ANSWERS) as file:
+        return json.loads(file["index"].tobytes()), file["lanes"]
+
+
+def write_answers(path, index, lanes):
+    np.savez(path, index=np.frombuffer(json.dumps(index).encode(), np.uint8), lanes=lanes)
+    return path
+
+
+def test_results_match_an_h100():
+    run = compare(ANSWERS)
+    assert run.returncode == 0, run.stdout + run.stderr
+    passed = int(re.search(r"^(\d+) passed, 0 failed", run.stdout, re.MULTILINE)[1])
+    # Only block pointers, and a few cases that a release changed or that are known to differ, skip.
+    assert len(read_answers()[0]["answers"]) - passed < 50
+
+
+@pytest.mark.parametrize(
+    ("case", "part", "complaint"),
+    [
+        ("integer/add/i32", "lanes", "lanes are not within `exact`"),
+        ("math/log/fp32", "lanes", "lanes are not within `elementary`"),
+        ("integer/add/i32", "digest", "lanes outside the sample differ"),
+    ],
+)
+def test_a_wrong_answer_fails(tmp_path, case, part, complaint):
+    index, lanes = read_answers()
+    if part == "lanes":
+        lanes = lanes ^ 0x10
+    else:
+        next(answer for answer in index["answers"] if answer[0] == case)[-1] = "0"
+    run = compare(write_answers(tmp_path / "wrong.npz", index, lanes), case)
+    assert run.returncode == 1
+    assert f"FAIL {case}" in run.stdout
+    assert complaint in run.stdout
+
+
+def test_answers_of_another_version_are_refused(tmp_path):
+    index, lanes = read_answers()
+    run = compare(write_answers(tmp_path / "newer.npz", index | {"version": 99}, lanes))
+    assert run.returncode == 1
+    assert "has version 99" in run.stderr
