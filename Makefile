@@ -19,6 +19,7 @@ C_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*.inc tests/c/*.h)
 .NOTPARALLEL:
 
 all: core $(VENV)/.has-run
+	@python tools/link_checkout.py
 
 core: $(VENV)/.has-tools
 	$(CONFIGURE) -B $(BUILD)
@@ -62,12 +63,10 @@ configure-tests: $(VENV)/.has-tools
 	tools/get-cmocka "$(abspath $(VENV))/cmocka"
 	$(CONFIGURE) -B $(BUILD) -DTILESAN_TESTS=ON -DCMAKE_PREFIX_PATH="$(abspath $(VENV))/cmocka/usr"
 
-# The editable install only links python/ and makes the command: `core` builds the library.
 $(VENV)/.has-tools: pyproject.toml
 	test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"
 	$(PIP_INSTALL) 'pip>=25.1'
 	cmake --version >/dev/null 2>&1 || $(PIP_INSTALL) cmake
-	$(PIP_INSTALL) --editable . -C editable.mode=inplace -C wheel.cmake=false
 	@touch $@
 
 $(VENV)/.has-run: $(VENV)/.has-tools

@@ -98,6 +98,10 @@ def build(commit: str, folder: Path) -> tuple[str, Path]:
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, source]
     if subprocess.run(command, check=False).returncode:
         sys.exit(f"{commit[:7]} does not build")
+    probe = [sys.executable, "-c", "import tilesan; print(tilesan.__file__)"]
+    imported, _ = run_measured(probe, {**os.environ, "PYTHONPATH": str(folder)})
+    if not imported.startswith(str(folder)):
+        sys.exit("an editable install of tilesan hides the builds: pip uninstall tilesan")
     return commit[:7], folder
 
 
