@@ -1,0 +1,42 @@
+// A fault as the machine meets it: numbers, and pointers into its kernel and its launch.
+#ifndef TILESAN_CHECK_FINDING_H
+#define TILESAN_CHECK_FINDING_H
+
+#include "memory/buffers.h"
+
+// Of two that fit one access, the later is named.
+typedef enum {
+    TS_CLEAN,
+    TS_OUT_OF_VIEW,
+    TS_OUT_OF_BOUNDS,
+    TS_OVERFLOW,
+    TS_ASSERTION,
+    TS_KIND_COUNT
+} TsKind;
+
+typedef struct {
+    TsKind kind;
+    bool is_error;
+    const TsInstruction *instruction;
+    const TsType *tile;
+    int32_t program[3];
+    int64_t count;      // how often it was met; the rest tells of the first time
+    size_t lane, lanes; // the first that is bad, and how many are bad in the same way
+
+    // These tell of an access.
+    const TsBuffer *buffer;
+    int64_t lowest, highest; // offsets of those lanes
+    int64_t offset, excess;  // of the first; with no wrap, its offset would be their sum
+    const TsInstruction *wrapped_at;
+} TsFinding;
+
+typedef struct {
+    TsFinding *items;
+    size_t count, capacity;
+} TsFindings;
+
+// Counts it with the same fault, or lists it. False if memory ran out.
+bool ts_findings_add(TsFindings *findings, const TsFinding *finding);
+void ts_findings_free(TsFindings *findings);
+
+#endif

@@ -1,0 +1,69 @@
+// The memory that a launch may touch. A kernel names a buffer by its origin, never by a host
+// address, so it can reach nothing else.
+#ifndef TILESAN_MEMORY_BUFFERS_H
+#define TILESAN_MEMORY_BUFFERS_H
+
+#include "ir/ir.h"
+#include "memory/view.h"
+
+typedef struct {
+    char *memory;
+    int64_t bytes;
+    uint64_t address; // where the kernel believes it to be
+} TsStorage;
+
+typedef struct {
+    const char *dtype;
+    int64_t element_bytes;
+    size_t rank;
+    const int64_t *shape, *strides;
+} TsTensor;
+
+// What one pointer argument, or one cast integer, points into. Offsets count from that pointer.
+typedef struct {
+    const char *name; // NULL unless it is, or shares its storage with, an argument
+    TsStorage storage;
+    int64_t start;          // of the pointer, in the storage
+    const TsTensor *tensor; // may be NULL
+    TsView view;            // the whole storage, unless the tensor itself was passed
+    unsigned uses;          // TsUse bits; once sealed, those of all that shares its memory
+    bool is_stray;          // the pointer is in no storage, though an offset may lead into one
+} TsBuffer;
+
+typedef struct {
+    TS_LIST(TsBuffer) all; // by origin
+    size_t first_cast;     // from here on, one for each storage, by rising address
+} TsBuffers;
+
+// Each of these raises on what is invalid. The first two return the origin.
+void ts_buffers_start(TsArena *arena, TsBuffers *buffers);
+int32_t ts_add_tensor(TsArena *arena, TsBuffers *buffers, const char *name, TsStorage storage,
+                      int64_t start, const TsTensor *tensor, unsigned uses);
+int32_t ts_add_address(TsArena *arena, TsBuffers *buffers, const char *name, uint64_t address,
+                       unsigned uses);
+void ts_add_storage(TsArena *arena, TsBuffers *buffers, TsStorage storage);
+
+// After this nothing is added. `cast_uses` are those of the pointers made from integers.
+void ts_seal_buffers(TsArena *arena, TsBuffers *buffers, unsigned cast_uses);
+
+// Of the storage that holds the address, or else ends at it; else TS_NO_ORIGIN.
+int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address);
+
+static inline const TsBuffer *ts_buffer(const TsBuffers *buffers, int64_t origin) {
+    return &buffers->all.items[(uint64_t)origin < buffers->all.count ? origin : TS_NO_ORIGIN];
+}
+
+static inline uint64_t ts_buffer_address(const TsBuffer *buffer) {
+    return buffer->storage.address + (uint64_t)buffer->start;
+}
+
+static inline TsSpan ts_storage_span(const TsBuffer *buffer) {
+    return (TsSpan){-buffer->start, buffer->storage.bytes - buffer->start};
+}
+
+// The offset must be in the storage.
+static inline char *ts_buffer_at(const TsBuffer *buffer, int64_t offset) {
+    return buffer->storage.memory + (buffer->start + offset);
+}
+
+#endif

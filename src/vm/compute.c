@@ -1,0 +1,35 @@
+#include "vm/compute.h"
+
+static TsTile *iota(TsPool *pool, TsStep step) {
+    TsTile *sum = ts_new_tile(pool, TS_SUM, step.type);
+    sum->base = step.instruction->value;
+    sum->strides[0] = step.type->lanes > 1;
+    return ts_finish_sum(pool, sum);
+}
+
+static TsTile *dispatch(TsPool *pool, TsStep step) {
+    TsOpcode op = step.instruction->op;
+    switch (ts_ops[op].form) {
+    case TS_FORM_SOURCE:
+        return op == TS_OP_IOTA ? iota(pool, step)
+                                : ts_uniform(pool, step.type, step.instruction->value);
+    case TS_FORM_SHAPE: return ts_compute_shape(pool, step);
+    case TS_FORM_COLLECTIVE: return ts_compute_collective(pool, step);
+    default: {
+        TsTile *result = pool->is_dense ? NULL : ts_compute_lazily(pool, step);
+        return result ? result : ts_compute_lanewise(pool, step);
+    }
+    }
+}
+
+TsTile *ts_compute(TsPool *pool, TsStep step) {
+    TsTile *result = dispatch(pool, step);
+    if (result->form == TS_STRIDED && !ts_varying_axes(result))
+        result = ts_uniform(pool, step.type, ts_lane_read(result->data, step.type->bytes));
+    return pool->is_dense ? ts_packed(pool, result) : result;
+}
+
+TsTile *ts_compute_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile *a, TsTile *b) {
+    TsInstruction instruction = {.op = op, .operand_count = 2};
+    return ts_compute(pool, (TsStep){&instruction, type, (TsTile *[]){a, b}});
+}

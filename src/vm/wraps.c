@@ -1,0 +1,155 @@
+// Follows integers that have wrapped. A lane's ideal is what 64-bit arithmetic would have made it,
+// and its excess is the ideal less the lane. An access with an excess in its offset overflows.
+#include "vm/compute.h"
+
+static TsTile *widened(TsPool *pool, TsTile *tile) {
+    if (tile->type->scalar == TS_I64)
+        return tile;
+    TsInstruction extend = {.op = TS_OP_SEXT, .operand_count = 1};
+    return ts_compute(pool, (TsStep){&extend, tile->type->as_i64, &tile});
+}
+
+static TsTile *ideal_of(TsPool *pool, TsTile *tile) {
+    TsTile *wide = widened(pool, tile);
+    return tile->excess ? ts_compute_binary(pool, TS_OP_ADD, wide->type, wide, tile->excess) : wide;
+}
+
+static TsTile *excess_or_zero(TsPool *pool, TsTile *tile) {
+    return tile->excess ? tile->excess : ts_uniform(pool, tile->type->as_i64, 0);
+}
+
+static TsTile *shortfall(TsPool *pool, TsTile *ideal, TsTile *result) {
+    return ts_compute_binary(pool, TS_OP_SUB, ideal->type, ideal, widened(pool, result));
+}
+
+// Lane by lane, `then` where the test of a and b holds, and else `otherwise`.
+static TsTile *where(TsPool *pool, TsOpcode test, TsTile *a, TsTile *b, TsTile *then,
+                     TsTile *otherwise) {
+    TsType truths = *a->type;
+    truths.scalar = TS_I1;
+    truths.bytes = 1;
+    // Only this one step reads the mask, so its type need not be interned or outlive the call.
+    TsTile *operands[] = {ts_compute_binary(pool, test, &truths, a, b), then, otherwise};
+    TsInstruction select = {.op = TS_OP_SELECT, .operand_count = 3};
+    return ts_compute(pool, (TsStep){&select, then->type, operands});
+}
+
+static bool product_fits(const TsType *type, TsRange a, TsRange b) {
+    TsWide corners[] = {(TsWide)a.lowest * b.lowest, (TsWide)a.lowest * b.highest,
+                        (TsWide)a.highest * b.lowest, (TsWide)a.highest * b.highest};
+    bool fits = true;
+    for (size_t i = 0; i < TS_COUNT(corners); i++)
+        fits &= ts_fits(type, corners[i], corners[i]);
+    return fits;
+}
+
+// Judges by the operands' ranges, which cost nothing for a sum.
+static bool may_wrap(TsPool *pool, TsStep step) {
+    const TsInstruction *instruction = step.instruction;
+    const TsType *type = step.type;
+    if (ts_ops[instruction->op].wraps < TS_WRAPS_MAKES || type->scalar == TS_I64 ||
+        type->scalar == TS_I1 || ts_is_float(type->scalar))
+        return false;
+    TsRange a = ts_range_of(pool, step.operands[0]);
+    if (instruction->op == TS_OP_TRUNC)
+        return !ts_fits(type, a.lowest, a.highest);
+    if (instruction->op == TS_OP_REDUCE) {
+        int64_t size = step.operands[0]->type->dims[instruction->axis];
+        return instruction->combine == TS_OP_MUL || !product_fits(type, a, (TsRange){size, size});
+    }
+    TsRange b = ts_range_of(pool, step.operands[1]);
+    switch (instruction->op) {
+    case TS_OP_ADD: return !ts_fits(type, a.lowest + b.lowest, a.highest + b.highest);
+    case TS_OP_SUB: return !ts_fits(type, a.lowest - b.highest, a.highest - b.lowest);
+    case TS_OP_MUL: return !product_fits(type, a, b);
+    default:
+        return b.lowest < 0 || b.highest > 32 ||
+               !product_fits(type, a, (TsRange){1, INT64_C(1) << b.highest});
+    }
+}
+
+// The same step, on other operands in place of those that carry the lanes.
+static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, TsTile *)) {
+    TsOpcode op = step.instruction->op;
+    TsTile *operands[TS_MAX_WALKED - 1];
+    for (int i = 0; i < step.instruction->operand_count; i++) {
+        bool only_picks = op == TS_OP_SELECT ? i == 0
+                                             : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE);
+        operands[i] = only_picks ? step.operands[i] : replace(pool, step.operands[i]);
+    }
+    return ts_compute(pool, (TsStep){step.instruction, step.type->as_i64, operands});
+}
+
+// The IR has no signs. What looks like a wrap below the lowest integer is more likely a plain
+// difference of two large unsigned numbers.
+static TsTile *excess_of_difference(TsPool *pool, TsStep step, TsTile *result) {
+    TsTile *excess = shortfall(pool, redone(pool, step, ideal_of), result);
+    if (step.operands[0]->excess || step.operands[1]->excess)
+        return excess;
+    return ts_compute_binary(pool, TS_OP_SMAX, excess->type, excess,
+                             ts_uniform(pool, excess->type, 0));
+}
+
+// An unsigned number has wrapped only if it has passed its own limit.
+static TsTile *excess_of_unsigned(TsPool *pool, TsTile *operand, TsTile *result) {
+    TsTile *ideal = ideal_of(pool, operand);
+    TsTile *limit = ts_uniform(pool, ideal->type, INT64_C(1) << 8 * operand->type->bytes);
+    return where(pool, TS_OP_SLE, limit, ideal, shortfall(pool, ideal, result),
+                 ts_uniform(pool, ideal->type, 0));
+}
+
+static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
+    TsTile *a = step.operands[0];
+    TsOpcode op = step.instruction->op;
+    if (ts_ops[op].wraps == TS_WRAPS_MOVES || op == TS_OP_SELECT)
+        return redone(pool, step, excess_or_zero);
+    switch (op) {
+    case TS_OP_SEXT: return a->excess;
+    case TS_OP_ZEXT: return excess_of_unsigned(pool, a, result);
+    case TS_OP_TRUNC: return shortfall(pool, ideal_of(pool, a), result);
+    case TS_OP_SUB: return excess_of_difference(pool, step, result);
+    case TS_OP_SHL: return shortfall(pool, redone(pool, step, widened), result);
+    case TS_OP_SMIN:
+    case TS_OP_SMAX:
+    case TS_OP_UMIN:
+    case TS_OP_UMAX:
+        return where(pool, TS_OP_EQ, result, a, excess_or_zero(pool, a),
+                     excess_or_zero(pool, step.operands[1]));
+    default: return shortfall(pool, redone(pool, step, ideal_of), result);
+    }
+}
+
+// A cast to 8 or 16 bits is as good as an `&`.
+static bool consumes(TsStep step) {
+    const TsInstruction *instruction = step.instruction;
+    if (instruction->op == TS_OP_REDUCE)
+        return instruction->combine != TS_OP_ADD && instruction->combine != TS_OP_MUL;
+    return instruction->op == TS_OP_TRUNC && step.type->scalar != TS_I32;
+}
+
+// The first wrap is the cause. A narrowing comes before it, since that is judged more mildly.
+static const TsInstruction *cause_of(TsPool *pool, TsStep step) {
+    const TsInstruction *instruction = step.instruction, *cause = NULL;
+    for (int i = 0; instruction->op != TS_OP_SHL && i < instruction->operand_count; i++) {
+        const TsTile *operand = step.operands[i];
+        if (operand->excess && (!cause || operand->wrapped_at->op == TS_OP_TRUNC))
+            cause = operand->wrapped_at;
+    }
+    return (!cause || instruction->op == TS_OP_TRUNC) && may_wrap(pool, step) ? instruction : cause;
+}
+
+TsTile *ts_track_wraps(TsPool *pool, TsStep step, TsTile *result) {
+    bool is_tracked = step.instruction->tracks_wraps && !consumes(step);
+    const TsInstruction *cause = is_tracked ? cause_of(pool, step) : NULL;
+    TsTile *excess = cause ? excess_of(pool, step, result) : NULL;
+    if (excess) {
+        TsRange range = ts_range_of(pool, excess);
+        excess = range.lowest || range.highest ? excess : NULL;
+    }
+    if (!excess && !result->excess)
+        return result;
+    result = ts_rearranged(pool, result, result->type, NULL);
+    result->excess = ts_retain(excess);
+    result->wrapped_at = cause;
+    return result;
+}
