@@ -23,10 +23,7 @@ static TsTile *dispatch(TsPool *pool, TsStep step) {
 }
 
 TsTile *ts_compute(TsPool *pool, TsStep step) {
-    TsTile *result = dispatch(pool, step);
-    if (result->form == TS_STRIDED && !ts_varying_axes(result))
-        result = ts_uniform(pool, step.type, ts_lane_read(result->data, step.type->bytes));
-    return pool->is_dense ? ts_packed(pool, result) : result;
+    return ts_settled(pool, dispatch(pool, step));
 }
 
 TsTile *ts_compute_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile *a, TsTile *b) {

@@ -92,6 +92,12 @@ TsTile *ts_compact(TsPool *pool, TsTile *tile) {
     return packed_as(pool, tile, dims);
 }
 
+TsTile *ts_settled(TsPool *pool, TsTile *tile) {
+    if (tile->form == TS_STRIDED && !ts_varying_axes(tile))
+        tile = ts_uniform(pool, tile->type, ts_lane_read(tile->data, tile->type->bytes));
+    return pool->is_dense ? ts_packed(pool, tile) : tile;
+}
+
 static int64_t fold_all(const TsPool *pool, TsOpcode op, const TsTile *compact, size_t lanes) {
     int64_t lane = 0;
     pool->simd->fold(op, compact->type->scalar)(&lane, compact->data, 0, 1, lanes);
@@ -101,9 +107,7 @@ static int64_t fold_all(const TsPool *pool, TsOpcode op, const TsTile *compact, 
 TsRange ts_range_of(TsPool *pool, TsTile *tile) {
     if (!tile->has_range) {
         const TsTile *compact = ts_compact(pool, tile);
-        size_t lanes = 1;
-        for (int axis = 0; axis < tile->rank; axis++)
-            lanes *= ts_varies(compact, axis) ? (size_t)tile->type->dims[axis] : 1;
+        size_t lanes = ts_distinct_lanes(compact);
         tile->range = (TsRange){fold_all(pool, TS_OP_SMIN, compact, lanes),
                                 fold_all(pool, TS_OP_SMAX, compact, lanes)};
         tile->has_range = true;

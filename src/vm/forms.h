@@ -11,6 +11,8 @@ TsTile *ts_strided(TsPool *pool, TsTile *tile);
 TsTile *ts_packed(TsPool *pool, TsTile *tile);
 // Packed, but for the axes along which it repeats.
 TsTile *ts_compact(TsPool *pool, TsTile *tile);
+// As a register holds it: uniform if it is a scalar, and packed if the pool is dense.
+TsTile *ts_settled(TsPool *pool, TsTile *tile);
 
 // The type's sizes along those axes, and 1 along the others.
 void ts_dims_along(const TsType *type, uint32_t axes, int32_t *dims);

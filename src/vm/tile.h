@@ -101,6 +101,14 @@ static inline uint32_t ts_varying_axes(const TsTile *tile) {
     return axes;
 }
 
+// How many lanes are left once the axes along which it repeats are left out.
+static inline size_t ts_distinct_lanes(const TsTile *tile) {
+    size_t lanes = 1;
+    for (int axis = 0; axis < tile->rank; axis++)
+        lanes *= ts_varies(tile, axis) ? (size_t)tile->type->dims[axis] : 1;
+    return lanes;
+}
+
 static inline const int64_t *ts_items(const TsTile *vector) {
     return (const int64_t *)vector->data;
 }

@@ -1,0 +1,83 @@
+#include "vm/atomics.h"
+
+#include <float.h>
+#include <math.h>
+
+static float flushed(float value) {
+    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
+}
+
+// As on an H100, `atom.add.f32` flushes subnormals, and no other sum does.
+static int64_t add_f32(int64_t old, int64_t value) {
+    float sum = flushed(ts_f32_from_bits((uint32_t)old)) + flushed(ts_f32_from_bits((uint32_t)value));
+    return ts_f32_to_bits(flushed(sum));
+}
+
+static int64_t on_floats(TsAccess how, const TsType *type, int64_t old, int64_t value) {
+    double a = ts_float_value(type->scalar, ts_lane_unsigned(type->bytes, old));
+    double b = ts_float_value(type->scalar, ts_lane_unsigned(type->bytes, value));
+    if (how.atomic == TS_ATOMIC_ADD)
+        return (int64_t)ts_float_bits(type->scalar, a + b, TS_ROUND_NEAREST);
+    if (isnan(a) || isnan(b))
+        return isnan(a) ? value : old;
+    bool is_less = b < a || (b == a && value < 0);
+    return is_less == (how.atomic == TS_ATOMIC_MIN) ? value : old;
+}
+
+// Lanes are sign-extended, which keeps their unsigned order too.
+static int64_t updated(TsAccess how, const TsType *type, int64_t old, int64_t value) {
+    bool is_above = value > old, is_above_unsigned = (uint64_t)value > (uint64_t)old;
+    bool is_arithmetic =
+        how.atomic == TS_ATOMIC_ADD || how.atomic == TS_ATOMIC_MIN || how.atomic == TS_ATOMIC_MAX;
+    if (is_arithmetic && ts_is_float(type->scalar))
+        return on_floats(how, type, old, value);
+    switch (how.atomic) {
+    case TS_ATOMIC_ADD: return (int64_t)((uint64_t)old + (uint64_t)value);
+    case TS_ATOMIC_AND: return old & value;
+    case TS_ATOMIC_OR: return old | value;
+    case TS_ATOMIC_XOR: return old ^ value;
+    case TS_ATOMIC_MIN: return is_above ? old : value;
+    case TS_ATOMIC_MAX: return is_above ? value : old;
+    case TS_ATOMIC_UMIN: return is_above_unsigned ? old : value;
+    case TS_ATOMIC_UMAX: return is_above_unsigned ? value : old;
+    case TS_ATOMIC_MIN_BY_SIGN: return (value < 0 ? is_above_unsigned : !is_above) ? value : old;
+    case TS_ATOMIC_MAX_BY_SIGN: return (value < 0 ? !is_above_unsigned : is_above) ? value : old;
+    default: return value;
+    }
+}
+
+// The commonest atomic gets a loop of its own.
+static void add_all_f32(const TsUpdate *update, char *olds) {
+    char *const *places = update->places;
+    const char *values = update->values;
+    for (size_t lane = 0, count = update->type->lanes; lane < count; lane++) {
+        char *place = places[lane];
+        if (!place)
+            continue;
+        int64_t old = ts_lane_read(place, 4);
+        ts_lane_write(place, 4, add_f32(old, ts_lane_read(values + 4 * lane, 4)));
+        if (olds)
+            ts_lane_write(olds + 4 * lane, 4, old);
+    }
+}
+
+void ts_apply_update(const TsUpdate *update, char *olds) {
+    TsAccess how = update->instruction->access;
+    const TsType *type = update->type;
+    if (how.atomic == TS_ATOMIC_ADD && type->scalar == TS_F32 && how.via != TS_VIA_DESCRIPTOR) {
+        add_all_f32(update, olds);
+        return;
+    }
+    int bytes = type->bytes;
+    for (size_t lane = 0; lane < type->lanes; lane++) {
+        char *place = update->places[lane];
+        if (!place)
+            continue;
+        size_t at = lane * (size_t)bytes;
+        int64_t old = ts_lane_read(place, bytes), value = ts_lane_read(update->values + at, bytes);
+        if (!update->expected || old == ts_lane_read(update->expected + at, bytes))
+            ts_lane_write(place, bytes, updated(how, type, old, value));
+        if (olds)
+            ts_lane_write(olds + at, bytes, old);
+    }
+}

@@ -1,0 +1,76 @@
+// What a program tells the user: findings, failed assertions and printed lanes.
+#include "vm/task.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+bool ts_found(TsTask *task, TsFinding *finding) {
+    TsEngine *engine = task->engine;
+    finding->count = 1;
+    memcpy(finding->program, task->program, sizeof finding->program);
+    if (!ts_findings_add(&engine->log->findings, finding))
+        ts_raise(&engine->trap, "out of memory");
+    if (finding->is_error && !engine->job->keeps_going)
+        engine->log->ending = TS_FAULTED;
+    return engine->log->ending == TS_GOES_ON;
+}
+
+void ts_assert(TsTask *task, TsStep step) {
+    TsTile *holds = step.operands[0];
+    if (holds->form == TS_UNIFORM && holds->base)
+        return;
+    const char *lanes = ts_packed(&task->engine->pool, holds)->data;
+    TsFinding finding = {
+        .kind = TS_ASSERTION, .is_error = true, .instruction = step.instruction, .tile = holds->type};
+    for (size_t lane = 0; lane < holds->type->lanes; lane++)
+        if (!lanes[lane] && finding.lanes++ == 0)
+            finding.lane = lane;
+    if (finding.lanes)
+        ts_found(task, &finding);
+}
+
+static void print_index(TsText *text, const TsType *type, size_t lane) {
+    size_t inner = type->lanes;
+    ts_text_add(text, " idx (");
+    for (int axis = 0; axis < type->rank; axis++) {
+        inner /= (size_t)type->dims[axis];
+        int width = snprintf(NULL, 0, "%d", type->dims[axis] - 1);
+        ts_text_add(text, "%s%*zu", axis ? ", " : "", width, lane / inner % (size_t)type->dims[axis]);
+    }
+    ts_text_add(text, ")");
+}
+
+static void print_lane(TsText *text, TsMessage message, const TsType *type, int64_t lane) {
+    uint64_t bits = ts_lane_unsigned(type->bytes, lane);
+    if (message.as_hex)
+        ts_text_add(text, "0x%0*" PRIx64, ts_scalars[type->scalar].bits / 4, bits);
+    else if (ts_is_float(type->scalar))
+        ts_text_add(text, "%f", ts_float_value(type->scalar, bits));
+    else if (message.as_signed)
+        ts_text_add(text, "%" PRId64, lane);
+    else
+        ts_text_add(text, "%" PRIu64, bits);
+}
+
+// A line for each lane, as a GPU prints them.
+void ts_print(TsTask *task, TsStep step) {
+    TsEngine *engine = task->engine;
+    TsText *text = &engine->log->output;
+    TsMessage message = step.instruction->message;
+    const TsTile *tile =
+        step.instruction->operand_count ? ts_packed(&engine->pool, step.operands[0]) : NULL;
+    size_t before = text->length;
+    for (size_t lane = 0; lane < (tile ? tile->type->lanes : 1); lane++) {
+        ts_text_add(text, "pid (%d, %d, %d)", task->program[0], task->program[1], task->program[2]);
+        if (tile)
+            print_index(text, tile->type, lane);
+        ts_text_add(text, "%s", message.text);
+        if (tile)
+            print_lane(text, message, tile->type,
+                       ts_lane_read(tile->data + lane * (size_t)tile->type->bytes, tile->type->bytes));
+        ts_text_add(text, "\n");
+    }
+    if (text->failed)
+        ts_raise(&engine->trap, "out of memory");
+    engine->fuel -= (int64_t)(text->length - before);
+}

@@ -1,0 +1,37 @@
+// What a run of programs has done that depends on their order. Logs are committed in the order of
+// their programs, so a launch gives the same results and reports on any number of threads.
+#ifndef TILESAN_VM_LOG_H
+#define TILESAN_VM_LOG_H
+
+#include "check/finding.h"
+#include "vm/atomics.h"
+
+typedef enum { TS_GOES_ON, TS_FAULTED, TS_FAILED } TsEnding;
+
+typedef struct {
+    TsFindings findings;
+    TsText output;
+    TsText updates;      // atomics that wait for their turn
+    bool defers_updates; // earlier programs may still be running
+    int64_t finished;    // programs
+    TsEnding ending;
+    // Why it failed, and where; the place may be NULL.
+    char reason[sizeof((TsTrap *)NULL)->message];
+    const TsLocation *failed_at;
+} TsLog;
+
+void ts_log_failure(TsLog *log, const TsLocation *location, const char *reason);
+
+// Applies the update now, or else when the log is committed. False if memory ran out.
+bool ts_log_update(TsLog *log, const TsUpdate *update, char *olds);
+
+// Moves all of `log` to the end of `whole`, which has not ended.
+void ts_commit_log(TsLog *whole, TsLog *log);
+
+void ts_free_log(TsLog *log);
+
+static inline size_t ts_log_bytes(const TsLog *log) {
+    return log->output.length + log->updates.length;
+}
+
+#endif

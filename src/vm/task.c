@@ -1,0 +1,180 @@
+#include "vm/task.h"
+
+enum {
+    INSTRUCTION_FUEL = 16,
+    LANES_FOR_FUEL = 16,
+    IDLE_POLL_COST = 256, // against 1 for a poll that sees something new
+    NANOSECONDS_A_CALL = 1000,
+};
+
+void ts_engine_start(TsEngine *engine, const TsJob *job) {
+    *engine = (TsEngine){
+        .job = job,
+        .pool = {.arena.trap = &engine->trap, .simd = ts_simd(), .is_dense = job->is_dense}};
+}
+
+void ts_engine_free(TsEngine *engine) {
+    ts_arena_free(&engine->pool.arena);
+}
+
+void ts_task_begin(TsTask *task, int64_t number) {
+    const TsJob *job = task->engine->job;
+    for (int axis = 0; axis < 3; number /= job->grid[axis++])
+        task->program[axis] = (int32_t)(number % job->grid[axis]);
+    task->at = task->has_run ? job->kernel->entry : 0;
+    task->has_run = true;
+    task->clock = 0;
+    task->patience = INT64_MAX;
+}
+
+static void set_register(TsTask *task, TsReg reg, TsTile *tile) {
+    TsTile *old = task->registers[reg];
+    task->registers[reg] = ts_retain(tile);
+    ts_release(&task->engine->pool, old);
+}
+
+static void set_parameters(TsTask *task) {
+    TsPool *pool = &task->engine->pool;
+    const TsJob *job = task->engine->job;
+    task->registers = TS_NEW(&pool->arena, TsTile *, job->kernel->registers.count);
+    for (size_t i = 0; i < job->kernel->parameters.count; i++) {
+        TsReg reg = job->kernel->parameters.items[i].reg;
+        set_register(task, reg, ts_uniform(pool, ts_type_of(job->kernel, reg), job->arguments[i]));
+    }
+}
+
+static TsTile *read_register(TsTask *task, TsReg reg) {
+    if (!task->registers[reg])
+        ts_raise(&task->engine->trap, "malformed IR: a value is used before it is set");
+    return task->registers[reg];
+}
+
+static void run_ptx(TsTask *task, TsStep step) {
+    TsPool *pool = &task->engine->pool;
+    const TsJob *job = task->engine->job;
+    const TsInstruction *instruction = step.instruction;
+    const void *operands[TS_MAX_OPERANDS];
+    void *lanes[TS_MAX_OPERANDS];
+    TsTile *results[TS_MAX_OPERANDS];
+    for (int i = 0; i < instruction->operand_count; i++)
+        operands[i] = ts_packed(pool, step.operands[i])->data;
+    for (TsReg i = 0; i < instruction->result_count; i++) {
+        results[i] =
+            ts_new_lanes(pool, ts_type_of(job->kernel, instruction->result + i), step.type->dims);
+        lanes[i] = results[i]->data;
+    }
+    TsPtxContext context = {.clock = task->clock += NANOSECONDS_A_CALL};
+    memcpy(context.program, task->program, sizeof context.program);
+    memcpy(context.grid, job->grid, sizeof context.grid);
+    ts_ptx_run(instruction->ptx, &context, operands, lanes, step.type->lanes);
+    for (TsReg i = 0; i < instruction->result_count; i++)
+        set_register(task, instruction->result + i, ts_settled(pool, results[i]));
+}
+
+static uint64_t hash_lanes(TsPool *pool, TsTile *tile, uint64_t hash) {
+    const char *bytes = ts_packed(pool, tile)->data;
+    for (size_t i = 0; i < tile->type->lanes * (size_t)tile->type->bytes; i++)
+        hash = (hash ^ (uint8_t)bytes[i]) * UINT64_C(0x100000001B3);
+    return hash;
+}
+
+// A poll is idle if it looks where it last did and sees the same. Nobody waits on what the launch
+// never writes.
+static void note_poll(TsTask *task, TsStep step, TsTile *seen) {
+    TsEngine *engine = task->engine;
+    const TsTile *origin = step.operands[TS_ORIGIN];
+    if (origin->form == TS_UNIFORM) {
+        const TsBuffer *buffer = ts_buffer(&engine->job->buffers, origin->base);
+        if (!buffer->is_stray && !(buffer->uses & TS_USE_WRITTEN))
+            return;
+    }
+    if (!task->last_polls)
+        task->last_polls =
+            TS_NEW(&engine->pool.arena, uint64_t, engine->job->kernel->registers.count);
+    uint64_t hash = hash_lanes(&engine->pool, step.operands[TS_OFFSET], 1);
+    hash = hash_lanes(&engine->pool, seen, hash);
+    bool is_idle = task->last_polls[step.instruction->result] == hash;
+    task->last_polls[step.instruction->result] = hash;
+    task->patience -= is_idle ? IDLE_POLL_COST : 1;
+    engine->idle_polls = is_idle ? engine->idle_polls + 1 : 0;
+}
+
+// Returns the result, unless there is none or it is already in its register.
+static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **operands) {
+    TsEngine *engine = task->engine;
+    TsStep step = {instruction, ts_type_of(engine->job->kernel, instruction->result), operands};
+    switch (instruction->op) {
+    case TS_OP_PROGRAM_ID:
+        return ts_uniform(&engine->pool, step.type, task->program[instruction->axis]);
+    case TS_OP_NUM_PROGRAMS:
+        return ts_uniform(&engine->pool, step.type, engine->job->grid[instruction->axis]);
+    case TS_OP_ADDRESS_OF:
+    case TS_OP_ORIGIN_OF: return ts_convert_address(task, step);
+    case TS_OP_LOAD:
+    case TS_OP_STORE:
+    case TS_OP_ATOMIC: {
+        TsTile *result = ts_access(task, step);
+        if (result && instruction->polls)
+            note_poll(task, step, result);
+        return result;
+    }
+    case TS_OP_PTX: run_ptx(task, step); return NULL;
+    case TS_OP_PRINT: ts_print(task, step); return NULL;
+    case TS_OP_ASSERT: ts_assert(task, step); return NULL;
+    case TS_OP_JUMP: task->at = instruction->target; return NULL;
+    case TS_OP_JUMP_UNLESS:
+        task->at = operands[0]->base ? task->at : instruction->target;
+        return NULL;
+    case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
+    default: break;
+    }
+    TsTile *result = ts_compute(&engine->pool, step);
+    return instruction->tracks_wraps || result->excess ? ts_track_wraps(&engine->pool, step, result)
+                                                       : result;
+}
+
+static void execute(TsTask *task, const TsInstruction *instruction) {
+    TsEngine *engine = task->engine;
+    TsTile *operands[TS_MAX_OPERANDS];
+    for (int i = 0; i < instruction->operand_count; i++)
+        operands[i] = read_register(task, instruction->operands[i]);
+    TsTile *result = perform(task, instruction, operands);
+    if (result) {
+        engine->fuel -= (int64_t)result->type->lanes / LANES_FOR_FUEL;
+        set_register(task, instruction->result, result);
+    }
+    engine->fuel -= INSTRUCTION_FUEL;
+    for (uint64_t dying = instruction->last_uses; dying; dying &= dying - 1)
+        set_register(task, instruction->operands[__builtin_ctzll(dying)], NULL);
+    ts_drop_temporaries(&engine->pool);
+}
+
+static TsTaskState run(TsTask *task) {
+    TsEngine *engine = task->engine;
+    const TsKernel *kernel = engine->job->kernel;
+    if (!task->registers)
+        set_parameters(task);
+    while (task->at < kernel->code.count && kernel->code.items[task->at].op != TS_OP_RETURN) {
+        if (engine->fuel <= 0)
+            return TS_TASK_TIRED;
+        if (task->patience <= 0)
+            return TS_TASK_WAITING;
+        execute(task, &kernel->code.items[task->at++]);
+        if (engine->log->ending != TS_GOES_ON)
+            return TS_TASK_ENDED;
+    }
+    engine->fuel -= INSTRUCTION_FUEL;
+    engine->log->finished++;
+    engine->idle_polls = 0;
+    return TS_TASK_FINISHED;
+}
+
+TsTaskState ts_task_run(TsTask *task) {
+    TsEngine *engine = task->engine;
+    if (setjmp(engine->trap.jump) == 0)
+        return run(task);
+    const TsKernel *kernel = engine->job->kernel;
+    ts_log_failure(engine->log, task->at ? kernel->code.items[task->at - 1].location : NULL,
+                   engine->trap.message);
+    return TS_TASK_ENDED;
+}

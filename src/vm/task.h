@@ -1,0 +1,69 @@
+// Runs one program at a time. All its state is here, so it can stop between any two instructions.
+#ifndef TILESAN_VM_TASK_H
+#define TILESAN_VM_TASK_H
+
+#include "vm/compute.h"
+#include "vm/log.h"
+
+// A launch, as all its tasks see it.
+typedef struct {
+    const TsKernel *kernel;
+    TsBuffers buffers;
+    int64_t *arguments; // a lane or an origin for each parameter
+    int32_t grid[3];
+    int64_t programs;
+    int threads;
+    bool keeps_going, is_dense;
+} TsJob;
+
+// What the tasks of one thread share.
+typedef struct {
+    const TsJob *job;
+    TsTrap trap;
+    TsPool pool;
+    TsLog *log;
+    int64_t fuel;
+    int64_t idle_polls; // since memory was stored to, or a poll saw something new
+} TsEngine;
+
+typedef struct {
+    TsEngine *engine;
+    TsTile **registers;
+    uint64_t *last_polls; // a hash of what each register last got from a poll
+    uint32_t at;
+    bool has_run; // so the code before the kernel's entry has too
+    int32_t program[3];
+    uint64_t clock;
+    int64_t patience; // spent by polls
+} TsTask;
+
+typedef enum {
+    TS_TASK_FINISHED,
+    TS_TASK_TIRED,   // the engine's fuel is spent
+    TS_TASK_WAITING, // its patience is
+    TS_TASK_ENDED,   // and so has the launch: see the log
+} TsTaskState;
+
+void ts_engine_start(TsEngine *engine, const TsJob *job);
+void ts_engine_free(TsEngine *engine);
+
+// Some tens of microseconds' worth: the time between looks at the clock.
+static inline void ts_refuel(TsEngine *engine) {
+    engine->fuel = 1 << 15;
+}
+
+// Programs are numbered with x fastest. Start from `(TsTask){.engine = engine}`.
+void ts_task_begin(TsTask *task, int64_t number);
+TsTaskState ts_task_run(TsTask *task);
+
+// The instructions that meet the world outside the task: in access.c and effects.c.
+
+// Returns NULL for a store.
+TsTile *ts_access(TsTask *task, TsStep step);
+TsTile *ts_convert_address(TsTask *task, TsStep step);
+void ts_print(TsTask *task, TsStep step);
+void ts_assert(TsTask *task, TsStep step);
+// Logs it. Returns false if it ends the launch.
+bool ts_found(TsTask *task, TsFinding *finding);
+
+#endif
