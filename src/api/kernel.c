@@ -1,0 +1,82 @@
+#include "api/handles.h"
+#include "import/triton.h"
+
+#include <stdlib.h>
+
+void tilesan_free(char *text) {
+    free(text);
+}
+
+const char *tilesan_simd(void) {
+    return ts_simd()->name;
+}
+
+typedef struct {
+    TsArena syntax; // only the import needs the tree
+    TsBuilder builder;
+} Import;
+
+static bool try_import(tilesan_kernel *kernel, Import *import, const char *text, size_t length,
+                       TsLibraryPaths libraries) {
+    if (setjmp(kernel->trap.jump))
+        return false;
+    TsMlirModule module = ts_mlir_parse(&import->syntax, text ? text : "", text ? length : 0);
+    ts_builder_start(&import->builder, &kernel->arena, &kernel->ir);
+    ts_import_triton(&import->builder, &module, libraries);
+    ts_builder_finish(&import->builder);
+    return true;
+}
+
+tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t length,
+                                           const char *const *library_paths,
+                                           size_t library_path_count) {
+    tilesan_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return NULL;
+    kernel->arena.trap = &kernel->trap;
+    Import import = {.syntax.trap = &kernel->trap};
+    kernel->is_imported = try_import(kernel, &import, text, length,
+                                     (TsLibraryPaths){library_paths, library_path_count});
+    kernel->failed_at = import.builder.location;
+    kernel->ir.name = kernel->ir.name ? kernel->ir.name : "?";
+    ts_arena_free(&import.syntax);
+    return kernel;
+}
+
+void tilesan_kernel_destroy(tilesan_kernel *kernel) {
+    if (kernel)
+        ts_arena_free(&kernel->arena);
+    free(kernel);
+}
+
+const char *tilesan_kernel_file(const tilesan_kernel *kernel, size_t index) {
+    return index < kernel->ir.sources.count ? kernel->ir.sources.items[index]->path : NULL;
+}
+
+// If memory runs out, reports give the path and quote nothing.
+void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char *name,
+                               const char *text) {
+    TsTrap trap;
+    kernel->arena.trap = &trap;
+    if (index < kernel->ir.sources.count) {
+        if (setjmp(trap.jump) == 0) {
+            TsSource *source = kernel->ir.sources.items[index];
+            source->name = name ? ts_arena_string(&kernel->arena, name, strlen(name)) : source->path;
+            source->text = text ? ts_arena_string(&kernel->arena, text, strlen(text)) : NULL;
+        }
+    }
+    kernel->arena.trap = &kernel->trap;
+}
+
+bool tilesan_kernel_casts_addresses(const tilesan_kernel *kernel) {
+    return kernel->ir.casts_addresses;
+}
+
+char *tilesan_kernel_text(const tilesan_kernel *kernel) {
+    TsText text = {0};
+    if (kernel->is_imported)
+        ts_print_kernel(&text, &kernel->ir);
+    else
+        ts_text_add(&text, "not imported: %s\n", kernel->trap.message);
+    return ts_text_take(&text);
+}

@@ -1,0 +1,230 @@
+#include "api/handles.h"
+#include "import/triton.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 1024 };
+
+_Static_assert((int)TILESAN_PAD_WITH_NAN == (int)TS_DESCRIPTOR_PADS_NAN &&
+                   (int)TILESAN_ROUND_TO_TF32 == (int)TS_DESCRIPTOR_ROUNDS_TO_TF32,
+               "descriptors' flags go straight to the kernel");
+
+// Starts a function that adds to the launch: it does nothing once the launch has failed, and what
+// it raises fails the launch.
+#define GUARD(launch)                                                     \
+    do {                                                                  \
+        if ((launch)->log.ending != TS_GOES_ON)                           \
+            return;                                                       \
+        if (setjmp((launch)->trap.jump)) {                                \
+            ts_log_failure(&(launch)->log, NULL, (launch)->trap.message); \
+            return;                                                       \
+        }                                                                 \
+        if ((launch)->is_sealed)                                          \
+            ts_raise(&(launch)->trap, "the launch was changed too late"); \
+    } while (0)
+
+static int usable_processors(void) {
+    long count = 0;
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        count = CPU_COUNT(&allowed);
+#endif
+    count = count ? count : sysconf(_SC_NPROCESSORS_ONLN);
+    return count < 1 ? 1 : count > MOST_THREADS ? MOST_THREADS : (int)count;
+}
+
+static void start(tilesan_launch *launch, const int64_t *grid) {
+    GUARD(launch);
+    TsJob *job = &launch->job;
+    job->programs = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (grid[axis] < 0 || grid[axis] > INT32_MAX ||
+            __builtin_mul_overflow(job->programs, grid[axis], &job->programs))
+            ts_raise(&launch->trap,
+                     "the grid (%" PRId64 ", %" PRId64 ", %" PRId64 ") is negative or too large",
+                     grid[0], grid[1], grid[2]);
+        job->grid[axis] = (int32_t)grid[axis];
+    }
+    job->arguments = TS_NEW(&launch->arena, int64_t, job->kernel->parameters.count);
+    ts_buffers_start(&launch->arena, &job->buffers);
+}
+
+tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, int64_t y,
+                                      int64_t z) {
+    tilesan_launch *launch = calloc(1, sizeof *launch);
+    if (!launch)
+        return NULL;
+    launch->arena.trap = &launch->trap;
+    launch->job.kernel = &kernel->ir;
+    launch->facts.kernel = kernel->ir.name;
+    if (!kernel->is_imported)
+        ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
+    start(launch, (int64_t[]){x, y, z});
+    return launch;
+}
+
+static void drop_schedule(tilesan_launch *launch) {
+    if (launch->schedule)
+        launch->scheduler->destroy(launch->schedule);
+    launch->schedule = NULL;
+}
+
+void tilesan_launch_destroy(tilesan_launch *launch) {
+    if (!launch)
+        return;
+    drop_schedule(launch);
+    ts_free_log(&launch->log);
+    ts_arena_free(&launch->arena);
+    free(launch);
+}
+
+void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t value) {
+    GUARD(launch);
+    switch (option) {
+    case TILESAN_THREADS:
+        if (value < 1 || value > MOST_THREADS)
+            ts_raise(&launch->trap, "the number of threads must be from 1 to %d", MOST_THREADS);
+        launch->job.threads = (int)value;
+        break;
+    case TILESAN_KEEP_GOING: launch->job.keeps_going = value; break;
+    case TILESAN_DENSE: launch->job.is_dense = value; break;
+    default: ts_raise(&launch->trap, "there is no option %d", option);
+    }
+}
+
+static const char *keep(tilesan_launch *launch, const char *text) {
+    return text ? ts_arena_string(&launch->arena, text, strlen(text)) : NULL;
+}
+
+// A launch that has failed is described too. If memory runs out, reports just say less.
+void tilesan_launch_describe(tilesan_launch *launch, const char *config, const char *file,
+                             uint32_t line) {
+    if (setjmp(launch->trap.jump))
+        return;
+    launch->facts.site = (TsPlace){keep(launch, file), line, 0};
+    launch->facts.config = keep(launch, config);
+}
+
+typedef struct {
+    const char *name;
+    const TsParameter *parameter;
+    const TsType *type;
+    int64_t *value;
+} Argument;
+
+static Argument next_argument(tilesan_launch *launch, const char *name) {
+    const TsKernel *kernel = launch->job.kernel;
+    size_t index = launch->argument_count++;
+    if (index >= kernel->parameters.count)
+        ts_raise(&launch->trap, "the kernel takes %zu arguments, but got more",
+                 kernel->parameters.count);
+    const TsParameter *parameter = &kernel->parameters.items[index];
+    return (Argument){name ? name : "?", parameter, ts_type_of(kernel, parameter->reg),
+                      &launch->job.arguments[index]};
+}
+
+void tilesan_launch_add_integer(tilesan_launch *launch, const char *name, int64_t value) {
+    GUARD(launch);
+    Argument argument = next_argument(launch, name);
+    if (ts_is_float(argument.type->scalar))
+        ts_raise(&launch->trap, "`%s` takes a float, but got an integer", argument.name);
+    if (argument.parameter->is_buffer)
+        *argument.value = ts_add_address(&launch->arena, &launch->job.buffers,
+                                         keep(launch, argument.name), (uint64_t)value,
+                                         argument.parameter->uses);
+    else
+        *argument.value = argument.type->scalar == TS_I1
+                              ? value & 1
+                              : ts_lane_extend(argument.type->bytes, (uint64_t)value);
+}
+
+void tilesan_launch_add_float(tilesan_launch *launch, const char *name, double value) {
+    GUARD(launch);
+    Argument argument = next_argument(launch, name);
+    if (!ts_is_float(argument.type->scalar))
+        ts_raise(&launch->trap, "`%s` does not take a float", argument.name);
+    *argument.value = ts_lane_extend(argument.type->bytes,
+                                     ts_float_bits(argument.type->scalar, value, TS_ROUND_NEAREST));
+}
+
+void tilesan_launch_add_tensor(tilesan_launch *launch, const char *name, void *memory, size_t bytes,
+                               uint64_t address, size_t offset, const char *dtype,
+                               size_t element_bytes, size_t rank, const int64_t *shape,
+                               const int64_t *strides) {
+    GUARD(launch);
+    Argument argument = next_argument(launch, name);
+    if (!argument.parameter->is_buffer)
+        ts_raise(&launch->trap, "`%s` takes a number, but got a tensor", argument.name);
+    *argument.value = ts_add_tensor(
+        &launch->arena, &launch->job.buffers, keep(launch, argument.name),
+        (TsStorage){memory, (int64_t)bytes, address}, (int64_t)offset,
+        &(TsTensor){dtype, (int64_t)element_bytes, rank, shape, strides}, argument.parameter->uses);
+}
+
+void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t bytes,
+                                uint64_t address) {
+    GUARD(launch);
+    ts_add_storage(&launch->arena, &launch->job.buffers,
+                   (TsStorage){memory, (int64_t)bytes, address});
+}
+
+static void seal(tilesan_launch *launch) {
+    if (launch->is_sealed)
+        return;
+    GUARD(launch);
+    TsJob *job = &launch->job;
+    if (launch->argument_count < job->kernel->parameters.count)
+        ts_raise(&launch->trap, "the kernel takes %zu arguments, but got %zu",
+                 job->kernel->parameters.count, launch->argument_count);
+    ts_seal_buffers(&launch->arena, &job->buffers, job->kernel->cast_uses);
+    job->threads = job->threads ? job->threads : usable_processors();
+    launch->is_sealed = true;
+}
+
+bool tilesan_launch_may_write(tilesan_launch *launch, const void *memory) {
+    seal(launch);
+    for (size_t i = 0; launch->is_sealed && i < launch->job.buffers.all.count; i++) {
+        const TsBuffer *buffer = &launch->job.buffers.all.items[i];
+        if (buffer->storage.memory == memory && buffer->uses & TS_USE_WRITTEN)
+            return true;
+    }
+    return false;
+}
+
+tilesan_status ts_launch_status(const tilesan_launch *launch) {
+    if (launch->log.ending != TS_GOES_ON)
+        return launch->log.ending == TS_FAULTED ? TILESAN_FAULT : TILESAN_UNCHECKED;
+    bool is_finished = launch->is_sealed && launch->log.finished == launch->job.programs;
+    return is_finished ? TILESAN_FINISHED : TILESAN_RUNNING;
+}
+
+tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds) {
+    seal(launch);
+    if (ts_launch_status(launch) != TILESAN_RUNNING)
+        return ts_launch_status(launch);
+    if (!launch->schedule) {
+        launch->scheduler = ts_scheduler_for(&launch->job);
+        launch->schedule = launch->scheduler->create(&launch->job, &launch->log);
+    }
+    int64_t deadline =
+        milliseconds < 0 ? INT64_MAX : ts_nanoseconds() + INT64_C(1000000) * milliseconds;
+    if (launch->schedule)
+        launch->scheduler->run(launch->schedule, deadline);
+    else
+        ts_log_failure(&launch->log, NULL, "out of memory");
+    if (ts_launch_status(launch) != TILESAN_RUNNING)
+        drop_schedule(launch);
+    return ts_launch_status(launch);
+}
+
+int64_t tilesan_launch_progress(const tilesan_launch *launch) {
+    return launch->log.finished;
+}
+
+char *tilesan_launch_take_output(tilesan_launch *launch) {
+    return launch->log.output.length ? ts_text_take(&launch->log.output) : NULL;
+}

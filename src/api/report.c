@@ -1,0 +1,97 @@
+#include "api/handles.h"
+
+#include <stdlib.h>
+
+enum { FOUND_ERROR = 86, LEFT_UNCHECKED = 87 };
+
+struct tilesan_report {
+    TsTrap trap;
+    TsReport contents;
+};
+
+tilesan_report *tilesan_report_create(void) {
+    tilesan_report *report = calloc(1, sizeof *report);
+    if (report)
+        report->contents.arena.trap = &report->trap;
+    return report;
+}
+
+void tilesan_report_destroy(tilesan_report *report) {
+    if (!report)
+        return;
+    ts_text_free(&report->contents.draft);
+    ts_arena_free(&report->contents.arena);
+    free(report);
+}
+
+static void add_launch(TsReport *report, const tilesan_launch *launch) {
+    const TsLog *log = &launch->log;
+    for (size_t i = 0; i < log->findings.count; i++)
+        ts_report_finding(report, &launch->facts, &log->findings.items[i]);
+    switch (ts_launch_status(launch)) {
+    case TILESAN_RUNNING:
+        ts_report_unchecked(report, &launch->facts, NULL, "the launch was interrupted");
+        break;
+    case TILESAN_UNCHECKED:
+        ts_report_unchecked(report, &launch->facts, log->failed_at, log->reason);
+        break;
+    default: report->launches++;
+    }
+}
+
+static bool recover(tilesan_report *report) {
+    ts_text_free(&report->contents.draft);
+    return false;
+}
+
+bool tilesan_report_add(tilesan_report *report, const tilesan_launch *launch) {
+    if (setjmp(report->trap.jump))
+        return recover(report);
+    add_launch(&report->contents, launch);
+    return true;
+}
+
+bool tilesan_report_add_unchecked(tilesan_report *report, const char *kernel, const char *file,
+                                  uint32_t line, const char *reason) {
+    TsLaunchFacts launch = {.kernel = kernel ? kernel : "?", .site = {file, line, 0}};
+    if (setjmp(report->trap.jump))
+        return recover(report);
+    ts_report_unchecked(&report->contents, &launch, NULL, reason ? reason : "?");
+    return true;
+}
+
+int64_t tilesan_report_count(const tilesan_report *report, tilesan_count what) {
+    switch (what) {
+    case TILESAN_LAUNCHES: return report->contents.launches;
+    case TILESAN_ERRORS: return report->contents.counts[TS_ERROR];
+    case TILESAN_WARNINGS: return report->contents.counts[TS_WARNING];
+    case TILESAN_ENTRIES: return (int64_t)report->contents.entries.count;
+    default: return 0;
+    }
+}
+
+int tilesan_report_exit_status(const tilesan_report *report, bool strict) {
+    const TsReport *contents = &report->contents;
+    if (contents->counts[TS_ERROR] || (strict && contents->counts[TS_WARNING]))
+        return FOUND_ERROR;
+    return contents->unchecked_launches ? LEFT_UNCHECKED : 0;
+}
+
+char *tilesan_report_entry(const tilesan_report *report, size_t index, bool colour) {
+    TsText text = {0};
+    if (index < report->contents.entries.count)
+        ts_write_entry(&text, report->contents.entries.items[index], colour);
+    return ts_text_take(&text);
+}
+
+char *tilesan_report_summary(const tilesan_report *report, bool colour) {
+    TsText text = {0};
+    ts_write_summary(&text, &report->contents, colour);
+    return ts_text_take(&text);
+}
+
+char *tilesan_report_json(const tilesan_report *report) {
+    TsText text = {0};
+    ts_write_json(&text, &report->contents);
+    return ts_text_take(&text);
+}

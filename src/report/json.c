@@ -1,0 +1,81 @@
+// The report as programs read it. A field, once released, keeps its name and its meaning.
+#include "report/report.h"
+
+#include <inttypes.h>
+
+enum { FORMAT_VERSION = 1 };
+
+static void add_string(TsText *text, const char *before, const char *name, const char *value) {
+    ts_text_add(text, "%s\"%s\": ", before, name);
+    if (value)
+        ts_text_add_json(text, value);
+    else
+        ts_text_add(text, "null");
+}
+
+static void add_place(TsText *text, const char *before, TsPlace place) {
+    add_string(text, before, "file", place.file);
+    ts_text_add(text, ", \"line\": %u", place.line);
+}
+
+static void add_list(TsText *text, const char *before, const char *name, const int32_t *numbers,
+                     int count) {
+    ts_text_add(text, "%s\"%s\": [", before, name);
+    for (int i = 0; i < count; i++)
+        ts_text_add(text, "%s%d", i ? ", " : "", numbers[i]);
+    ts_text_add(text, "]");
+}
+
+static void add_common_fields(TsText *text, const TsEntry *entry) {
+    add_string(text, ",\n   ", "kernel", entry->kernel);
+    add_place(text, ", ", entry->place);
+    ts_text_add(text, ", \"column\": %u", entry->place.column);
+    add_string(text, ", ", "config", entry->config);
+    ts_text_add(text, ", \"count\": %" PRId64 ",\n   \"related\": [", entry->count);
+    for (size_t i = 0; i < entry->related.count; i++) {
+        add_place(text, i ? ",\n               {" : "{", entry->related.items[i].place);
+        add_string(text, ", ", "message", entry->related.items[i].message);
+        ts_text_add(text, "}");
+    }
+    ts_text_add(text, "]");
+}
+
+static void add_finding(TsText *text, const TsEntry *entry) {
+    add_string(text, "", "kind", ts_kind_names[entry->kind]);
+    add_string(text, ", ", "severity", ts_severity_names[entry->severity]);
+    add_string(text, ",\n   ", "message", entry->message);
+    add_list(text, ",\n   ", "program", entry->program, 3);
+    add_string(text, ", ", "argument", entry->argument);
+    add_list(text, ", ", "lane", entry->lane, entry->rank);
+    ts_text_add(text, ", \"lanes\": %zu, \"bytes\": ", entry->lanes);
+    if (entry->has_bytes)
+        ts_text_add(text, "[%" PRId64 ", %" PRId64 "]", entry->first_byte, entry->last_byte);
+    else
+        ts_text_add(text, "null");
+}
+
+static void add_entries(TsText *text, const TsReport *report, const char *name, bool unchecked) {
+    const char *before = "\n  {";
+    ts_text_add(text, ",\n \"%s\": [", name);
+    for (size_t i = 0; i < report->entries.count; i++) {
+        const TsEntry *entry = report->entries.items[i];
+        if ((entry->severity == TS_UNCHECKED) != unchecked)
+            continue;
+        ts_text_add(text, "%s", before);
+        if (unchecked)
+            add_string(text, "", "reason", entry->message);
+        else
+            add_finding(text, entry);
+        add_common_fields(text, entry);
+        ts_text_add(text, "}");
+        before = ",\n  {";
+    }
+    ts_text_add(text, "]");
+}
+
+void ts_write_json(TsText *text, const TsReport *report) {
+    ts_text_add(text, "{\"version\": %d, \"launches\": %" PRId64, FORMAT_VERSION, report->launches);
+    add_entries(text, report, "findings", false);
+    add_entries(text, report, "unchecked", true);
+    ts_text_add(text, "}\n");
+}

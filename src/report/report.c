@@ -1,0 +1,133 @@
+#include "report/report.h"
+
+enum { LONGEST_QUOTED_LINE = 400 };
+
+const char *const ts_kind_names[TS_KIND_COUNT] = {
+    [TS_OUT_OF_VIEW] = "out-of-view",
+    [TS_OUT_OF_BOUNDS] = "out-of-bounds",
+    [TS_OVERFLOW] = "overflow",
+    [TS_ASSERTION] = "assertion",
+};
+
+const char *const ts_severity_names[TS_SEVERITY_COUNT] = {"error", "warning", "unchecked"};
+
+const char *ts_keep_draft(TsReport *report) {
+    TsText *draft = &report->draft;
+    if (draft->failed)
+        ts_raise(report->arena.trap, "out of memory");
+    size_t length = draft->length;
+    draft->length = 0;
+    return length ? ts_arena_string(&report->arena, draft->bytes, length) : NULL;
+}
+
+static const char *keep(TsReport *report, const char *text) {
+    return text ? ts_arena_string(&report->arena, text, strlen(text)) : NULL;
+}
+
+static TsPlace place_of(const TsLocation *location) {
+    return (TsPlace){location->source->name, location->line, location->column};
+}
+
+static const char *quote_line(TsReport *report, const TsLocation *location) {
+    const char *text = location->line ? location->source->text : NULL;
+    for (uint32_t line = 1; text && line < location->line; line++) {
+        text = strchr(text, '\n');
+        text = text ? text + 1 : NULL;
+    }
+    size_t length = text ? strcspn(text, "\r\n") : 0;
+    return length && length <= LONGEST_QUOTED_LINE ? ts_arena_string(&report->arena, text, length)
+                                                   : NULL;
+}
+
+static void relate(TsReport *report, TsEntry *entry, TsPlace place, const char *message,
+                   const char *lead) {
+    place.file = keep(report, place.file);
+    if (place.file)
+        TS_PUSH(&report->arena, entry->related, ((TsRelated){place, message, lead}));
+}
+
+static TsEntry start_entry(const TsLaunchFacts *launch, const TsLocation *location) {
+    return (TsEntry){.kernel = launch->kernel,
+                     .config = launch->config,
+                     .place = location ? place_of(location) : launch->site};
+}
+
+static void add_to_key(TsText *key, const char *text) {
+    ts_text_append(key, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+// The slot of the entry that tells of the same fault, which holds NULL if there is none yet.
+static TsEntry **find_entry(TsReport *report, const TsEntry *entry) {
+    TsText *key = &report->draft;
+    key->length = 0;
+    ts_text_add(key, "%d %d %u %u ", entry->severity, entry->kind, entry->place.line,
+                entry->place.column);
+    add_to_key(key, entry->place.file);
+    add_to_key(key, entry->kernel);
+    add_to_key(key, entry->severity == TS_UNCHECKED ? entry->message : entry->argument);
+    if (key->failed)
+        ts_raise(report->arena.trap, "out of memory");
+    size_t length = key->length;
+    key->length = 0;
+    return (TsEntry **)ts_table_slot(&report->arena, &report->known, key->bytes, length);
+}
+
+static TsEntry *own_entry(TsReport *report, const TsEntry *borrowed, const TsLaunchFacts *launch,
+                          const TsLocation *location) {
+    TsEntry *entry = TS_NEW(&report->arena, TsEntry, 1);
+    *entry = *borrowed;
+    const char **strings[] = {&entry->message, &entry->kernel, &entry->config, &entry->argument,
+                              &entry->place.file};
+    for (size_t i = 0; i < TS_COUNT(strings); i++)
+        *strings[i] = keep(report, *strings[i]);
+    if (!location)
+        return entry;
+    entry->source_line = quote_line(report, location);
+    relate(report, entry, launch->site, "launched here", "launched at");
+    for (const TsLocation *caller = location->caller; caller; caller = caller->caller)
+        if (!caller->source->is_library)
+            relate(report, entry, place_of(caller), "called from here", "called from");
+    return entry;
+}
+
+static void list_entry(TsReport *report, TsEntry **slot, TsEntry *entry) {
+    TS_PUSH(&report->arena, report->entries, entry);
+    report->counts[entry->severity]++;
+    *slot = entry;
+}
+
+void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding) {
+    const TsLocation *location = finding->instruction->location;
+    TsEntry borrowed = start_entry(launch, location);
+    borrowed.severity = finding->is_error ? TS_ERROR : TS_WARNING;
+    borrowed.kind = finding->kind;
+    borrowed.argument = finding->buffer ? finding->buffer->name : NULL;
+    TsEntry **slot = find_entry(report, &borrowed);
+    if (!*slot) {
+        TsEntry *entry = own_entry(report, &borrowed, launch, location);
+        memcpy(entry->program, finding->program, sizeof entry->program);
+        entry->lanes = finding->lanes;
+        entry->rank = finding->tile->rank;
+        size_t rest = finding->lane;
+        for (int axis = entry->rank; axis--; rest /= (size_t)finding->tile->dims[axis])
+            entry->lane[axis] = (int32_t)(rest % (size_t)finding->tile->dims[axis]);
+        if (finding->kind == TS_OVERFLOW && finding->wrapped_at->location)
+            relate(report, entry, place_of(finding->wrapped_at->location), "wrapped here",
+                   "wrapped at");
+        ts_describe(report, finding, entry);
+        list_entry(report, slot, entry);
+    }
+    (*slot)->count += finding->count;
+}
+
+void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
+                         const char *reason) {
+    TsEntry borrowed = start_entry(launch, location);
+    borrowed.severity = TS_UNCHECKED;
+    borrowed.message = reason;
+    report->unchecked_launches++;
+    TsEntry **slot = find_entry(report, &borrowed);
+    if (!*slot)
+        list_entry(report, slot, own_entry(report, &borrowed, launch, location));
+    (*slot)->count++;
+}

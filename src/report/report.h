@@ -1,0 +1,79 @@
+// Findings and unchecked launches, put into words. A report owns its text, so it outlives the
+// launches and kernels that it tells of.
+#ifndef TILESAN_REPORT_REPORT_H
+#define TILESAN_REPORT_REPORT_H
+
+#include "base/table.h"
+#include "check/finding.h"
+
+typedef struct {
+    const char *file; // may be NULL
+    uint32_t line, column;
+} TsPlace;
+
+typedef struct {
+    TsPlace place;
+    const char *message; // in JSON
+    const char *lead;    // in text, before the place
+} TsRelated;
+
+typedef enum { TS_ERROR, TS_WARNING, TS_UNCHECKED, TS_SEVERITY_COUNT } TsSeverity;
+
+typedef struct {
+    TsSeverity severity;
+    TsKind kind;
+    const char *message, *kernel;
+    TsPlace place;
+    int64_t count;
+    // Each of these may be NULL.
+    const char *config, *argument;
+    const char *source_line, *detail; // the detail goes under the line
+    const char *note, *advice;
+    TS_LIST(TsRelated) related; // the launch comes first
+
+    int32_t program[3];
+    int rank;
+    int32_t lane[TS_MAX_RANK];
+    size_t lanes;
+    bool has_bytes;
+    int64_t first_byte, last_byte;
+} TsEntry;
+
+typedef struct {
+    TsArena arena;
+    TsText draft;
+    TS_LIST(TsEntry *) entries;
+    TsTable known;
+    int64_t launches, unchecked_launches;
+    int64_t counts[TS_SEVERITY_COUNT];
+} TsReport;
+
+// What a report needs of a launch.
+typedef struct {
+    const char *kernel, *config;
+    TsPlace site;
+} TsLaunchFacts;
+
+extern const char *const ts_kind_names[TS_KIND_COUNT];
+extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
+
+// These two raise the arena's trap if memory runs out. With no `location`, the launch is blamed.
+void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding);
+void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
+                         const char *reason);
+
+// Moves the draft into the arena; NULL if it is empty.
+const char *ts_keep_draft(TsReport *report);
+
+// Gives the entry its message, detail, note, advice and bytes.
+void ts_describe(TsReport *report, const TsFinding *finding, TsEntry *entry);
+
+void ts_write_entry(TsText *text, const TsEntry *entry, bool colour);
+void ts_write_summary(TsText *text, const TsReport *report, bool colour);
+void ts_write_json(TsText *text, const TsReport *report);
+
+static inline const char *ts_plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,142 @@
+// The report as people read it.
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *const colours[TS_SEVERITY_COUNT] = {"1;31", "1;33", "1;35"};
+static const char bold[] = "1", margin_colour[] = "1;34", plain[] = "0";
+
+typedef struct {
+    TsText *text;
+    bool has_colour;
+} Page;
+
+static void paint(Page page, const char *colour) {
+    if (page.has_colour)
+        ts_text_add(page.text, colour == plain ? "\x1b[%sm" : "\x1b[0;%sm", colour);
+}
+
+static void show(Page page, const char *raw) {
+    ts_text_add_visible(page.text, raw, strlen(raw));
+}
+
+static void show_place(Page page, TsPlace place, bool with_column) {
+    show(page, place.file);
+    ts_text_add(page.text, ":%u", place.line);
+    if (with_column && place.column)
+        ts_text_add(page.text, ":%u", place.column);
+}
+
+static void write_heading(Page page, const TsEntry *entry) {
+    paint(page, colours[entry->severity]);
+    ts_text_add(page.text, "%s", ts_severity_names[entry->severity]);
+    if (entry->severity != TS_UNCHECKED)
+        ts_text_add(page.text, "[%s]", ts_kind_names[entry->kind]);
+    paint(page, bold);
+    ts_text_add(page.text, ": ");
+    show(page, entry->message);
+    paint(page, margin_colour);
+    ts_text_add(page.text, "\n  --> ");
+    paint(page, plain);
+    if (entry->place.file) {
+        show_place(page, entry->place, true);
+        ts_text_add(page.text, ", ");
+    }
+    ts_text_add(page.text, "kernel `");
+    show(page, entry->kernel);
+    ts_text_add(page.text, "`");
+    if (entry->severity != TS_UNCHECKED)
+        ts_text_add(page.text, ", program (%d, %d, %d)", entry->program[0], entry->program[1],
+                    entry->program[2]);
+    if (entry->config) {
+        ts_text_add(page.text, ", ");
+        show(page, entry->config);
+    }
+    ts_text_add(page.text, "\n");
+}
+
+// Columns count bytes from 1. Tabs are kept, so that the caret lines up however wide they are.
+static void pad_to_column(Page page, const char *line, uint32_t column) {
+    size_t before = column && column <= strlen(line) ? column - 1 : strspn(line, " \t");
+    for (size_t i = 0; i < before; i++)
+        if ((line[i] & 0xC0) != 0x80)
+            ts_text_add(page.text, line[i] == '\t' ? "\t" : " ");
+}
+
+static void write_quote(Page page, const TsEntry *entry) {
+    int width = snprintf(NULL, 0, "%2u", entry->place.line);
+    if (entry->source_line) {
+        paint(page, margin_colour);
+        ts_text_add(page.text, "%2u | ", entry->place.line);
+        paint(page, plain);
+        show(page, entry->source_line);
+        ts_text_add(page.text, "\n");
+    }
+    if (!entry->detail)
+        return;
+    paint(page, margin_colour);
+    ts_text_add(page.text, "%*s | ", width, "");
+    paint(page, colours[entry->severity]);
+    if (entry->source_line) {
+        pad_to_column(page, entry->source_line, entry->place.column);
+        ts_text_add(page.text, "^ ");
+    }
+    show(page, entry->detail);
+    paint(page, plain);
+    ts_text_add(page.text, "\n");
+}
+
+static void write_remark(Page page, const TsRelated *related, const char *remark) {
+    ts_text_add(page.text, "  ");
+    if (related) {
+        ts_text_add(page.text, "%s ", related->lead);
+        show_place(page, related->place, false);
+    }
+    if (remark) {
+        ts_text_add(page.text, "%s", related ? "; " : "");
+        show(page, remark);
+    }
+    ts_text_add(page.text, "\n");
+}
+
+void ts_write_entry(TsText *text, const TsEntry *entry, bool colour) {
+    Page page = {text, colour};
+    write_heading(page, entry);
+    write_quote(page, entry);
+    if (entry->note)
+        write_remark(page, NULL, entry->note);
+    for (size_t i = 1; i < entry->related.count; i++)
+        write_remark(page, &entry->related.items[i], NULL);
+    if (entry->related.count || entry->advice)
+        write_remark(page, entry->related.items, entry->advice);
+    if (entry->count > 1)
+        ts_text_add(text, "  met %" PRId64 " times\n", entry->count);
+}
+
+static void write_tally(Page page, TsSeverity severity, int64_t count, const char *what) {
+    if (!count)
+        return;
+    ts_text_add(page.text, ", ");
+    paint(page, colours[severity]);
+    ts_text_add(page.text, "%" PRId64 " %s%s", count, what,
+                severity == TS_UNCHECKED ? "" : ts_plural(count));
+    paint(page, plain);
+}
+
+void ts_write_summary(TsText *text, const TsReport *report, bool colour) {
+    Page page = {text, colour};
+    ts_text_add(text, "tilesan: ");
+    if (report->launches) {
+        ts_text_add(text, "%" PRId64 " launch%s checked", report->launches,
+                    report->launches == 1 ? "" : "es");
+    } else {
+        paint(page, colours[TS_WARNING]);
+        ts_text_add(text, "NO KERNEL LAUNCH WAS CHECKED");
+        paint(page, plain);
+    }
+    write_tally(page, TS_UNCHECKED, report->unchecked_launches, "unchecked");
+    write_tally(page, TS_ERROR, report->counts[TS_ERROR], "error");
+    write_tally(page, TS_WARNING, report->counts[TS_WARNING], "warning");
+    ts_text_add(text, "%s\n", report->launches && !report->entries.count ? ", no findings" : "");
+}
