@@ -17,6 +17,7 @@ C_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*.inc tests/c/*.h)
 
 .PHONY: all core demo test test-c test-python lint format wheel bench clean configure-tests
 .NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
 
 all: core $(VENV)/.has-run
 	@python tools/link_checkout.py

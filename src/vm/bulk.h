@@ -4,7 +4,7 @@
 #define TILESAN_VM_BULK_H
 
 #include "memory/buffers.h"
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 // Returns false, having touched nothing, unless the access is such a one and is surely clean.
 bool ts_access_in_bulk(TsPool *pool, const TsBuffers *buffers, TsStep step, TsTile **loaded);

@@ -1,6 +1,6 @@
 // Combines many lanes into one. The order of a float sum depends on the tile's shape alone, never
 // on its form.
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 // Halves the middle axis of [outer][size][inner] until one row of it is left, in `out`.
 static void reduce_by_halves(TsPool *pool, TsLoop *loop, char *out, const char *rows, size_t outer,
@@ -79,7 +79,7 @@ static TsTile *histogram(TsPool *pool, TsStep step) {
     return result;
 }
 
-TsTile *ts_compute_collective(TsPool *pool, TsStep step) {
+TsTile *ts_evaluate_collective(TsPool *pool, TsStep step) {
     switch (step.instruction->op) {
     case TS_OP_REDUCE: return reduce(pool, step);
     case TS_OP_DOT: return dot(pool, step);

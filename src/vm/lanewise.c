@@ -1,5 +1,5 @@
 // Computes lanes, but only along the axes where some operand varies.
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 static TsLoop *loop_for(const TsSimd *simd, TsStep step) {
     TsOpcode op = step.instruction->op;
@@ -28,7 +28,7 @@ static TsTile *call_libdevice(TsPool *pool, TsStep step) {
     return result;
 }
 
-TsTile *ts_compute_lanewise(TsPool *pool, TsStep step) {
+TsTile *ts_evaluate_lanewise(TsPool *pool, TsStep step) {
     if (step.instruction->op == TS_OP_LIBDEVICE)
         return call_libdevice(pool, step);
     int count = step.instruction->operand_count;

@@ -1,5 +1,5 @@
 // Index arithmetic on sums, and masks as boxes, with no lane written out.
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 static TsWide magnitude(TsRange range, int64_t factor) {
     TsWide largest = -range.lowest > range.highest ? -range.lowest : range.highest;
@@ -155,7 +155,7 @@ static TsTile *resize(TsPool *pool, TsOpcode op, const TsType *type, const TsTil
     return keeps_values ? ts_rearranged(pool, a, type, NULL) : NULL;
 }
 
-TsTile *ts_compute_lazily(TsPool *pool, TsStep step) {
+TsTile *ts_evaluate_lazily(TsPool *pool, TsStep step) {
     TsOpcode op = step.instruction->op;
     TsTile *const *operands = step.operands;
     switch (op) {

@@ -209,7 +209,7 @@ static void *work(void *context) {
         deal_chunk(team, worker);
     pthread_mutex_unlock(&team->lock);
     while (worker->chunk && worker->chunk->next <= team->last_needed) {
-        if (!ts_log_bytes(&worker->chunk->log) || has_room(team, worker->chunk))
+        if (has_room(team, worker->chunk))
             spend_fuel(team, worker);
         if (team->must_pause || ts_nanoseconds() >= team->deadline)
             break;

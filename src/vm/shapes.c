@@ -1,5 +1,5 @@
 // Moves lanes about; mostly by changing strides alone.
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 static TsTile *broadcast(TsPool *pool, const TsTile *tile, const TsType *type) {
     int axes[TS_MAX_RANK];
@@ -142,7 +142,7 @@ static TsTile *set_lane(TsPool *pool, TsStep step) {
     return tile;
 }
 
-TsTile *ts_compute_shape(TsPool *pool, TsStep step) {
+TsTile *ts_evaluate_shape(TsPool *pool, TsStep step) {
     TsTile *tile = step.operands[0];
     switch (step.instruction->op) {
     case TS_OP_BROADCAST: return broadcast(pool, tile, step.type);

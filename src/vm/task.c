@@ -128,7 +128,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }
-    TsTile *result = ts_compute(&engine->pool, step);
+    TsTile *result = ts_evaluate(&engine->pool, step);
     return instruction->tracks_wraps || result->excess ? ts_track_wraps(&engine->pool, step, result)
                                                        : result;
 }

@@ -2,7 +2,7 @@
 #ifndef TILESAN_VM_TASK_H
 #define TILESAN_VM_TASK_H
 
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 #include "vm/log.h"
 
 // A launch, as all its tasks see it.

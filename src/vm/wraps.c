@@ -1,17 +1,17 @@
 // Follows integers that have wrapped. A lane's ideal is what 64-bit arithmetic would have made it,
 // and its excess is the ideal less the lane. An access with an excess in its offset overflows.
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 static TsTile *widened(TsPool *pool, TsTile *tile) {
     if (tile->type->scalar == TS_I64)
         return tile;
     TsInstruction extend = {.op = TS_OP_SEXT, .operand_count = 1};
-    return ts_compute(pool, (TsStep){&extend, tile->type->as_i64, &tile});
+    return ts_evaluate(pool, (TsStep){&extend, tile->type->as_i64, &tile});
 }
 
 static TsTile *ideal_of(TsPool *pool, TsTile *tile) {
     TsTile *wide = widened(pool, tile);
-    return tile->excess ? ts_compute_binary(pool, TS_OP_ADD, wide->type, wide, tile->excess) : wide;
+    return tile->excess ? ts_evaluate_binary(pool, TS_OP_ADD, wide->type, wide, tile->excess) : wide;
 }
 
 static TsTile *excess_or_zero(TsPool *pool, TsTile *tile) {
@@ -19,7 +19,7 @@ static TsTile *excess_or_zero(TsPool *pool, TsTile *tile) {
 }
 
 static TsTile *shortfall(TsPool *pool, TsTile *ideal, TsTile *result) {
-    return ts_compute_binary(pool, TS_OP_SUB, ideal->type, ideal, widened(pool, result));
+    return ts_evaluate_binary(pool, TS_OP_SUB, ideal->type, ideal, widened(pool, result));
 }
 
 // Lane by lane, `then` where the test of a and b holds, and else `otherwise`.
@@ -29,9 +29,9 @@ static TsTile *where(TsPool *pool, TsOpcode test, TsTile *a, TsTile *b, TsTile *
     truths.scalar = TS_I1;
     truths.bytes = 1;
     // Only this one step reads the mask, so its type need not be interned or outlive the call.
-    TsTile *operands[] = {ts_compute_binary(pool, test, &truths, a, b), then, otherwise};
+    TsTile *operands[] = {ts_evaluate_binary(pool, test, &truths, a, b), then, otherwise};
     TsInstruction select = {.op = TS_OP_SELECT, .operand_count = 3};
-    return ts_compute(pool, (TsStep){&select, then->type, operands});
+    return ts_evaluate(pool, (TsStep){&select, then->type, operands});
 }
 
 static bool product_fits(const TsType *type, TsRange a, TsRange b) {
@@ -77,7 +77,7 @@ static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, Ts
                                              : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE);
         operands[i] = only_picks ? step.operands[i] : replace(pool, step.operands[i]);
     }
-    return ts_compute(pool, (TsStep){step.instruction, step.type->as_i64, operands});
+    return ts_evaluate(pool, (TsStep){step.instruction, step.type->as_i64, operands});
 }
 
 // The IR has no signs. What looks like a wrap below the lowest integer is more likely a plain
@@ -86,7 +86,7 @@ static TsTile *excess_of_difference(TsPool *pool, TsStep step, TsTile *result) {
     TsTile *excess = shortfall(pool, redone(pool, step, ideal_of), result);
     if (step.operands[0]->excess || step.operands[1]->excess)
         return excess;
-    return ts_compute_binary(pool, TS_OP_SMAX, excess->type, excess,
+    return ts_evaluate_binary(pool, TS_OP_SMAX, excess->type, excess,
                              ts_uniform(pool, excess->type, 0));
 }
 

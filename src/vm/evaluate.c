@@ -1,4 +1,4 @@
-#include "vm/compute.h"
+#include "vm/evaluate.h"
 
 static TsTile *iota(TsPool *pool, TsStep step) {
     TsTile *sum = ts_new_tile(pool, TS_SUM, step.type);
@@ -13,20 +13,20 @@ static TsTile *dispatch(TsPool *pool, TsStep step) {
     case TS_FORM_SOURCE:
         return op == TS_OP_IOTA ? iota(pool, step)
                                 : ts_uniform(pool, step.type, step.instruction->value);
-    case TS_FORM_SHAPE: return ts_compute_shape(pool, step);
-    case TS_FORM_COLLECTIVE: return ts_compute_collective(pool, step);
+    case TS_FORM_SHAPE: return ts_evaluate_shape(pool, step);
+    case TS_FORM_COLLECTIVE: return ts_evaluate_collective(pool, step);
     default: {
-        TsTile *result = pool->is_dense ? NULL : ts_compute_lazily(pool, step);
-        return result ? result : ts_compute_lanewise(pool, step);
+        TsTile *result = pool->is_dense ? NULL : ts_evaluate_lazily(pool, step);
+        return result ? result : ts_evaluate_lanewise(pool, step);
     }
     }
 }
 
-TsTile *ts_compute(TsPool *pool, TsStep step) {
+TsTile *ts_evaluate(TsPool *pool, TsStep step) {
     return ts_settled(pool, dispatch(pool, step));
 }
 
-TsTile *ts_compute_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile *a, TsTile *b) {
+TsTile *ts_evaluate_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile *a, TsTile *b) {
     TsInstruction instruction = {.op = op, .operand_count = 2};
-    return ts_compute(pool, (TsStep){&instruction, type, (TsTile *[]){a, b}});
+    return ts_evaluate(pool, (TsStep){&instruction, type, (TsTile *[]){a, b}});
 }
