@@ -61,7 +61,8 @@ void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char 
     if (index < kernel->ir.sources.count) {
         if (setjmp(trap.jump) == 0) {
             TsSource *source = kernel->ir.sources.items[index];
-            source->name = name ? ts_arena_string(&kernel->arena, name, strlen(name)) : source->path;
+            source->name =
+                name ? ts_arena_string(&kernel->arena, name, strlen(name)) : source->path;
             source->text = text ? ts_arena_string(&kernel->arena, text, strlen(text)) : NULL;
         }
     }

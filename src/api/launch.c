@@ -133,9 +133,9 @@ void tilesan_launch_add_integer(tilesan_launch *launch, const char *name, int64_
     if (ts_is_float(argument.type->scalar))
         ts_raise(&launch->trap, "`%s` takes a float, but got an integer", argument.name);
     if (argument.parameter->is_buffer)
-        *argument.value = ts_add_address(&launch->arena, &launch->job.buffers,
-                                         keep(launch, argument.name), (uint64_t)value,
-                                         argument.parameter->uses);
+        *argument.value =
+            ts_add_address(&launch->arena, &launch->job.buffers, keep(launch, argument.name),
+                           (uint64_t)value, argument.parameter->uses);
     else
         *argument.value = argument.type->scalar == TS_I1
                               ? value & 1

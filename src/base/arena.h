@@ -31,12 +31,13 @@ void ts_arena_free(TsArena *arena);
 void *ts_arena_grow(TsArena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
 // `value` must not push to the same list.
-#define TS_PUSH(arena, list, value)                                                             \
-    do {                                                                                        \
-        (list).items = (__typeof__((list).items))ts_arena_grow(                                 \
-            arena, (void *)(list).items, (list).count, &(list).capacity, sizeof(__typeof__(*(list).items))); \
-        (list).items[(list).count] = (value);                                                   \
-        (list).count++;                                                                         \
+#define TS_PUSH(arena, list, value)                                                                \
+    do {                                                                                           \
+        (list).items = (__typeof__((list).items))ts_arena_grow(arena, (void *)(list).items,        \
+                                                               (list).count, &(list).capacity,     \
+                                                               sizeof(__typeof__(*(list).items))); \
+        (list).items[(list).count] = (value);                                                      \
+        (list).count++;                                                                            \
     } while (0)
 
 #endif

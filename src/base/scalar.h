@@ -6,7 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lanes are read as the low bytes of words");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "lanes are read as the low bytes of words");
 
 // Holds any sum or product of two lanes exactly.
 __extension__ typedef __int128 TsWide;

@@ -21,7 +21,8 @@ static TsTableEntry *probe(const TsTable *table, const char *key, size_t length)
 }
 
 static void grow(TsArena *arena, TsTable *table) {
-    TsTable larger = {.count = table->count, .capacity = table->capacity ? table->capacity * 4 : 64};
+    TsTable larger = {.count = table->count,
+                      .capacity = table->capacity ? table->capacity * 4 : 64};
     larger.entries = TS_NEW(arena, TsTableEntry, larger.capacity);
     for (size_t i = 0; i < table->capacity; i++) {
         const TsTableEntry *entry = &table->entries[i];

@@ -26,7 +26,8 @@ static int64_t wrapping_sum(int64_t a, uint64_t b) {
 
 static void locate(Judge *judge, size_t lane) {
     const TsLanes *lanes = judge->lanes;
-    judge->buffer = ts_buffer(judge->buffers, lanes->origins ? lanes->origins[lane] : lanes->origin);
+    judge->buffer =
+        ts_buffer(judge->buffers, lanes->origins ? lanes->origins[lane] : lanes->origin);
     judge->offset = lanes->offsets[lane];
     if (!judge->buffer->is_stray)
         return;

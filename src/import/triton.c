@@ -6,8 +6,8 @@ static void **slot(TsImporter *importer, TsTable *table, const char *name) {
 }
 
 static void index_rules(TsImporter *importer) {
-    const TsRule *const lists[] = {ts_arithmetic_rules, ts_shape_rules,      ts_control_rules,
-                                   ts_memory_rules,     ts_window_rules,     ts_collective_rules,
+    const TsRule *const lists[] = {ts_arithmetic_rules, ts_shape_rules,  ts_control_rules,
+                                   ts_memory_rules,     ts_window_rules, ts_collective_rules,
                                    ts_device_rules};
     for (size_t i = 0; i < TS_COUNT(lists); i++)
         for (const TsRule *rule = lists[i]; rule->name; rule++)

@@ -26,9 +26,10 @@ static void constant(TsImporter *importer, const TsMlirOp *op, int variant) {
     if (!value || value->kind != TS_MLIR_NUMBER)
         ts_raise(importer->arena->trap, "an `arith.constant` whose lanes differ is not supported");
     bool is_decimal = ts_is_float(type->scalar) && !strchr(value->text, 'x');
-    int64_t bits = is_decimal ? (int64_t)ts_float_bits(type->scalar, parse_float(importer, value->text),
-                                                       TS_ROUND_NEAREST)
-                              : ts_parse_integer(importer, value);
+    int64_t bits = is_decimal
+                       ? (int64_t)ts_float_bits(type->scalar, parse_float(importer, value->text),
+                                                TS_ROUND_NEAREST)
+                       : ts_parse_integer(importer, value);
     ts_give(importer, op, ts_constant(importer->builder, type, bits));
 }
 

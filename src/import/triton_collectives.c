@@ -134,11 +134,15 @@ static TsReg merge_axes(TsBuilder *builder, TsReg value, int axis) {
 // Two E2M1 numbers a byte, the low one first. Set at the bottom of an f16's exponent, the bits of
 // one mean its value over 2^14.
 static TsReg unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
-    TsReg bytes = ts_insert_axis(builder, ts_convert(builder, TS_OP_ZEXT, packed, TS_I16), axis + 1);
-    TsReg pairs = ts_concat(builder, bytes, ts_with_integer(builder, TS_OP_LSHR, bytes, 4), axis + 1);
+    TsReg bytes =
+        ts_insert_axis(builder, ts_convert(builder, TS_OP_ZEXT, packed, TS_I16), axis + 1);
+    TsReg pairs =
+        ts_concat(builder, bytes, ts_with_integer(builder, TS_OP_LSHR, bytes, 4), axis + 1);
     TsReg codes = merge_axes(builder, pairs, axis);
-    TsReg sign = ts_with_integer(builder, TS_OP_SHL, ts_with_integer(builder, TS_OP_AND, codes, 8), 12);
-    TsReg rest = ts_with_integer(builder, TS_OP_SHL, ts_with_integer(builder, TS_OP_AND, codes, 7), 9);
+    TsReg sign =
+        ts_with_integer(builder, TS_OP_SHL, ts_with_integer(builder, TS_OP_AND, codes, 8), 12);
+    TsReg rest =
+        ts_with_integer(builder, TS_OP_SHL, ts_with_integer(builder, TS_OP_AND, codes, 7), 9);
     TsReg small = ts_bitcast(builder, ts_binary(builder, TS_OP_OR, sign, rest), TS_F16);
     small = ts_convert(builder, TS_OP_FCONVERT, small, TS_F32);
     return ts_binary(builder, TS_OP_FMUL, small, ts_float_like(builder, small, 1 << 14));
@@ -153,7 +157,10 @@ static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packe
     if (format != E4M3 && format != E5M2 && format != BF16 && format != FP16)
         ts_raise(importer->arena->trap, "`tt.dot_scaled` of format %lld is not supported",
                  (long long)format);
-    TsScalar scalar = format == E4M3 ? TS_F8E4M3 : format == E5M2 ? TS_F8E5M2 : format == BF16 ? TS_BF16 : TS_F16;
+    TsScalar scalar = format == E4M3   ? TS_F8E4M3
+                      : format == E5M2 ? TS_F8E5M2
+                      : format == BF16 ? TS_BF16
+                                       : TS_F16;
     return ts_convert(builder, TS_OP_FCONVERT, ts_bitcast(builder, value, scalar), TS_F32);
 }
 
@@ -198,14 +205,18 @@ static void dot_scaled(TsImporter *importer, const TsMlirOp *op, int variant) {
             continue;
         // Both sides' scales have the depth as their last axis.
         TsReg scale = decode_scale(builder, ts_number(importer, op, next_scale++), has_nan);
-        sides[side] = apply_scale(builder, sides[side], ts_swap_axes(builder, scale, depth_axis, last),
-                                  depth_axis);
+        sides[side] = apply_scale(builder, sides[side],
+                                  ts_swap_axes(builder, scale, depth_axis, last), depth_axis);
     }
     ts_give(importer, op, multiply_add(builder, sides[0], sides[1], c));
 }
 
 const TsRule ts_collective_rules[] = {
-    {"tt.reduce", combine, false},  {"tt.scan", combine, true}, {"tt.map_elementwise", map, 0},
-    {"tt.histogram", histogram, 0}, {"tt.dot", dot, 0},         {"tt.dot_scaled", dot_scaled, 0},
+    {"tt.reduce", combine, false},
+    {"tt.scan", combine, true},
+    {"tt.map_elementwise", map, 0},
+    {"tt.histogram", histogram, 0},
+    {"tt.dot", dot, 0},
+    {"tt.dot_scaled", dot_scaled, 0},
     {0},
 };

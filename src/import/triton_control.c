@@ -8,7 +8,8 @@ static bool is(const TsMlirOp *op, const char *name) {
 static TsValue variables_like(TsImporter *importer, TsValue value) {
     TsValue variables = ts_new_value(importer, value.count);
     for (size_t i = 0; i < value.count; i++)
-        variables.regs[i] = ts_variable(importer->builder, ts_typeof(importer->builder, value.regs[i]));
+        variables.regs[i] =
+            ts_variable(importer->builder, ts_typeof(importer->builder, value.regs[i]));
     return variables;
 }
 
@@ -144,7 +145,8 @@ TsValue ts_inline_region(TsImporter *importer, const TsMlirRegion *region, TsVal
 static void call(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     const char *name = ts_string_attribute(importer, op, "callee");
-    const TsMlirOp *callee = *ts_table_slot(importer->arena, &importer->functions, name, strlen(name));
+    const TsMlirOp *callee =
+        *ts_table_slot(importer->arena, &importer->functions, name, strlen(name));
     if (!callee)
         ts_malformed(importer, "names no function");
     const TsLocation *outer = importer->call_site;

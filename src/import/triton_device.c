@@ -8,8 +8,8 @@ static const struct {
     const char *symbol;
     TsOpcode op;
 } vectorised[] = {
-    {"__nv_expf", TS_OP_EXP},    {"__nv_exp2f", TS_OP_EXP2},   {"__nv_logf", TS_OP_LOG},
-    {"__nv_log2f", TS_OP_LOG2},  {"__nv_erff", TS_OP_ERF},
+    {"__nv_expf", TS_OP_EXP},   {"__nv_exp2f", TS_OP_EXP2}, {"__nv_logf", TS_OP_LOG},
+    {"__nv_log2f", TS_OP_LOG2}, {"__nv_erff", TS_OP_ERF},
 };
 
 static size_t count_within_limit(TsImporter *importer, size_t count) {
@@ -80,7 +80,8 @@ static void print(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     const char *prefix = ts_string_attribute(importer, op, "prefix");
     if (!op->operands.count)
-        ts_emit(importer->builder, NULL, (TsInstruction){.op = TS_OP_PRINT, .message.text = prefix});
+        ts_emit(importer->builder, NULL,
+                (TsInstruction){.op = TS_OP_PRINT, .message.text = prefix});
     for (size_t i = 0; i < op->operands.count; i++) {
         TsValue value = ts_operand(importer, op, i);
         TsMessage message = {.text = prefix,

@@ -20,8 +20,9 @@ static TsReg emit_access(TsImporter *importer, TsOpcode op, TsPointer pointer, T
     how.has_mask |= mask && how.via == TS_VIA_POINTERS;
     if (!mask)
         mask = ts_constant(builder, ts_type_like(builder, TS_I1, type), 1);
-    TsInstruction access = {
-        .op = op, .access = how, TS_OPERANDS(pointer.origin, pointer.offset, mask, value, expected)};
+    TsInstruction access = {.op = op,
+                            .access = how,
+                            TS_OPERANDS(pointer.origin, pointer.offset, mask, value, expected)};
     access.operand_count -= !expected;
     return ts_emit(builder, op == TS_OP_STORE ? NULL : type, access);
 }
@@ -35,8 +36,8 @@ TsValue ts_load(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue oth
     TsReg loaded = emit_access(importer, TS_OP_LOAD, pointer, mask, fill, 0, how);
     if (strcmp(pointer.element->name, "!tt.ptr") == 0)
         return ts_pointer_at(importer, loaded);
-    return ts_one_register(importer,
-                           scalar == TS_I1 ? ts_with_integer(builder, TS_OP_NE, loaded, 0) : loaded);
+    return ts_one_register(importer, scalar == TS_I1 ? ts_with_integer(builder, TS_OP_NE, loaded, 0)
+                                                     : loaded);
 }
 
 void ts_store(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue value, TsAccess how) {
@@ -105,8 +106,9 @@ static void atomic_store(TsImporter *importer, const TsMlirOp *op, int variant) 
 // The operation that made that operand, if it has this name and all its operands.
 static const TsMlirOp *made_by(TsImporter *importer, const TsMlirOp *op, size_t index,
                                const char *name, size_t operand_count) {
-    const TsMlirOp *producer =
-        index < op->operands.count ? importer->producers[op->operands.items[index].value->id] : NULL;
+    const TsMlirOp *producer = index < op->operands.count
+                                   ? importer->producers[op->operands.items[index].value->id]
+                                   : NULL;
     bool fits =
         producer && strcmp(producer->name, name) == 0 && producer->operands.count == operand_count;
     return fits ? producer : NULL;
@@ -150,9 +152,9 @@ static TsReg mask_of_halves(TsImporter *importer, const TsMlirOp *first, const T
 
 static void atomic_update(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
-    static const TsAtomic kinds[] = {TS_ATOMIC_AND,  TS_ATOMIC_OR,      TS_ATOMIC_XOR, TS_ATOMIC_ADD,
-                                     TS_ATOMIC_ADD,  TS_ATOMIC_MAX,     TS_ATOMIC_MIN, TS_ATOMIC_UMAX,
-                                     TS_ATOMIC_UMIN, TS_ATOMIC_EXCHANGE};
+    static const TsAtomic kinds[] = {
+        TS_ATOMIC_AND, TS_ATOMIC_OR,  TS_ATOMIC_XOR,  TS_ATOMIC_ADD,  TS_ATOMIC_ADD,
+        TS_ATOMIC_MAX, TS_ATOMIC_MIN, TS_ATOMIC_UMAX, TS_ATOMIC_UMIN, TS_ATOMIC_EXCHANGE};
     int64_t kind = ts_integer_attribute(importer, op, "atomic_rmw_op");
     if (kind < 1 || kind > (int64_t)TS_COUNT(kinds))
         ts_raise(importer->arena->trap, "`tt.atomic_rmw` of kind %lld is not supported",
@@ -167,7 +169,8 @@ static void atomic_update(TsImporter *importer, const TsMlirOp *op, int variant)
         how.atomic = kind == RMW_UMIN ? TS_ATOMIC_MAX_BY_SIGN : TS_ATOMIC_MIN_BY_SIGN;
         mask = mask_of_halves(importer, split.first, op);
     }
-    TsReg old = ts_atomic(importer, ts_pointer(importer, op, 0), mask, ts_number(importer, op, 1), how);
+    TsReg old =
+        ts_atomic(importer, ts_pointer(importer, op, 0), mask, ts_number(importer, op, 1), how);
     ts_give(importer, op, old);
     if (op == split.second)
         ts_give(importer, split.first, old);
@@ -200,7 +203,8 @@ static void poll(TsImporter *importer, const TsMlirOp *op, int variant) {
     TsReg lanes = ts_reshape(builder, differs, 1, &(int32_t){(int32_t)type->lanes});
     ts_jump_unless(builder, ts_reduce(builder, TS_OP_OR, lanes, 0), done);
     if (timeout) {
-        TsReg elapsed = ts_with_integer(builder, TS_OP_ADD, ts_take(builder, clock), POLL_NANOSECONDS);
+        TsReg elapsed =
+            ts_with_integer(builder, TS_OP_ADD, ts_take(builder, clock), POLL_NANOSECONDS);
         ts_jump_unless(builder, ts_binary(builder, TS_OP_ULE, elapsed, timeout), done);
         ts_assign(builder, clock, elapsed);
     }

@@ -143,8 +143,8 @@ void ts_bind(TsImporter *importer, const TsMlirValue *values, size_t count, TsVa
         TsValueType type = ts_value_type(importer, values[i].type);
         TsValue value = ts_new_value(importer, part_count(type));
         for (size_t part = 0; part < value.count; part++, used++) {
-            if (used == registers.count ||
-                ts_typeof(importer->builder, registers.regs[used]) != part_type(importer, type, part))
+            if (used == registers.count || ts_typeof(importer->builder, registers.regs[used]) !=
+                                               part_type(importer, type, part))
                 ts_malformed(importer, "has values of the wrong types");
             value.regs[part] = registers.regs[used];
         }

@@ -22,7 +22,7 @@ TsValue ts_make_window(TsImporter *importer, const TsReg *parts, int rank) {
     for (size_t i = 0; i < window.count; i++)
         window.regs[i] = i < TS_PART_AXES ? parts[i]
                          : i < given      ? as_i64(builder, parts[i])
-                                          : ts_constant(builder, ts_scalar_type(builder, TS_I64), 0);
+                                     : ts_constant(builder, ts_scalar_type(builder, TS_I64), 0);
     return window;
 }
 
@@ -50,7 +50,8 @@ static void make(TsImporter *importer, const TsMlirOp *op, int has_position) {
     bool pads_nan = ts_integer_attribute_or(importer, op, "padding", 0) == PAD_WITH_NAN;
     TsReg parts[TS_PART_AXES + 2 * TS_MAX_RANK] = {
         base.origin, base.offset,
-        ts_constant(builder, ts_scalar_type(builder, TS_I32), pads_nan ? TS_DESCRIPTOR_PADS_NAN : 0)};
+        ts_constant(builder, ts_scalar_type(builder, TS_I32),
+                    pads_nan ? TS_DESCRIPTOR_PADS_NAN : 0)};
     size_t fields = 2 * (size_t)rank;
     for (size_t i = 0; i < fields; i++)
         parts[TS_PART_AXES + i] = ts_number(importer, op, 1 + i);
@@ -115,7 +116,8 @@ static TsReg mask_of(TsBuilder *builder, const Window *window, uint32_t guarded_
         TsReg index = window->indices[axis];
         TsReg size = ts_broadcast(builder, window->sizes[axis], ts_typeof(builder, index));
         TsReg started = ts_binary(builder, TS_OP_SLE, ts_integer_like(builder, index, 0), index);
-        TsReg inside = ts_binary(builder, TS_OP_AND, started, ts_binary(builder, TS_OP_SLT, index, size));
+        TsReg inside =
+            ts_binary(builder, TS_OP_AND, started, ts_binary(builder, TS_OP_SLT, index, size));
         inside = along_axis(builder, inside, axis, window->block);
         mask = mask ? ts_binary(builder, TS_OP_AND, mask, inside) : inside;
     }
@@ -146,12 +148,14 @@ void ts_load_block(TsImporter *importer, const TsMlirOp *op) {
     TsBuilder *builder = importer->builder;
     Window window = open_window(importer, op, window_operand(importer, op));
     uint32_t guarded = checked_axes(importer, op);
-    TsReg pads_nan = ts_constant(builder, ts_scalar_type(builder, TS_I1),
-                                 ts_integer_attribute_or(importer, op, "padding", 0) == PAD_WITH_NAN);
+    TsReg pads_nan =
+        ts_constant(builder, ts_scalar_type(builder, TS_I1),
+                    ts_integer_attribute_or(importer, op, "padding", 0) == PAD_WITH_NAN);
     TsAccess how = block_access(&window, guarded);
     how.is_volatile = ts_integer_attribute_or(importer, op, "isVolatile", 0);
     ts_give_all(importer, op,
-                ts_load(importer, pointers_of(importer, &window), mask_of(builder, &window, guarded),
+                ts_load(importer, pointers_of(importer, &window),
+                        mask_of(builder, &window, guarded),
                         ts_one_register(importer, padding(builder, &window, pads_nan)), how));
 }
 
@@ -183,20 +187,21 @@ static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, Addressi
 }
 
 static TsReg has_flag(TsBuilder *builder, const Window *window, int flag) {
-    return ts_with_integer(builder, TS_OP_NE, ts_with_integer(builder, TS_OP_AND, window->flags, flag), 0);
+    return ts_with_integer(builder, TS_OP_NE,
+                           ts_with_integer(builder, TS_OP_AND, window->flags, flag), 0);
 }
 
 // To nearest even, on ten bits of mantissa; infinities and NaNs stay.
 static TsReg round_to_tf32(TsBuilder *builder, TsReg value) {
     enum { DROPPED_BITS = 13, EXPONENT = 0x7F800000 };
     TsReg bits = ts_bits_of(builder, value);
-    TsReg is_odd =
-        ts_with_integer(builder, TS_OP_AND, ts_with_integer(builder, TS_OP_LSHR, bits, DROPPED_BITS), 1);
+    TsReg is_odd = ts_with_integer(builder, TS_OP_AND,
+                                   ts_with_integer(builder, TS_OP_LSHR, bits, DROPPED_BITS), 1);
     TsReg bias = ts_with_integer(builder, TS_OP_ADD, is_odd, (1 << (DROPPED_BITS - 1)) - 1);
     TsReg rounded = ts_with_integer(builder, TS_OP_AND, ts_binary(builder, TS_OP_ADD, bits, bias),
                                     -(1 << DROPPED_BITS));
-    TsReg is_special =
-        ts_with_integer(builder, TS_OP_EQ, ts_with_integer(builder, TS_OP_AND, bits, EXPONENT), EXPONENT);
+    TsReg is_special = ts_with_integer(
+        builder, TS_OP_EQ, ts_with_integer(builder, TS_OP_AND, bits, EXPONENT), EXPONENT);
     return ts_select(builder, is_special, value, ts_bitcast(builder, rounded, TS_F32));
 }
 
@@ -225,7 +230,8 @@ static void descriptor_load(TsImporter *importer, const TsMlirOp *op, int addres
 
 static void descriptor_store(TsImporter *importer, const TsMlirOp *op, int addressing) {
     Window window = open_descriptor(importer, op, (Addressing)addressing, 2);
-    ts_store(importer, pointers_of(importer, &window), mask_of(importer->builder, &window, EVERY_AXIS),
+    ts_store(importer, pointers_of(importer, &window),
+             mask_of(importer->builder, &window, EVERY_AXIS),
              ts_operand(importer, op, addressing == BY_BLOCK ? 1 : 3),
              (TsAccess){.via = TS_VIA_DESCRIPTOR});
 }

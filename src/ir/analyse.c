@@ -59,7 +59,9 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
     if (ts_ops[op].form != TS_FORM_ACCESS)
         return marks;
     if (operand == TS_ORIGIN) {
-        marks |= op == TS_OP_LOAD ? TS_USE_LOADED : op == TS_OP_STORE ? TS_USE_STORED : TS_USE_UPDATED;
+        marks |= op == TS_OP_LOAD    ? TS_USE_LOADED
+                 : op == TS_OP_STORE ? TS_USE_STORED
+                                     : TS_USE_UPDATED;
         marks |= polls(instruction, result) ? TS_USE_POLLED : 0;
     }
     return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS : 0);
@@ -104,7 +106,8 @@ static bool is_jump(const TsInstruction *instruction) {
 static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks) {
     uint32_t label_count = 0;
     for (size_t at = 0; at < kernel->code.count; at++)
-        if (kernel->code.items[at].op == TS_OP_LABEL && kernel->code.items[at].target >= label_count)
+        if (kernel->code.items[at].op == TS_OP_LABEL &&
+            kernel->code.items[at].target >= label_count)
             label_count = kernel->code.items[at].target + 1;
     uint32_t *places = TS_NEW(arena, uint32_t, label_count), kept = 0, entry = 0;
     for (size_t at = 0; at < kernel->code.count; at++) {
@@ -144,8 +147,8 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
             TS_PUSH(arena, loop_starts, instruction->target);
         for (int i = 0; i < instruction->operand_count; i++) {
             TsReg reg = instruction->operands[i];
-            bool comes_round =
-                loop_starts.count && written_before[reg] <= loop_starts.items[loop_starts.count - 1];
+            bool comes_round = loop_starts.count &&
+                               written_before[reg] <= loop_starts.items[loop_starts.count - 1];
             if (!is_read_later[reg] && !comes_round)
                 instruction->last_uses |= UINT64_C(1) << i;
             is_read_later[reg] = true;

@@ -154,9 +154,9 @@ TsReg ts_variable(TsBuilder *builder, const TsType *type) {
 }
 
 void ts_assign(TsBuilder *builder, TsReg variable, TsReg value) {
-    ts_emit_in_place(builder,
-                     (TsInstruction){
-                         .op = TS_OP_MOVE, .result = variable, .result_count = 1, TS_OPERANDS(value)});
+    ts_emit_in_place(
+        builder, (TsInstruction){
+                     .op = TS_OP_MOVE, .result = variable, .result_count = 1, TS_OPERANDS(value)});
 }
 
 TsReg ts_take(TsBuilder *builder, TsReg variable) {

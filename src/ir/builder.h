@@ -32,7 +32,7 @@ typedef struct {
 } TsBuilder;
 
 // For a TsInstruction literal.
-#define TS_OPERANDS(...)                                                                           \
+#define TS_OPERANDS(...) \
     .operands = (TsReg[]){__VA_ARGS__}, .operand_count = TS_COUNT(((TsReg[]){__VA_ARGS__}))
 
 void ts_builder_start(TsBuilder *builder, TsArena *arena, TsKernel *kernel);

@@ -78,7 +78,8 @@ static void print_instruction(TsText *text, const TsKernel *kernel,
                     instruction->last_uses >> i & 1 ? "!" : "");
     print_attributes(text, instruction, result);
     ts_text_add(text, "%s%s%s\n", instruction->is_unused ? " (unused)" : "",
-                instruction->polls ? " (polls)" : "", instruction->tracks_wraps ? " (tracked)" : "");
+                instruction->polls ? " (polls)" : "",
+                instruction->tracks_wraps ? " (tracked)" : "");
 }
 
 void ts_print_kernel(TsText *text, const TsKernel *kernel) {

@@ -49,7 +49,8 @@ static bool source_is_valid(const Typed *typed) {
     if (instruction->op == TS_OP_CONSTANT)
         return result->scalar == TS_I1
                    ? (uint64_t)instruction->value <= 1
-                   : instruction->value == ts_lane_extend(result->bytes, (uint64_t)instruction->value);
+                   : instruction->value ==
+                         ts_lane_extend(result->bytes, (uint64_t)instruction->value);
     if (instruction->op == TS_OP_IOTA)
         return result->rank == 1 && result->scalar == TS_I32 && instruction->value >= INT32_MIN &&
                instruction->value <= (int64_t)INT32_MAX + 1 - (int64_t)result->lanes;
@@ -201,7 +202,8 @@ static bool is_valid(const Typed *typed) {
                is_tile_like(typed->result, takes_origin ? TS_I64 : TS_I32, a);
     case TS_FORM_ACCESS: return access_is_valid(typed);
     case TS_FORM_EFFECT:
-        return instruction->op == TS_OP_PRINT ? instruction->operand_count <= 1 : a->scalar == TS_I1;
+        return instruction->op == TS_OP_PRINT ? instruction->operand_count <= 1
+                                              : a->scalar == TS_I1;
     case TS_FORM_CONTROL: return instruction->op != TS_OP_JUMP_UNLESS || is_scalar(a, TS_I1);
     default: return lanewise_is_valid(typed);
     }

@@ -263,7 +263,8 @@ static TsMlirOp *parse_op(Parser *parser) {
     }
     if (accept(parser, "["))
         for (bool first = true; more(parser, "]", &first);)
-            TS_PUSH(parser->arena, op->successors, (TsMlirSuccessor){.name = ts_scan_name(scanner)});
+            TS_PUSH(parser->arena, op->successors,
+                    (TsMlirSuccessor){.name = ts_scan_name(scanner)});
     if (accept(parser, "<")) {
         parse_dictionary(parser, op);
         require(parser, ">");
@@ -344,7 +345,8 @@ static void link_op(Parser *parser, TsMlirOp *op, const TsMlirRegion *region) {
 // Names may be used before they are defined, and again in a sibling region, so a region is linked
 // once it has been read whole, and before the regions inside it.
 static void link_region(Parser *parser, TsMlirRegion *region) {
-    TsMlirBlock *blocks = region->blocks.items, *end = blocks ? blocks + region->blocks.count : NULL;
+    TsMlirBlock *blocks = region->blocks.items,
+                *end = blocks ? blocks + region->blocks.count : NULL;
     for (TsMlirBlock *block = blocks; block != end; block++) {
         *slot(parser, &parser->blocks, block->name) = block;
         define(parser, block->arguments.items, block->arguments.count);

@@ -86,8 +86,8 @@ static void write_message(TsText *text, const TsFinding *finding) {
 static void write_detail(TsText *text, const TsFinding *finding, const TsEntry *entry) {
     if (finding->buffer->is_stray) {
         uint64_t start = ts_buffer_address(finding->buffer);
-        ts_text_add(text, "addresses 0x%" PRIx64 "..0x%" PRIx64, start + (uint64_t)entry->first_byte,
-                    start + (uint64_t)entry->last_byte);
+        ts_text_add(text, "addresses 0x%" PRIx64 "..0x%" PRIx64,
+                    start + (uint64_t)entry->first_byte, start + (uint64_t)entry->last_byte);
         return;
     }
     add_range(text, "element", element_at(finding, entry->first_byte),

@@ -9,7 +9,8 @@ static float flushed(float value) {
 
 // As on an H100, `atom.add.f32` flushes subnormals, and no other sum does.
 static int64_t add_f32(int64_t old, int64_t value) {
-    float sum = flushed(ts_f32_from_bits((uint32_t)old)) + flushed(ts_f32_from_bits((uint32_t)value));
+    float sum =
+        flushed(ts_f32_from_bits((uint32_t)old)) + flushed(ts_f32_from_bits((uint32_t)value));
     return ts_f32_to_bits(flushed(sum));
 }
 

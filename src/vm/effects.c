@@ -20,8 +20,10 @@ void ts_assert(TsTask *task, TsStep step) {
     if (holds->form == TS_UNIFORM && holds->base)
         return;
     const char *lanes = ts_packed(&task->engine->pool, holds)->data;
-    TsFinding finding = {
-        .kind = TS_ASSERTION, .is_error = true, .instruction = step.instruction, .tile = holds->type};
+    TsFinding finding = {.kind = TS_ASSERTION,
+                         .is_error = true,
+                         .instruction = step.instruction,
+                         .tile = holds->type};
     for (size_t lane = 0; lane < holds->type->lanes; lane++)
         if (!lanes[lane] && finding.lanes++ == 0)
             finding.lane = lane;
@@ -35,7 +37,8 @@ static void print_index(TsText *text, const TsType *type, size_t lane) {
     for (int axis = 0; axis < type->rank; axis++) {
         inner /= (size_t)type->dims[axis];
         int width = snprintf(NULL, 0, "%d", type->dims[axis] - 1);
-        ts_text_add(text, "%s%*zu", axis ? ", " : "", width, lane / inner % (size_t)type->dims[axis]);
+        ts_text_add(text, "%s%*zu", axis ? ", " : "", width,
+                    lane / inner % (size_t)type->dims[axis]);
     }
     ts_text_add(text, ")");
 }
@@ -66,8 +69,9 @@ void ts_print(TsTask *task, TsStep step) {
             print_index(text, tile->type, lane);
         ts_text_add(text, "%s", message.text);
         if (tile)
-            print_lane(text, message, tile->type,
-                       ts_lane_read(tile->data + lane * (size_t)tile->type->bytes, tile->type->bytes));
+            print_lane(
+                text, message, tile->type,
+                ts_lane_read(tile->data + lane * (size_t)tile->type->bytes, tile->type->bytes));
         ts_text_add(text, "\n");
     }
     if (text->failed)

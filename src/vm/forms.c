@@ -5,13 +5,13 @@ void ts_dims_along(const TsType *type, uint32_t axes, int32_t *dims) {
         dims[axis] = axes >> axis & 1 ? type->dims[axis] : 1;
 }
 
-#define WRITE_ROW(type)                                           \
-    if (items)                                                    \
-        for (int32_t i = 0; i < count; i++)                       \
-            ((type *)out)[i] = (type)(first + items[i]);          \
-    else                                                          \
-        for (int32_t i = 0; i < count; i++, first += stride)      \
-            ((type *)out)[i] = (type)first;                       \
+#define WRITE_ROW(type)                                      \
+    if (items)                                               \
+        for (int32_t i = 0; i < count; i++)                  \
+            ((type *)out)[i] = (type)(first + items[i]);     \
+    else                                                     \
+        for (int32_t i = 0; i < count; i++, first += stride) \
+            ((type *)out)[i] = (type)first;                  \
     break
 
 static void write_row(char *out, const TsTile *sum, int axis, int64_t first) {

@@ -112,8 +112,9 @@ static TsTile *gather(TsPool *pool, TsStep step) {
     for (size_t lane = 0; lane < type->lanes; lane++) {
         int64_t index = ts_lane_read(indices->data + lane * (size_t)index_bytes, index_bytes);
         size_t row = lane / slab * size + ts_lane_unsigned(index_bytes, index) % size;
-        ts_lane_write(result->data + lane * bytes, type->bytes,
-                      ts_lane_read(source->data + (row * inner + lane % inner) * bytes, type->bytes));
+        ts_lane_write(
+            result->data + lane * bytes, type->bytes,
+            ts_lane_read(source->data + (row * inner + lane % inner) * bytes, type->bytes));
     }
     return result;
 }

@@ -28,8 +28,9 @@ void ts_walk_start(TsWalk *walk, int rank, const int32_t *dims, const TsStrided 
     walk->columns = walk->rank > 0 ? walk->axes[0].size : 1;
     walk->rows = walk->rank > 1 ? walk->axes[1].size : 1;
     for (int i = 0; i < count; i++)
-        walk->matrices[i] = (TsMatrix){walkers[i].data, walk->rank > 1 ? walk->axes[1].strides[i] : 0,
-                                       walk->rank > 0 ? walk->axes[0].strides[i] : 0};
+        walk->matrices[i] =
+            (TsMatrix){walkers[i].data, walk->rank > 1 ? walk->axes[1].strides[i] : 0,
+                       walk->rank > 0 ? walk->axes[0].strides[i] : 0};
 }
 
 bool ts_walk_next(TsWalk *walk) {

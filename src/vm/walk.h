@@ -23,7 +23,8 @@ typedef struct {
 } TsWalk;
 
 // Stands at the first matrix. No size is 0.
-void ts_walk_start(TsWalk *walk, int rank, const int32_t *dims, const TsStrided *walkers, int count);
+void ts_walk_start(TsWalk *walk, int rank, const int32_t *dims, const TsStrided *walkers,
+                   int count);
 bool ts_walk_next(TsWalk *walk);
 
 void ts_copy(const TsPool *pool, TsStrided to, TsStrided from, int rank, const int32_t *dims,

@@ -11,7 +11,8 @@ static TsTile *widened(TsPool *pool, TsTile *tile) {
 
 static TsTile *ideal_of(TsPool *pool, TsTile *tile) {
     TsTile *wide = widened(pool, tile);
-    return tile->excess ? ts_evaluate_binary(pool, TS_OP_ADD, wide->type, wide, tile->excess) : wide;
+    return tile->excess ? ts_evaluate_binary(pool, TS_OP_ADD, wide->type, wide, tile->excess)
+                        : wide;
 }
 
 static TsTile *excess_or_zero(TsPool *pool, TsTile *tile) {
@@ -73,8 +74,8 @@ static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, Ts
     TsOpcode op = step.instruction->op;
     TsTile *operands[TS_MAX_WALKED - 1];
     for (int i = 0; i < step.instruction->operand_count; i++) {
-        bool only_picks = op == TS_OP_SELECT ? i == 0
-                                             : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE);
+        bool only_picks =
+            op == TS_OP_SELECT ? i == 0 : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE);
         operands[i] = only_picks ? step.operands[i] : replace(pool, step.operands[i]);
     }
     return ts_evaluate(pool, (TsStep){step.instruction, step.type->as_i64, operands});
@@ -87,7 +88,7 @@ static TsTile *excess_of_difference(TsPool *pool, TsStep step, TsTile *result) {
     if (step.operands[0]->excess || step.operands[1]->excess)
         return excess;
     return ts_evaluate_binary(pool, TS_OP_SMAX, excess->type, excess,
-                             ts_uniform(pool, excess->type, 0));
+                              ts_uniform(pool, excess->type, 0));
 }
 
 // An unsigned number has wrapped only if it has passed its own limit.
