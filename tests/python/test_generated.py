@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import triton
 
+import tilesan
 from generator.kernels import generate_kernel
 from generator.lanes import Undecided
 from generator.launches import TEMPERS, generate_launch
@@ -92,7 +93,8 @@ def check_kernel(seed, folder):
     "seeds", [SEEDS[i : i + BATCH] for i in range(0, len(SEEDS), BATCH)], ids=str
 )
 def test_lazy_dense_and_model_agree(seeds, tmp_path):
-    verdicts = Counter(verdict for seed in seeds for verdict in check_kernel(seed, tmp_path))
+    with tilesan.checking():  # keeps the hooks in place, which makes each inner block quick
+        verdicts = Counter(verdict for seed in seeds for verdict in check_kernel(seed, tmp_path))
     if len(seeds) == BATCH:
         assert verdicts["undecided"] + verdicts["racy"] <= 0.15 * verdicts.total(), verdicts
         for verdict, share in LEAST_SHARES.items():
