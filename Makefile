@@ -5,77 +5,103 @@ VENV ?= .venv
 BUILD ?= build
 DIST ?= dist
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CLANG ?= clang
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
-PIP_INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
-CONFIGURE := cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
+CMOCKA := $(abspath $(VENV))/cmocka
 C_SOURCES := $(wildcard src/*/*.c tests/c/*.c)
-C_HEADERS := $(wildcard include/*.h src/*/*.h src/*/*.inc tests/c/*.h)
+C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h)
 
-.PHONY: all core demo test test-c test-python lint format wheel bench clean configure-tests
+# Only progress is hidden: the warnings and errors of CMake and the compiler go to standard error.
+ifndef VERBOSE
+.SILENT:
+QUIET := >/dev/null
+endif
+PIP_INSTALL := "$(BIN)/python" -m pip install --disable-pip-version-check $(QUIET)
+CONFIGURE := cmake -S . -G "Unix Makefiles" $(CMAKE_FLAGS) $(QUIET)
+WITH_TESTS := -DTILESAN_TESTS=ON -DCMAKE_PREFIX_PATH="$(CMOCKA)/usr"
+COMPILE := MAKEFLAGS= cmake --build "$(BUILD)" --parallel $(JOBS) $(QUIET)
+
+.PHONY: all core demo test test-c test-python lint lint-python lint-c format wheel bench clean cmocka
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
 all: core $(VENV)/.has-run
-	@python tools/link_checkout.py
+	python tools/link_checkout.py
 
 core: $(VENV)/.has-tools
-	$(CONFIGURE) -B $(BUILD)
-	cmake --build $(BUILD) --parallel $(JOBS) --target tilesan
-	cmake --install $(BUILD) --prefix "$(CURDIR)/python"
+	test -e "$(BUILD)/libtilesan.so" || echo "Building the C core"
+	$(CONFIGURE) -B "$(BUILD)"
+	$(COMPILE) --target tilesan
+	cmake --install "$(BUILD)" --prefix "$(CURDIR)/python" $(QUIET)
 
 demo: all
-	@examples/demo
+	examples/demo
 
 test: test-c test-python
 
-test-c: configure-tests
-	cmake --build $(BUILD) --parallel $(JOBS)
-	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
+test-c: cmocka
+	echo "Building the C core and its tests"
+	$(CONFIGURE) -B "$(BUILD)" $(WITH_TESTS)
+	$(COMPILE)
+	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
 
 test-python: all $(VENV)/.has-test
-	pytest --numprocesses $(JOBS) $(PYTEST_FLAGS)
+	$(PYTEST_PREFIX) python -m pytest $(addprefix -n,$(filter-out 1,$(JOBS))) $(PYTEST_FLAGS)
 
-lint: $(VENV)/.has-lint configure-tests
+lint: lint-python lint-c
+
+lint-python: $(VENV)/.has-lint
 	ruff check
 	ruff format --check
 	mypy
-	@$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	@echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) --quiet -p $(BUILD)
+
+# clang-tidy refuses the flags that only gcc knows, so it reads a configuration made for clang.
+lint-c: cmocka
+	$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	CC=$(CLANG) $(CONFIGURE) -B "$(BUILD)/tidy" $(WITH_TESTS)
+	echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) \
+	    $(CLANG_TIDY) --quiet --extra-arg=-fno-caret-diagnostics -p "$(BUILD)/tidy"
 
 format: $(VENV)/.has-lint
 	ruff check --fix-only
 	ruff format
-	@$(CLANG_FORMAT) -i $(C_SOURCES) $(C_HEADERS)
+	$(CLANG_FORMAT) -i $(C_SOURCES) $(C_HEADERS)
 
 wheel: $(VENV)/.has-package
-	python -m build --outdir $(DIST)
+	echo "Building the source archive, and from it the wheel, in $(DIST)"
+	python -m build $(if $(QUIET),--quiet --quiet) --outdir "$(DIST)"
 
 bench: all
-	@python bench/run.py $(BASE) $(if $(BASE),$(NEW))
+	$(if $(NEW),$(if $(BASE),,$(error NEW needs a BASE to be compared with)))
+	python bench/run.py $(BASE) $(NEW) $(BENCH_FLAGS)
 
 clean:
-	rm -rf $(BUILD) $(DIST) python/tilesan/libtilesan.so
+	rm -rf "$(BUILD)" "$(DIST)" python/tilesan/libtilesan.so
 
-configure-tests: $(VENV)/.has-tools
-	tools/get-cmocka "$(abspath $(VENV))/cmocka"
-	$(CONFIGURE) -B $(BUILD) -DTILESAN_TESTS=ON -DCMAKE_PREFIX_PATH="$(abspath $(VENV))/cmocka/usr"
+cmocka: $(VENV)/.has-tools
+	tools/get-cmocka "$(CMOCKA)"
 
 $(VENV)/.has-tools: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' || \
+	    { echo "tilesan needs Python 3.10 or later: name one with PYTHON=" >&2; exit 1; }
+	echo "Setting up $(VENV)"
 	test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"
 	$(PIP_INSTALL) 'pip>=25.1'
 	cmake --version >/dev/null 2>&1 || $(PIP_INSTALL) cmake
-	@touch $@
+	touch $@
 
 $(VENV)/.has-run: $(VENV)/.has-tools
 	tools/get-torch "$(BIN)/python"
+	echo "Installing Triton"
 	$(PIP_INSTALL) --group run
-	@touch $@
+	touch $@
 
 # The other dependency groups of pyproject.toml.
 $(VENV)/.has-%: $(VENV)/.has-tools
+	echo "Installing the $* tools"
 	$(PIP_INSTALL) --group $*
-	@touch $@
+	touch $@

@@ -19,9 +19,10 @@ from statistics import geometric_mean
 
 ROOT = Path(__file__).resolve().parents[1]
 WORKLOADS = ROOT / "bench" / "triton_workloads.py"
-THREADS = (1, 2, None)  # None leaves tilesan and PyTorch each to its own default.
 LIMIT_S = 600
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+Command = list[str | Path]
 
 
 @dataclass
@@ -29,19 +30,17 @@ class Contender:
     """One way of running the workloads, and the best times that it has given."""
 
     name: str
-    threads: int | None
-    command: list[str | Path]
+    threads: int
+    command: Command
     variables: dict[str, str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     peak_mib: float = 0
 
-    def measure(self) -> None:
-        print(f"running {self.name}, threads: {self.threads or 'default'}", file=sys.stderr)
-        unset = (*THREAD_VARIABLES, "TRITON_INTERPRET")
-        variables = {name: value for name, value in os.environ.items() if name not in unset}
-        if self.threads:
-            variables |= dict.fromkeys(THREAD_VARIABLES, str(self.threads))
-        output, peak_mib = run_measured(self.command, variables | self.variables)
+    def measure(self, workloads: list[str]) -> None:
+        print(f"running {self.name}, threads: {self.threads}", file=sys.stderr)
+        variables = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(self.threads))}
+        variables.pop("TRITON_INTERPRET", None)
+        output, peak_mib = run_measured([*self.command, *workloads], variables | self.variables)
         self.peak_mib = max(self.peak_mib, peak_mib)
         for figures in map(json.loads, output.splitlines()):
             workload = figures["name"]
@@ -51,7 +50,7 @@ class Contender:
             self.seconds[workload] = min(seconds, self.seconds.get(workload, seconds))
 
 
-def run_measured(command: list[str | Path], variables: dict[str, str]) -> tuple[str, float]:
+def run_measured(command: Command, variables: dict[str, str]) -> tuple[str, float]:
     """The command's output and its peak resident memory in MiB."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, env=variables, stdout=output, stderr=errors)
@@ -69,25 +68,25 @@ def run_measured(command: list[str | Path], variables: dict[str, str]) -> tuple[
         return output.read(), usage.ru_maxrss / 1024
 
 
-def native(threads: int | None) -> Contender:
+def native(threads: int) -> Contender:
     return Contender("PyTorch", threads, [sys.executable, WORKLOADS, "--native"])
 
 
 def interpreter() -> Contender:
-    command = [sys.executable, WORKLOADS, "--repeats", "1"]
+    command: Command = [sys.executable, WORKLOADS, "--repeats", "1"]
     return Contender("interpreter", 1, command, {"TRITON_INTERPRET": "1"})
 
 
-def tilesan(name: str, folder: Path | None, threads: int | None) -> Contender:
+def tilesan(name: str, folder: Path | None, threads: int) -> Contender:
     """The tilesan that is in `folder`, or else the installed one."""
     scripts = folder / "bin" if folder else Path(sys.executable).parent
-    options = ["--threads", str(threads)] if threads else []
+    command: Command = [scripts / "tilesan", "run", "--threads", str(threads), WORKLOADS]
     variables = {"PYTHONPATH": str(folder)} if folder else {}
-    return Contender(name, threads, [scripts / "tilesan", "run", *options, WORKLOADS], variables)
+    return Contender(name, threads, command, variables)
 
 
 def resolve(commit: str) -> str:
-    command = ["git", "-C", ROOT, "rev-parse", "--quiet", "--verify", commit + "^{commit}"]
+    command = ["git", "-C", str(ROOT), "rev-parse", "--quiet", "--verify", commit + "^{commit}"]
     found = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return found.stdout.strip() or sys.exit(f"no such commit: {commit}")
 
@@ -95,10 +94,10 @@ def resolve(commit: str) -> str:
 def build(commit: str, folder: Path) -> tuple[str, Path]:
     print(f"building {commit[:7]}", file=sys.stderr)
     source = f"git+{ROOT.as_uri()}@{commit}"
-    command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", folder, source]
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(folder), source]
     if subprocess.run(command, check=False).returncode:
         sys.exit(f"{commit[:7]} does not build")
-    probe = [sys.executable, "-c", "import tilesan; print(tilesan.__file__)"]
+    probe: Command = [sys.executable, "-c", "import tilesan; print(tilesan.__file__)"]
     imported, _ = run_measured(probe, {**os.environ, "PYTHONPATH": str(folder)})
     if not imported.startswith(str(folder)):
         sys.exit("an editable install of tilesan hides the builds: pip uninstall tilesan")
@@ -118,7 +117,7 @@ def time_row(contender: Contender) -> list[str]:
 
 
 def row(label: str, contender: Contender, cells: list[str]) -> list[str]:
-    return [label, str(contender.threads or "default"), *cells, f"{contender.peak_mib:.0f}"]
+    return [label, str(contender.threads), *cells, f"{contender.peak_mib:.0f}"]
 
 
 def print_table(rows: list[list[str]]) -> None:
@@ -138,16 +137,19 @@ def describe_machine() -> str:
     )
 
 
-def compare(builds: list[tuple[str, Path | None]], rounds: int) -> None:
-    groups = [[native(n), *(tilesan(name, at, n) for name, at in builds)] for n in THREADS]
+def compare(
+    builds: list[tuple[str, Path | None]], threads: list[int], workloads: list[str], rounds: int
+) -> None:
+    groups = [[native(n), *(tilesan(name, at, n) for name, at in builds)] for n in threads]
     # Taking turns spreads the machine's slow moments over all of them.
     for _ in range(rounds):
         for group in groups:
             for contender in group:
-                contender.measure()
+                contender.measure(workloads)
     if len(builds) == 1:
+        # It has one thread, and is too slow to be given more than one turn.
         groups[0].append(interpreter())
-        groups[0][-1].measure()
+        groups[0][-1].measure(workloads)
     rows = [["", "threads", *groups[0][0].seconds, "geomean", "peak MiB"]]
     for pytorch, *others in groups:
         rows += [time_row(pytorch), *(ratio_row(other, pytorch) for other in others)]
@@ -157,16 +159,24 @@ def compare(builds: list[tuple[str, Path | None]], rounds: int) -> None:
     print_table(rows)
 
 
+def positive(word: str) -> int:
+    if not word.isdecimal() or int(word) == 0:
+        raise argparse.ArgumentTypeError(f"{word} is not a positive integer")
+    return int(word)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("base", nargs="?", metavar="BASE")
     parser.add_argument("new", nargs="?", metavar="NEW")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--rounds", type=positive, default=3, help="the best time counts")
+    parser.add_argument("--threads", type=positive, nargs="+", default=[1, 2], metavar="N")
+    parser.add_argument("--only", nargs="+", default=[], metavar="WORKLOAD")
     args = parser.parse_args()
     commits = [resolve(commit) for commit in (args.base, args.new) if commit]
     with tempfile.TemporaryDirectory() as folder:
         builds = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
-        compare([*builds, ("tilesan", None)][:2], args.rounds)
+        compare([*builds, ("tilesan", None)][:2], args.threads, args.only, args.rounds)
 
 
 if __name__ == "__main__":
