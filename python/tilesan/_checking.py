@@ -21,6 +21,7 @@ _HOOKED = {
     "torch": "tilesan._torch",
     "triton.knobs": "tilesan._triton.interpreter",
     "triton": "tilesan._triton.capture",
+    "torch._dynamo": "tilesan._torch.dynamo",
     "multiprocessing.spawn": "tilesan._spawning",
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import sys
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -74,12 +75,29 @@ class Ledger:
 
 
 def is_stream(path: str) -> bool:
-    """Whether it is a device or a pipe, which can be written to but not replaced."""
+    """Whether it is a device, a pipe or our own output: to be added to, and not replaced."""
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
         return False
-    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)) or _own_output(path) is not None
+
+
+def _own_output(path: str) -> int | None:
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def write_to_stream(path: str, text: str) -> None:
+    with suppress(Exception):
+        sys.stdout.flush()
+    # Opening our own output again would give it a second position in the file.
+    descriptor = _own_output(path)
+    with open(descriptor or path, "w", encoding="utf-8", closefd=not descriptor) as stream:
+        stream.write(text)
 
 
 def write_atomically(path: str, text: str) -> None:

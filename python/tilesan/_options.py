@@ -31,6 +31,12 @@ class Options:
     def __post_init__(self) -> None:
         if not isinstance(self.json, (str, os.PathLike, type(None))):
             raise TypeError(f"json must be a path, not {self.json!r}")
+        if self.json is not None and os.fspath(self.json).endswith(".py"):
+            # As in `--json train.py data.txt`, where the report's name was left out.
+            raise ValueError(f"the JSON report would overwrite a script: {os.fspath(self.json)}")
+        for name in ("strict", "keep_going"):
+            if getattr(self, name) not in (True, False):
+                raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
         threads = self.threads
         if threads is not None and not (type(threads) is int and 1 <= threads <= _MOST_THREADS):
             raise ValueError(f"threads must be from 1 to {_MOST_THREADS}, not {threads!r}")

@@ -33,6 +33,12 @@ class Report:
         """Why launches could not be checked, as in the JSON report. Keys are also attributes."""
         return list(self._document().unchecked)
 
+    @property
+    def exit_status(self) -> int:
+        """86 for an error (or, if `strict`, a warning), else 87 if a launch was unchecked, or 0."""
+        with _session.lock:
+            return self._session.exit_status()
+
     def __str__(self) -> str:
         with _session.lock:
             entries = self._session.ledger.entries()

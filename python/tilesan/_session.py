@@ -10,7 +10,7 @@ from typing import Any
 from tilesan import _core
 from tilesan._children import ChildReport, Mailbox, merge
 from tilesan._console import Console
-from tilesan._ledger import Ledger, Refusal, is_stream, write_atomically
+from tilesan._ledger import Ledger, Refusal, is_stream, write_atomically, write_to_stream
 from tilesan._options import Options
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
@@ -56,8 +56,7 @@ class Session:
             self.mailbox.remove()
             self.mailbox = None
         if self._json is not None and is_stream(self._json):
-            with open(self._json, "w", encoding="utf-8") as stream:
-                stream.write(self.json())
+            write_to_stream(self._json, self.json())
         self._replace_json()
 
     def add(self, launch: int | Refusal) -> range:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from triton.compiler.errors import CompileTimeAssertionFailure
@@ -221,18 +222,28 @@ def _fingerprint(value: Any) -> Any:
         return view.storage.size, view.offset, view.dtype, tuple(view.shape), view.strides
     if _is_descriptor(value):
         return _fingerprint((value.base, value.shape, value.strides, value.padding))
-    if hasattr(value, "__code__"):
+    if isinstance(value, FunctionType):
         # A grid function is made anew by each call of the function around it.
-        cells = [cell.cell_contents for cell in value.__closure__ or () if _is_filled(cell)]
-        return value.__code__, *[cell for cell in cells if isinstance(cell, int)]
+        return value.__code__, _sizes(_outer_values(value))
     return repr(value)
 
 
-def _is_filled(cell: Any) -> bool:
-    try:
-        return cell.cell_contents is not None
-    except ValueError:
-        return False
+def _outer_values(function: FunctionType) -> tuple[Any, ...]:
+    values = [function.__defaults__, *map(function.__globals__.get, function.__code__.co_names)]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # not assigned yet
+            values.append(cell.cell_contents)
+    return tuple(values)
+
+
+def _sizes(value: Any) -> Any:
+    """What a grid may be computed from."""
+    if isinstance(value, int):
+        return value
+    if isinstance(value, (tuple, list)):
+        return tuple(map(_sizes, value))
+    view = _view(value)
+    return view and tuple(view.shape)
 
 
 def _telling_names(config: Any, configs: list[Any]) -> tuple[str, ...]:

@@ -1,0 +1,169 @@
+"""Autotuning checks every config, and leaves the results of a single launch."""
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+import tilesan
+
+
+@triton.jit
+def increment(x_ptr, n, BLOCK: tl.constexpr):
+    """Has no mask, so it is right only for a BLOCK that divides n."""
+    tl.static_assert(BLOCK >= 8)
+    offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(x_ptr + offsets, tl.load(x_ptr + offsets) + 1)
+
+
+def tuned(*blocks, key=("n",), hook=None, kernel=increment, **options):
+    configs = [triton.Config({"BLOCK": block}, pre_hook=hook) for block in blocks]
+    return triton.autotune(configs, key=list(key), **options)(kernel)
+
+
+def launch(tuner, n, start=0.0):
+    """Returns the distinct values that the tensor ends with."""
+    x = torch.full((n,), start, device="cuda")
+    tuner[lambda meta: (triton.cdiv(n, meta["BLOCK"]),)](x, n)
+    return x.unique().tolist()
+
+
+def test_every_config_runs_and_one_launch_is_kept(report):
+    tuner = tuned(8, 16, 32)
+    assert launch(tuner, 64) == [1]
+    assert report.launches == 3 + 1
+    assert tuner.best_config.kwargs == {"BLOCK": 8}
+    assert launch(tuner, 64) == [1]
+    assert report.launches == 3 + 1 + 1
+
+
+def test_each_config_sees_the_original_inputs(report):
+    @triton.jit
+    def append(size_ptr, list_ptr, BLOCK: tl.constexpr):
+        tl.store(list_ptr + tl.atomic_add(size_ptr, 1), BLOCK)
+
+    size, items = (torch.zeros(1, dtype=torch.int32, device="cuda") for _ in range(2))
+    tuned(8, 16, 32, key=(), kernel=append)[(1,)](size, items)
+    assert (size.item(), items.item(), report.findings) == (1, 8, [])
+
+
+def test_trials_keep_aliasing_and_spare_memory_reached_by_address(report):
+    @triton.jit
+    def count_twice(x_ptr, address, BLOCK: tl.constexpr):
+        tl.atomic_add(address.to(tl.pointer_type(tl.int32)), 1)
+        tl.device_assert(tl.atomic_add(x_ptr, 0) == 1)
+
+    @triton.jit
+    def count(address, BLOCK: tl.constexpr):
+        tl.atomic_add(address.to(tl.int64).to(tl.pointer_type(tl.int32)), 1)
+
+    x = torch.zeros(1, dtype=torch.int32, device="cuda")
+    tuned(8, 16, key=(), kernel=count_twice)[(1,)](x, x.data_ptr())
+    tuned(8, 16, key=(), kernel=count)[(1,)](x.data_ptr())
+    assert x.item() == 2
+
+
+def test_a_finding_names_its_config(report):
+    tuner = tuned(8, 32, 16)
+    for _ in range(2):
+        with pytest.raises(IndexError, match="BLOCK=32"):
+            launch(tuner, 48)
+    assert [finding.config for finding in report.findings] == ["BLOCK=32"]
+
+
+def test_configs_that_differ_only_in_options_are_told_apart(report):
+    configs = [triton.Config({}, num_warps=warps) for warps in (2, 8)]
+    guessing = triton.heuristics({"BLOCK": lambda args: 4 * args["num_warps"]})(increment)
+    with pytest.raises(IndexError):
+        launch(triton.autotune(configs, key=["n"])(guessing), 48)
+    assert report.findings[0].config == "BLOCK=32, num_warps=8"
+
+
+def test_keep_going_checks_the_configs_after_a_faulty_one():
+    with tilesan.checking(keep_going=True) as report:
+        assert launch(tuned(8, 32, 16), 48) == [1]
+    assert report.launches == 4 and {finding.config for finding in report.findings} == {"BLOCK=32"}
+
+
+def test_first_takes_the_first_config_that_compiles():
+    tuner = tuned(4, 16, 32)
+    with tilesan.checking(autotune="first") as report:
+        assert launch(tuner, 48) == [1]
+    assert (report.launches, tuner.best_config.kwargs) == (1, {"BLOCK": 16})
+    with tilesan.checking(), pytest.raises(IndexError, match="BLOCK=32"):
+        launch(tuner, 48)
+
+
+def test_new_sizes_are_checked_with_every_config_though_the_key_is_old(report):
+    tuner = tuned(8, 32, key=())
+    assert launch(tuner, 64) == [1]
+    with pytest.raises(IndexError, match="BLOCK=32"):
+        launch(tuner, 48)
+
+
+def test_a_new_grid_is_checked_with_every_config(report):
+    tuner, x = tuned(8, 32), torch.zeros(40, device="cuda")
+
+    def cover(shape):
+        tuner[lambda meta: (triton.cdiv(shape[0], meta["BLOCK"]),)](x, 40)
+
+    cover((32,))
+    with pytest.raises(IndexError, match="BLOCK=32"):
+        cover((40,))
+
+
+def test_a_config_that_does_not_compile_is_passed_over(report):
+    assert launch(tuned(4, 16), 48) == [1]
+    with pytest.raises(triton.CompilationError):
+        launch(tuned(2, 4), 48)
+
+
+def test_a_pruned_config_is_not_checked(report):
+    def dividing(configs, args, **_):
+        return [config for config in configs if args["n"] % config.kwargs["BLOCK"] == 0]
+
+    assert launch(tuned(32, 8, 16, prune_configs_by={"early_config_prune": dividing}), 48) == [1]
+    assert (report.launches, report.findings) == (2 + 1, [])
+
+
+@pytest.mark.parametrize("autotune", ["all", "first"])
+@pytest.mark.parametrize(
+    ("options", "result"),
+    [
+        ({"reset_to_zero": ["x_ptr"]}, 1),
+        ({"restore_value": ["x_ptr"]}, 6),
+        ({"hook": lambda args: args["x_ptr"].mul_(2)}, 11),
+        ({"cache_results": True}, 6),
+    ],
+    ids=["reset_to_zero", "restore_value", "pre_hook", "cache_results"],
+)
+def test_hooks_take_effect_once(options, result, autotune):
+    with tilesan.checking(autotune=autotune):
+        assert launch(tuned(8, 16, **options), 32, start=5.0) == [result]
+
+
+def test_a_post_hook_sees_each_configs_results(report):
+    seen = []
+
+    def look(args, exception):
+        seen.append((args["BLOCK"], args["x_ptr"][0].item()))
+
+    assert launch(tuned(8, 16, post_hook=look), 32) == [1]
+    assert seen == [(8, 1), (16, 1)]
+
+
+def test_only_the_kept_launch_prints(report, capsys):
+    @triton.jit
+    def announce(BLOCK: tl.constexpr):
+        tl.device_print("block", tl.program_id(0) + BLOCK)
+
+    tuned(8, 16, key=(), kernel=announce)[(1,)]()
+    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()] == ["8"]
+
+
+def test_the_choice_is_not_left_for_a_real_gpu():
+    tuner = tuned(8, 16)
+    with tilesan.checking():
+        launch(tuner, 32)
+        assert len(tuner.cache) == 1
+    assert tuner.cache == {}
