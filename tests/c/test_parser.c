@@ -56,18 +56,18 @@ static void values_types_attributes_and_places_are_kept(void **state) {
     assert_null(use->location.file);
 }
 
-static void malformed_text_is_refused_with_its_line(void **state) {
+static void malformed_text_is_refused_with_its_cause(void **state) {
     Parser *parser = *state;
-    static const char *const texts[] = {
-        "\n\"x.root\"() ({ \"x.use\"(%nobody) : (i32) -> () }) : () -> ()",
-        "\n\"x.root\"() ({ \"x.jump\"()[^nowhere] : () -> () }) : () -> ()",
-        "\n\"x.root\"() ({",
-        "\n\"x.root",
-        "\nmodule {}",
+    static const char *const cases[][2] = {
+        {"\"x.root\"() ({ \"x.use\"(%nobody) : (i32) -> () }) : () -> ()", "%nobody"},
+        {"\"x.root\"() ({ \"x.jump\"()[^nowhere] : () -> () }) : () -> ()", "^nowhere"},
+        {"\n\"x.root\"() ({", "line 2"},
+        {"\n\"x.root", "line 2"},
+        {"\nmodule {}", "line 2"},
     };
-    for (size_t i = 0; i < TS_COUNT(texts); i++) {
-        assert_null(parse(parser, texts[i]));
-        assert_contains(parser->trap.message, "line 2");
+    for (size_t i = 0; i < TS_COUNT(cases); i++) {
+        assert_null(parse(parser, cases[i][0]));
+        assert_contains(parser->trap.message, cases[i][1]);
     }
 }
 
@@ -86,7 +86,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(values_types_attributes_and_places_are_kept, open_parser,
                                         close_parser),
-        cmocka_unit_test_setup_teardown(malformed_text_is_refused_with_its_line, open_parser,
+        cmocka_unit_test_setup_teardown(malformed_text_is_refused_with_its_cause, open_parser,
                                         close_parser),
         cmocka_unit_test_setup_teardown(deep_nesting_is_refused, open_parser, close_parser),
     };
