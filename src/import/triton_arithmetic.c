@@ -2,6 +2,7 @@
 #include "import/importer.h"
 
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 
 static double parse_float(TsImporter *importer, const char *text) {
@@ -52,15 +53,41 @@ static void convert(TsImporter *importer, const TsMlirOp *op, int opcode) {
             ts_convert(importer->builder, (TsOpcode)opcode, ts_number(importer, op, 0), to));
 }
 
+// An E5M2 is the high byte of an f16. Triton cuts one out, so an infinity stays one.
+static TsReg truncate_to_e5m2(TsBuilder *builder, TsReg value) {
+    TsReg half = ts_emit(
+        builder, ts_type_like(builder, TS_F16, ts_typeof(builder, value)),
+        (TsInstruction){.op = TS_OP_FCONVERT, .rounding = TS_ROUND_TO_ZERO, TS_OPERANDS(value)});
+    TsReg high = ts_with_integer(builder, TS_OP_ASHR, ts_bits_of(builder, half), 8);
+    return ts_bitcast(builder, ts_convert(builder, TS_OP_TRUNC, high, TS_I8), TS_F8E5M2);
+}
+
+// Triton moves the fields into place and corrects the bias, so infinities and NaNs become numbers.
+static TsReg e5m2_to_bf16(TsBuilder *builder, TsReg value) {
+    enum { SIGN_AND_FIELDS = 0x8fe0 };
+    TsReg bits = ts_convert(builder, TS_OP_SEXT, ts_bits_of(builder, value), TS_I16);
+    bits = ts_with_integer(builder, TS_OP_AND, ts_with_integer(builder, TS_OP_SHL, bits, 5),
+                           SIGN_AND_FIELDS);
+    TsReg small = ts_bitcast(builder, bits, TS_BF16);
+    return ts_binary(builder, TS_OP_FMUL, small, ts_float_like(builder, small, 0x1p112));
+}
+
 static void convert_float(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     enum { TOWARDS_ZERO, TO_NEAREST };
     bool truncates = ts_integer_attribute_or(importer, op, "rounding", TO_NEAREST) == TOWARDS_ZERO;
+    TsBuilder *builder = importer->builder;
+    TsReg value = ts_number(importer, op, 0);
+    const TsType *to = ts_result_type(importer, op, 0).tile;
     TsInstruction conversion = {.op = TS_OP_FCONVERT,
                                 .rounding = truncates ? TS_ROUND_TO_ZERO : TS_ROUND_NEAREST,
-                                TS_OPERANDS(ts_number(importer, op, 0))};
-    ts_give(importer, op,
-            ts_emit(importer->builder, ts_result_type(importer, op, 0).tile, conversion));
+                                TS_OPERANDS(value)};
+    if (truncates && to->scalar == TS_F8E5M2)
+        ts_give(importer, op, truncate_to_e5m2(builder, value));
+    else if (ts_typeof(builder, value)->scalar == TS_F8E5M2 && to->scalar == TS_BF16)
+        ts_give(importer, op, e5m2_to_bf16(builder, value));
+    else
+        ts_give(importer, op, ts_emit(builder, to, conversion));
 }
 
 static void bitcast(TsImporter *importer, const TsMlirOp *op, int variant) {
@@ -84,15 +111,71 @@ static void change_sign(TsImporter *importer, const TsMlirOp *op, int opcode) {
     ts_give(importer, op, ts_bitcast(builder, bits, scalar));
 }
 
+// Unlike the precise root, this one reads a subnormal f32 as zero.
+static void fast_sqrt(TsImporter *importer, const TsMlirOp *op, int variant) {
+    (void)variant;
+    enum { EXPONENT = 0x7f800000 };
+    TsBuilder *builder = importer->builder;
+    TsReg value = ts_number(importer, op, 0);
+    if (ts_typeof(builder, value)->scalar == TS_F32) {
+        TsReg bits = ts_bits_of(builder, value);
+        TsReg exponent = ts_with_integer(builder, TS_OP_AND, bits, EXPONENT);
+        bits = ts_select(builder, ts_with_integer(builder, TS_OP_EQ, exponent, 0),
+                         ts_with_integer(builder, TS_OP_AND, bits, INT32_MIN), bits);
+        value = ts_bitcast(builder, bits, TS_F32);
+    }
+    ts_give(importer, op, ts_compute(builder, TS_OP_SQRT, (TsReg[]){value, 0, 0}));
+}
+
+static bool is_made_by(TsImporter *importer, const TsMlirValue *value, const char *name) {
+    const TsMlirOp *producer = importer->producers[value->id];
+    return producer && strcmp(producer->name, name) == 0;
+}
+
+// An operand as it was before it was repeated or converted.
+static const TsMlirValue *source_of(TsImporter *importer, const TsMlirOp *op, size_t index) {
+    const TsMlirValue *value = op->operands.items[index].value;
+    while (is_made_by(importer, value, "tt.splat") || is_made_by(importer, value, "tt.broadcast") ||
+           is_made_by(importer, value, "arith.extf") || is_made_by(importer, value, "arith.truncf"))
+        value = importer->producers[value->id]->operands.items[0].value;
+    return value;
+}
+
+// NaN unless the value is a constant float.
+static double constant_value(TsImporter *importer, const TsMlirValue *value) {
+    TsReg reg = importer->values[value->id].regs[0];
+    const TsType *type = ts_typeof(importer->builder, reg);
+    int64_t bits;
+    if (!ts_is_float(type->scalar) || !ts_is_constant(importer->builder, reg, &bits))
+        return NAN;
+    return ts_float_value(type->scalar, ts_lane_unsigned(type->bytes, bits));
+}
+
+static bool is_negation(TsImporter *importer, const TsMlirValue *value, const TsMlirValue *of) {
+    const TsMlirOp *producer = importer->producers[value->id];
+    if (is_made_by(importer, value, "arith.negf"))
+        return source_of(importer, producer, 0) == of;
+    if (is_made_by(importer, value, "arith.subf"))
+        return constant_value(importer, source_of(importer, producer, 0)) == 0 &&
+               source_of(importer, producer, 1) == of;
+    return constant_value(importer, value) == -constant_value(importer, of);
+}
+
 static void clamp(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     TsBuilder *builder = importer->builder;
     bool keeps_nan = ts_integer_attribute(importer, op, "propagateNan");
-    TsReg raised = ts_binary(builder, keeps_nan ? TS_OP_FMAX : TS_OP_FMAXNUM,
-                             ts_number(importer, op, 0), ts_number(importer, op, 1));
-    ts_give(importer, op,
-            ts_binary(builder, keeps_nan ? TS_OP_FMIN : TS_OP_FMINNUM, raised,
-                      ts_number(importer, op, 2)));
+    TsOpcode min = keeps_nan ? TS_OP_FMIN : TS_OP_FMINNUM,
+             max = keeps_nan ? TS_OP_FMAX : TS_OP_FMAXNUM;
+    TsReg value = ts_number(importer, op, 0), low = ts_number(importer, op, 1),
+          high = ts_number(importer, op, 2);
+    // Between -high and high, the GPU limits the magnitude, and the NaNs that it makes are
+    // positive.
+    if (is_negation(importer, source_of(importer, op, 1), source_of(importer, op, 2)))
+        value = ts_binary(builder, max, ts_binary(builder, min, value, high), low);
+    else
+        value = ts_binary(builder, min, ts_binary(builder, max, value, low), high);
+    ts_give(importer, op, value);
 }
 
 static void compare_integers(TsImporter *importer, const TsMlirOp *op, int variant) {
@@ -190,7 +273,7 @@ const TsRule ts_arithmetic_rules[] = {
     {"arith.minnumf", compute, TS_OP_FMINNUM},
     {"arith.maxnumf", compute, TS_OP_FMAXNUM},
     {"math.fma", compute, TS_OP_FMA},
-    {"math.sqrt", compute, TS_OP_SQRT},
+    {"math.sqrt", fast_sqrt, 0},
     {"tt.precise_sqrt", compute, TS_OP_SQRT},
     {"math.rsqrt", compute, TS_OP_RSQRT},
     {"math.exp", compute, TS_OP_EXP},

@@ -148,8 +148,9 @@ static TsReg unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
     return ts_binary(builder, TS_OP_FMUL, small, ts_float_like(builder, small, 1 << 14));
 }
 
+enum { E4M3, E5M2, E2M1 = 4, BF16, FP16 };
+
 static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packed_axis) {
-    enum { E4M3, E5M2, E2M1 = 4, BF16, FP16 };
     TsBuilder *builder = importer->builder;
     ts_axis_size(builder, value, packed_axis);
     if (format == E2M1)
@@ -176,37 +177,43 @@ static TsReg decode_scale(TsBuilder *builder, TsReg scale, bool has_nan) {
                      ts_float_like(builder, power, __builtin_nan("")), power);
 }
 
-// Each scale serves a run of lanes along `axis`.
-static TsReg apply_scale(TsBuilder *builder, TsReg value, TsReg scale, int axis) {
+// Each scale serves a run of lanes along `axis`. It and the products are rounded to `narrow`.
+static TsReg apply_scale(TsBuilder *builder, TsReg value, TsReg scale, int axis, TsScalar narrow) {
+    scale = ts_convert(builder, TS_OP_FCONVERT, ts_convert(builder, TS_OP_FCONVERT, scale, narrow),
+                       TS_F32);
     int32_t run = ts_axis_size(builder, value, axis) / ts_axis_size(builder, scale, axis);
     scale = ts_insert_axis(builder, scale, axis + 1);
     TsType runs = *ts_typeof(builder, scale);
     runs.dims[axis + 1] = run;
-    return ts_binary(builder, TS_OP_FMUL, value,
-                     merge_axes(builder, ts_broadcast(builder, scale, &runs), axis));
+    scale = merge_axes(builder, ts_broadcast(builder, scale, &runs), axis);
+    return ts_convert(builder, TS_OP_FCONVERT, ts_binary(builder, TS_OP_FMUL, value, scale),
+                      narrow);
 }
 
 static void dot_scaled(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
-    static const char *const formats[] = {"a_elem_type", "b_elem_type"};
     static const char *const packings[] = {"lhs_k_pack", "rhs_k_pack"};
     TsBuilder *builder = importer->builder;
     TsReg c = ts_number(importer, op, 2), sides[2];
     int last = ts_typeof(builder, c)->rank - 1;
     bool has_nan = !ts_integer_attribute_or(importer, op, "fastMath", 0);
+    int64_t formats[] = {ts_integer_attribute(importer, op, "a_elem_type"),
+                         ts_integer_attribute(importer, op, "b_elem_type")};
+    // An H100 has no scaled product, so Triton scales the operands first, in 16 bits.
+    TsScalar narrow = formats[0] == FP16 || formats[1] == FP16 ? TS_F16 : TS_BF16;
     size_t next_scale = 3;
     for (size_t side = 0; side < 2; side++) {
         int depth_axis = side ? last - 1 : last, other_axis = side ? last : last - 1;
         bool packs_depth = ts_integer_attribute_or(importer, op, packings[side], 1);
-        sides[side] = decode(importer, ts_number(importer, op, side),
-                             ts_integer_attribute(importer, op, formats[side]),
+        sides[side] = decode(importer, ts_number(importer, op, side), formats[side],
                              packs_depth ? depth_axis : other_axis);
         if (!ts_item_attribute(importer, op, "operandSegmentSizes", 3 + side))
             continue;
         // Both sides' scales have the depth as their last axis.
         TsReg scale = decode_scale(builder, ts_number(importer, op, next_scale++), has_nan);
-        sides[side] = apply_scale(builder, sides[side],
-                                  ts_swap_axes(builder, scale, depth_axis, last), depth_axis);
+        sides[side] =
+            apply_scale(builder, sides[side], ts_swap_axes(builder, scale, depth_axis, last),
+                        depth_axis, narrow);
     }
     ts_give(importer, op, multiply_add(builder, sides[0], sides[1], c));
 }

@@ -47,21 +47,23 @@ WIDTH_PAIRS(DEFINE_RESIZES)
 #define SATURATED(T, bits, low, high, beyond) \
     (a >= (beyond) ? (T)(high) : a > (low) ? (T)a : a == a ? (T)(low) : (T)FROM_NAN(bits))
 
-#define DEFINE_CASTS(bits, f, F, effort)                                                           \
-    CONVERSION(sitof_##bits##_##f, effort, F, int##bits##_t, a)                                    \
-    CONVERSION(uitof_##bits##_##f, effort, F, uint##bits##_t, a)                                   \
-    CONVERSION(ftosi_##f##_##bits, effort, int##bits##_t, F,                                       \
-               SATURATED(int##bits##_t, bits, INT##bits##_MIN, INT##bits##_MAX, (F)TOP_BIT(bits))) \
-    CONVERSION(ftoui_##f##_##bits, effort, uint##bits##_t, F,                                      \
-               SATURATED(uint##bits##_t, bits, 0, UINT##bits##_MAX, 2 * (F)TOP_BIT(bits)))
-DEFINE_CASTS(8, F32, float, VECTOR)
-DEFINE_CASTS(16, F32, float, VECTOR)
-DEFINE_CASTS(32, F32, float, VECTOR)
-DEFINE_CASTS(64, F32, float, VECTOR)
-DEFINE_CASTS(8, F64, double, SCALAR)
-DEFINE_CASTS(16, F64, double, SCALAR)
-DEFINE_CASTS(32, F64, double, VECTOR)
-DEFINE_CASTS(64, F64, double, VECTOR)
+// It has no cast to 8 bits, so those saturate at `range` = 16 bits and then wrap.
+#define DEFINE_CASTS(bits, range, f, F, effort)                                                  \
+    CONVERSION(sitof_##bits##_##f, effort, F, int##bits##_t, a)                                  \
+    CONVERSION(uitof_##bits##_##f, effort, F, uint##bits##_t, a)                                 \
+    CONVERSION(                                                                                  \
+        ftosi_##f##_##bits, effort, int##bits##_t, F,                                            \
+        SATURATED(int##range##_t, range, INT##range##_MIN, INT##range##_MAX, (F)TOP_BIT(range))) \
+    CONVERSION(ftoui_##f##_##bits, effort, uint##bits##_t, F,                                    \
+               SATURATED(uint##range##_t, range, 0, UINT##range##_MAX, 2 * (F)TOP_BIT(range)))
+DEFINE_CASTS(8, 16, F32, float, VECTOR)
+DEFINE_CASTS(16, 16, F32, float, VECTOR)
+DEFINE_CASTS(32, 32, F32, float, VECTOR)
+DEFINE_CASTS(64, 64, F32, float, VECTOR)
+DEFINE_CASTS(8, 16, F64, double, SCALAR)
+DEFINE_CASTS(16, 16, F64, double, SCALAR)
+DEFINE_CASTS(32, 32, F64, double, VECTOR)
+DEFINE_CASTS(64, 64, F64, double, VECTOR)
 
 // Between wide floats, and to an f32 that is going to be rounded again.
 

@@ -66,7 +66,8 @@ typedef struct {
 } Exponential;
 
 #define BASE_E ((Exponential){split_exp, -104, 89})
-#define BASE_2 ((Exponential){split_exp2, -150, 128})
+// As on the GPU, only base e gives subnormals. This `low` is the last f32 under -126.
+#define BASE_2 ((Exponential){split_exp2, -0x1.f80002p6F, 128})
 
 // Two factors reach both infinity and the subnormals.
 INLINE float value_of(Power power) {

@@ -2,6 +2,8 @@
 #include "simd/elementary.h"
 #include "simd/walk.h"
 
+#include <float.h>
+
 // The two ways to ask for the lesser agree, except on zeros of both signs and on a NaN. Joining
 // their bits then gives -0, or a NaN. For the greater, it is the common sign that counts.
 #define DEFINE_EXTREMES(f, F, U)                                                              \
@@ -21,24 +23,36 @@
 DEFINE_EXTREMES(f32, float, uint32_t)
 DEFINE_EXTREMES(f64, double, uint64_t)
 
+// The GPU's, which is C's fmod only while the rounded quotient has the true one's whole part.
+#define REMAINDER(suffix, a, b) (isinf(b) ? (a) : fma##suffix(-trunc##suffix((a) / (b)), b, a))
+
+// The GPU reads a subnormal f32 as zero in some functions.
+INLINE float flushed_f32(float x) {
+    return masked(x, fabsf(x) < FLT_MIN ? ts_f32_to_bits(-0.0F) : UINT32_MAX);
+}
+
+INLINE double flushed_f64(double x) {
+    return x;
+}
+
 // X(width, operation, effort, operand count, result type, operand type, value).
 #define OPERATIONS(X, bits, F, usual, suffix)                                                  \
     X(bits, FADD, usual, 2, F, F, a + b)                                                       \
     X(bits, FSUB, usual, 2, F, F, a - b)                                                       \
     X(bits, FMUL, usual, 2, F, F, (a * b))                                                     \
     X(bits, FDIV, VECTOR, 2, F, F, a / b)                                                      \
-    X(bits, FREM, SCALAR, 2, F, F, fmod##suffix(a, b))                                         \
+    X(bits, FREM, SCALAR, 2, F, F, REMAINDER(suffix, a, b))                                    \
     X(bits, FMIN, VECTOR, 2, F, F, min_f##bits(a, b))                                          \
     X(bits, FMAX, VECTOR, 2, F, F, max_f##bits(a, b))                                          \
     X(bits, FMINNUM, VECTOR, 2, F, F, min_f##bits(number_f##bits(a, b), number_f##bits(b, a))) \
     X(bits, FMAXNUM, VECTOR, 2, F, F, max_f##bits(number_f##bits(a, b), number_f##bits(b, a))) \
     X(bits, FMA, usual, 3, F, F, fma##suffix(a, b, c))                                         \
     X(bits, SQRT, VECTOR, 1, F, F, sqrt##suffix(a))                                            \
-    X(bits, RSQRT, VECTOR, 1, F, F, 1 / sqrt##suffix(a))                                       \
-    X(bits, SIN, SCALAR, 1, F, F, sin##suffix(a))                                              \
+    X(bits, RSQRT, VECTOR, 1, F, F, 1 / sqrt##suffix(flushed_f##bits(a)))                      \
+    X(bits, SIN, SCALAR, 1, F, F, sin##suffix(flushed_f##bits(a)))                             \
     X(bits, COS, SCALAR, 1, F, F, cos##suffix(a))                                              \
-    X(bits, FLOOR, VECTOR, 1, F, F, floor##suffix(a))                                          \
-    X(bits, CEIL, VECTOR, 1, F, F, ceil##suffix(a))                                            \
+    X(bits, FLOOR, VECTOR, 1, F, F, floor##suffix(flushed_f##bits(a)))                         \
+    X(bits, CEIL, VECTOR, 1, F, F, ceil##suffix(flushed_f##bits(a)))                           \
     X(bits, FEQ, VECTOR, 2, uint8_t, F, a == b)                                                \
     X(bits, FLT, usual, 2, uint8_t, F, a < b)                                                  \
     X(bits, FLE, usual, 2, uint8_t, F, a <= b)
@@ -46,7 +60,7 @@ DEFINE_EXTREMES(f64, double, uint64_t)
 #define FUNCTIONS(X, bits, F, effort, suffix)       \
     X(bits, LOG, effort, 1, F, F, log##suffix(a))   \
     X(bits, LOG2, effort, 1, F, F, log2##suffix(a)) \
-    X(bits, ERF, effort, 1, F, F, erf##suffix(a))
+    X(bits, ERF, effort, 1, F, F, erf##suffix(flushed_f##bits(a)))
 
 #define EVERY_WIDTH(X)                            \
     OPERATIONS(X, 32, float, HOT, f)              \

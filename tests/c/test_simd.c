@@ -47,9 +47,12 @@ static uint64_t model_from_integer(TsScalar to, TsWide value) {
 }
 
 static uint64_t model_to_integer(const Case *c, double value) {
-    TsWide count = (TsWide)all_ones(c->result) + 1, low = c->op == TS_OP_FTOSI ? -count / 2 : 0;
+    TsScalar range = c->result == TS_I8 ? TS_I16 : c->result;
+    TsWide count = (TsWide)all_ones(range) + 1, low = c->op == TS_OP_FTOSI ? -count / 2 : 0;
     if (isnan(value))
-        return c->type == TS_F64 || c->result == TS_I64 ? (uint64_t)(count / 2) : 0;
+        return c->type == TS_F64 || c->result == TS_I64
+                   ? (uint64_t)(count / 2) & all_ones(c->result)
+                   : 0;
     TsWide whole = (TsWide)fmax(-0x1p70, fmin(value, 0x1p70));
     whole = whole < low ? low : whole >= low + count ? low + count - 1 : whole;
     return (uint64_t)whole & all_ones(c->result);
@@ -79,7 +82,7 @@ static bool is_approximate(const Case *c) {
 
 // Zeros, infinities and NaNs must be exact.
 static bool is_within_2_ulp(const Case *c, uint64_t in, uint64_t found) {
-    double exact = model_float(c->op, TS_F64, ts_float_value(TS_F32, in), 0, 0);
+    double exact = model_float(c->op, TS_F32, ts_float_value(TS_F32, in), 0, 0);
     if (!isfinite((float)exact) || (float)exact == 0)
         return false;
     double ulp = ldexp(1, ilogb(fmax(fabs(exact), 0x1p-126)) - 23);
@@ -293,7 +296,8 @@ static void test_functions_are_exact_where_they_can_be(void **state) {
     check_exact(TS_OP_ERF, INFINITY, 1);
     check_exact(TS_OP_ERF, -INFINITY, -1);
     for (int power = -160; power <= 140; power++)
-        check_exact(TS_OP_EXP2, (float)power, ldexpf(1, power));
+        check_exact(TS_OP_EXP2, (float)power, power < -126 ? 0 : ldexpf(1, power));
+    check_exact(TS_OP_EXP2, nextafterf(-126, -INFINITY), 0);
     for (int power = -149; power <= 127; power++)
         check_exact(TS_OP_LOG2, ldexpf(1, power), (float)power);
 }

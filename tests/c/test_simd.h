@@ -197,6 +197,17 @@ static inline double model_least(double a, double b) {
     return isnan(a) || isnan(b) ? NAN : a < b || (a == b && signbit(a)) ? a : b;
 }
 
+static inline double model_remainder(TsScalar type, double a, double b) {
+    if (isinf(b))
+        return a;
+    return type == TS_F32 ? fmaf(-truncf((float)(a / b)), (float)b, (float)a)
+                          : fma(-trunc(a / b), b, a);
+}
+
+static inline double model_flush(TsScalar type, double value) {
+    return type == TS_F32 && fabs(value) < 0x1p-126 ? copysign(0, value) : value;
+}
+
 // A double has bits enough that rounding its result to f32 again does no harm, except in FMA.
 static inline double model_float(TsOpcode op, TsScalar type, double a, double b, double c) {
     switch (op) {
@@ -204,23 +215,23 @@ static inline double model_float(TsOpcode op, TsScalar type, double a, double b,
     case TS_OP_FSUB: return a - b;
     case TS_OP_FMUL: return a * b;
     case TS_OP_FDIV: return a / b;
-    case TS_OP_FREM: return fmod(a, b);
+    case TS_OP_FREM: return model_remainder(type, a, b);
     case TS_OP_FMIN: return model_least(a, b);
     case TS_OP_FMAX: return -model_least(-a, -b);
     case TS_OP_FMINNUM: return isnan(a) ? b : isnan(b) ? a : model_least(a, b);
     case TS_OP_FMAXNUM: return isnan(a) ? b : isnan(b) ? a : -model_least(-a, -b);
     case TS_OP_FMA: return type == TS_F32 ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c);
     case TS_OP_SQRT: return sqrt(a);
-    case TS_OP_RSQRT: return 1 / sqrt(a);
+    case TS_OP_RSQRT: return 1 / sqrt(model_flush(type, a));
     case TS_OP_EXP: return exp(a);
-    case TS_OP_EXP2: return exp2(a);
+    case TS_OP_EXP2: return model_flush(type, exp2(a));
     case TS_OP_LOG: return log(a);
     case TS_OP_LOG2: return log2(a);
-    case TS_OP_SIN: return sin(a);
+    case TS_OP_SIN: return sin(model_flush(type, a));
     case TS_OP_COS: return cos(a);
-    case TS_OP_ERF: return erf(a);
-    case TS_OP_FLOOR: return floor(a);
-    case TS_OP_CEIL: return ceil(a);
+    case TS_OP_ERF: return erf(model_flush(type, a));
+    case TS_OP_FLOOR: return floor(model_flush(type, a));
+    case TS_OP_CEIL: return ceil(model_flush(type, a));
     case TS_OP_FEQ: return a == b;
     case TS_OP_FLT: return a < b;
     case TS_OP_FLE: return a <= b;
