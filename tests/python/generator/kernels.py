@@ -238,9 +238,15 @@ class _Builder(Values):
 
     def _carried(self):
         """New variables, for the next statement to assign. Two alike may be swapped."""
-        carried = [self.let(self._some_value()) for _ in range(self.random.randint(0, 2))]
+
+        def start(value):
+            # Triton's front end fails to carry `a` round a loop that sets `a = b`, if the two
+            # start as one value. A select makes each a value of its own.
+            return self.let(e.where(e.full(BOOL, (), True), value, value))
+
+        carried = [start(self._some_value()) for _ in range(self.random.randint(0, 2))]
         if carried and self.chance(0.4):
-            carried.append(self.let(self.value(carried[-1].element, carried[-1].shape, 1)))
+            carried.append(start(self.value(carried[-1].element, carried[-1].shape, 1)))
         return carried
 
     def _updated(self, variable):
