@@ -10,9 +10,9 @@ from random import Random
 
 import numpy as np
 import pytest
-import triton
 
 import tilesan
+from accesses import HAS_BLOCK_POINTERS
 from generator.kernels import generate_kernel
 from generator.lanes import Undecided
 from generator.launches import TEMPERS, generate_launch
@@ -22,7 +22,6 @@ from generator.running import load_kernel, run
 SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "150").split(":")))
 BATCH = 50
 LEAST_SHARES = {"clean": 0.25, "out-of-bounds": 0.1, "out-of-view": 0.08, "overflow": 0.02}
-HAS_BLOCK_POINTERS = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
 
 
 def assert_same_bytes(launch, actual, expected):
