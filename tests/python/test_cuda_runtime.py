@@ -11,6 +11,8 @@ import torch
 
 from tilesan import _cuda
 
+pytestmark = pytest.mark.skipif(torch.cuda.device_count() > 0, reason="there is a real GPU")
+
 
 @pytest.fixture
 def stand_ins():

@@ -10,6 +10,8 @@ import torch
 
 from tilesan import _cuda
 
+pytestmark = pytest.mark.skipif(torch.cuda.device_count() > 0, reason="there is a real GPU")
+
 CUDA = torch.device("cuda", 0)
 
 
