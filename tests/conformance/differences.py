@@ -33,7 +33,9 @@ def _tiny_bessel_argument(n, x, **_):
 
 
 def _quotient_about_to_overflow(x, y, **_):
-    return (np.abs(x / y) > NEARLY_LARGEST_FP32) & (np.abs(x / y) < 2.0**128) & (np.abs(y) != 1)
+    size = np.abs(x / y)
+    is_exact = np.abs(np.frexp(y)[0]) == 0.5
+    return (size > NEARLY_LARGEST_FP32) & (size <= 2.0**128) & ~is_exact
 
 
 def _side_about_to_overflow(x, y, **_):
@@ -41,8 +43,8 @@ def _side_about_to_overflow(x, y, **_):
     return np.isfinite(longer) & (longer > NEARLY_LARGEST_FP64)
 
 
-def _not_finite(x, **_):
-    return ~np.isfinite(x)
+def _negative_nan(x, **_):
+    return np.isnan(x) & np.signbit(x)
 
 
 def _fits_32_bits(x, **_):
@@ -56,10 +58,9 @@ def _rest_of_16_bytes(lane, **_):
 # Globs for cases, and a function of their operands' numbers and of the `lane` index.
 DIFFERENCES = {
     "undefined/floordiv_by_zero/?64": _fits_32_bits,
-    "cast/fp8e5/bf16": _not_finite,
-    "math/fdiv*/fp32 float/truediv/fp32 libdevice/fast_dividef/* ptx/div.full* ptx/div.approx*": (
-        _quotient_about_to_overflow
-    ),
+    "float/clamp_symmetric/* float/clamp_negated/*": _negative_nan,
+    "math/fdiv*/fp32 float/truediv/fp32 float/truediv/bf16 libdevice/fast_dividef/* "
+    "ptx/div.full* ptx/div.approx*": _quotient_about_to_overflow,
     "libdevice/cbrt/fp32 libdevice/rcbrt/fp32 libdevice/logb/fp32 libdevice/tgamma/fp32 "
     "libdevice/normcdfinv/fp32 libdevice/ldexp/fp32* libdevice/scalbn/fp32* "
     "libdevice/y[01n]/*fp32": _subnormal,

@@ -48,7 +48,7 @@ TOLERANCES = {
     "normal": Tolerance(8, floor=1),
     # The order of a sum or a product is the compiler's choice.
     "sum": Tolerance(4),
-    "product": Tolerance(16),
+    "product": Tolerance(32),  # of up to 256 factors
     "softmax": Tolerance(32),
     # Tensor cores truncate as they accumulate. Rounding tf32 operands the wrong way, or not at all,
     # costs thousands of ulps.

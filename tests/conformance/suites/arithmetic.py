@@ -133,6 +133,7 @@ def _three_floats(fmt):
     swapped = y.numbers >= z.numbers
     inputs["low"], inputs["high"] = y.replace(swapped, z), z.replace(swapped, y)
     inputs["low"] = inputs["low"].replace(y.numbers == z.numbers, y)
+    inputs["limit"] = fmt.from_numbers(np.abs(moderate(fmt, "limit", y.bits.size).numbers))
     table = lanewise(f"float/{{}}/{fmt}", inputs, enable_fp_fusion=False)
     sources = {
         "fma": "tl.fma(x, y, z)",
@@ -143,6 +144,8 @@ def _three_floats(fmt):
         "clamp_symmetric_nan": f"tl.clamp(x, -2.0, 2.0, {PROPAGATE})",
     }
     table.add_all(sources, fmt)
+    if fmt != BF16:  # which is widened after the negation, and so takes either way by the release
+        table.add("clamp_negated", "tl.clamp(x, -limit, limit)", fmt)
     return table
 
 

@@ -176,6 +176,21 @@ def _extreme_scales(left, right):
     return table
 
 
+def _scaled_probes(left, right):
+    """Times the identity, what becomes of each edge value; a row holds one and zeros."""
+    rows, depth, fmt = 32, 64, SCALED_FORMATS[left]
+    values = edges(fmt)[np.arange(rows) % edges(fmt).bits.size].reshape(1, rows, 1)
+    inputs = {
+        "a": fmt.from_numbers(np.zeros((1, rows, depth))).replace(np.arange(depth) == 0, values),
+        "identity": SCALED_FORMATS[right].from_numbers(np.eye(depth)[None]),
+        "scale": whole_numbers(U8, "scale", (1, rows, 2), 120, 134),
+    }
+    table = Expressions(f"dot_scaled/{left}_{right}/{{}}", inputs)
+    for label, scale in {"edges": "scale", "edges_unscaled": None}.items():
+        table.add(label, f"tl.dot_scaled(a, {scale}, {left!r}, identity, None, {right!r})", F32)
+    return table
+
+
 def launches():
     for shape_name in SHAPES:
         yield _integer_dots(shape_name)
@@ -201,3 +216,5 @@ def launches():
     yield _scaled_dot("e2m1", "e2m1", left_k_pack=False, right_k_pack=False)
     for left, right in itertools.product(("e2m1", "e4m3"), ("bf16", "fp16")):
         yield _extreme_scales(left, right)
+    for left, right in itertools.product(("e4m3", "e5m2", "bf16", "fp16"), ("bf16", "fp16")):
+        yield _scaled_probes(left, right)

@@ -138,6 +138,7 @@ def _indices():
     table.add("arange_narrowed", "tl.cast(tl.arange(0, 64) * 9, tl.int8).to(tl.int32) + 1", I32)
     table.add("arange_divided", "(tl.arange(0, 64) - 30) // 7 * 100 + (x_offsets - 70) % 9", I32)
     table.add("view", "tl.sort(tl.view(x, [64]))", I32)
+    table.add("item", "x + tl.sum(x, 0, keep_dims=True).item()", I32)
     return table
 
 
