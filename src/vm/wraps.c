@@ -48,8 +48,9 @@ static bool product_fits(const TsType *type, TsRange a, TsRange b) {
 static bool may_wrap(TsPool *pool, TsStep step) {
     const TsInstruction *instruction = step.instruction;
     const TsType *type = step.type;
-    if (ts_ops[instruction->op].wraps < TS_WRAPS_MAKES || type->scalar == TS_I64 ||
-        type->scalar == TS_I1 || ts_is_float(type->scalar))
+    TsOpcode op = instruction->op == TS_OP_REDUCE ? instruction->combine : instruction->op;
+    if (ts_ops[op].wraps < TS_WRAPS_MAKES || type->scalar == TS_I64 || type->scalar == TS_I1 ||
+        ts_is_float(type->scalar))
         return false;
     TsRange a = ts_range_of(pool, step.operands[0]);
     if (instruction->op == TS_OP_TRUNC)
@@ -81,22 +82,52 @@ static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, Ts
     return ts_evaluate(pool, (TsStep){step.instruction, step.type->as_i64, operands});
 }
 
-// The IR has no signs. What looks like a wrap below the lowest integer is more likely a plain
-// difference of two large unsigned numbers.
+static TsTile *unsigned_limit(TsPool *pool, const TsType *type) {
+    return ts_uniform(pool, type->as_i64, INT64_C(1) << 8 * type->bytes);
+}
+
+// The IR has no signs. A negative number whose difference from another is not negative may well be
+// a large unsigned one, with nothing amiss, unless either operand has wrapped as an unsigned too.
 static TsTile *excess_of_difference(TsPool *pool, TsStep step, TsTile *result) {
     TsTile *excess = shortfall(pool, redone(pool, step, ideal_of), result);
-    if (step.operands[0]->excess || step.operands[1]->excess)
+    if (step.type->scalar == TS_I64)
         return excess;
-    return ts_evaluate_binary(pool, TS_OP_SMAX, excess->type, excess,
-                              ts_uniform(pool, excess->type, 0));
+    TsTile *zero = ts_uniform(pool, excess->type, 0), *kept = zero;
+    for (int i = 0; i < 2; i++) {
+        TsTile *operand = step.operands[i];
+        if (!operand->excess)
+            continue;
+        TsTile *if_wrapped = where(pool, TS_OP_ULT, ideal_of(pool, operand),
+                                   unsigned_limit(pool, step.type), kept, excess);
+        kept = where(pool, TS_OP_EQ, operand->excess, zero, kept, if_wrapped);
+    }
+    kept = where(pool, TS_OP_SLT, widened(pool, step.operands[0]), zero, kept, excess);
+    return where(pool, TS_OP_SLT, widened(pool, result), zero, excess, kept);
 }
 
 // An unsigned number has wrapped only if it has passed its own limit.
 static TsTile *excess_of_unsigned(TsPool *pool, TsTile *operand, TsTile *result) {
     TsTile *ideal = ideal_of(pool, operand);
-    TsTile *limit = ts_uniform(pool, ideal->type, INT64_C(1) << 8 * operand->type->bytes);
+    TsTile *limit = unsigned_limit(pool, operand->type);
     return where(pool, TS_OP_SLE, limit, ideal, shortfall(pool, ideal, result),
                  ts_uniform(pool, ideal->type, 0));
+}
+
+// That of the lane which the reduction picked. Of equal lanes, one that has not wrapped wins.
+static TsTile *excess_of_extreme(TsPool *pool, TsStep step, TsTile *result) {
+    TsTile *a = step.operands[0];
+    int reduced = step.instruction->axis, axes[TS_MAX_RANK];
+    for (int axis = 0; axis < a->rank; axis++)
+        axes[axis] = axis == reduced ? -1 : axis - (axis > reduced);
+    TsTile *picked = where(pool, TS_OP_EQ, a, ts_rearranged(pool, result, a->type, axes), a->excess,
+                           ts_uniform(pool, a->type->as_i64, -1));
+    TsInstruction least = *step.instruction;
+    least.combine = TS_OP_UMIN;
+    return ts_evaluate(pool, (TsStep){&least, step.type->as_i64, &picked});
+}
+
+static bool picks_extreme(TsOpcode op) {
+    return op == TS_OP_SMIN || op == TS_OP_SMAX || op == TS_OP_UMIN || op == TS_OP_UMAX;
 }
 
 static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
@@ -104,18 +135,17 @@ static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
     TsOpcode op = step.instruction->op;
     if (ts_ops[op].wraps == TS_WRAPS_MOVES || op == TS_OP_SELECT)
         return redone(pool, step, excess_or_zero);
+    if (op == TS_OP_REDUCE && picks_extreme(step.instruction->combine))
+        return excess_of_extreme(pool, step, result);
+    if (picks_extreme(op))
+        return where(pool, TS_OP_EQ, result, a, excess_or_zero(pool, a),
+                     excess_or_zero(pool, step.operands[1]));
     switch (op) {
     case TS_OP_SEXT: return a->excess;
     case TS_OP_ZEXT: return excess_of_unsigned(pool, a, result);
     case TS_OP_TRUNC: return shortfall(pool, ideal_of(pool, a), result);
     case TS_OP_SUB: return excess_of_difference(pool, step, result);
     case TS_OP_SHL: return shortfall(pool, redone(pool, step, widened), result);
-    case TS_OP_SMIN:
-    case TS_OP_SMAX:
-    case TS_OP_UMIN:
-    case TS_OP_UMAX:
-        return where(pool, TS_OP_EQ, result, a, excess_or_zero(pool, a),
-                     excess_or_zero(pool, step.operands[1]));
     default: return shortfall(pool, redone(pool, step, ideal_of), result);
     }
 }
@@ -124,7 +154,7 @@ static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
 static bool consumes(TsStep step) {
     const TsInstruction *instruction = step.instruction;
     if (instruction->op == TS_OP_REDUCE)
-        return instruction->combine != TS_OP_ADD && instruction->combine != TS_OP_MUL;
+        return ts_ops[instruction->combine].wraps == TS_WRAPS_DROPS;
     return instruction->op == TS_OP_TRUNC && step.type->scalar != TS_I32;
 }
 

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -15,13 +16,13 @@ class Guarded:
     """Makes storages that lie side by side in one block of sentinel bytes."""
 
     def __init__(self):
-        self._block = torch.full((1 << 16,), SENTINEL, dtype=torch.uint8).numpy()
+        self._block = np.full(1 << 16, SENTINEL, np.uint8)  # a tensor would be a storage of it all
         self._spans = []
 
     def zeros(self, *shape, dtype=torch.float32, gap=MARGIN):
         """By default it is aligned, and far from the one before."""
         start = (self._spans[-1].stop if self._spans else 0) + gap
-        start += -start % 64 if gap else 0
+        start += -(self._block.ctypes.data + start) % 64 if gap else 0
         self._spans.append(slice(start, start + math.prod(shape) * dtype.itemsize))
         self._block[self._spans[-1]] = 0
         return torch.from_numpy(self._block[self._spans[-1]]).view(dtype).view(shape)

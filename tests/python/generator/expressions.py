@@ -40,19 +40,28 @@ class Expression:
         return replace(self, element=element)
 
 
+def _applied(function, operands, variables):
+    """The mild rule for narrowing casts holds for a whole tile, if it does for one lane."""
+    tiles = [operand.evaluate(variables) for operand in operands]
+    result = np.asarray(function(*tiles), object)
+    if any(lane.causes for lane in result.flat) and any(
+        lane.causes & lanes.TRUNCATED for tile in (result, *tiles) for lane in tile.flat
+    ):
+        return np.frompyfunc(lanes.narrowed_too, 1, 1)(result)
+    return result
+
+
 def _lanewise(text, element, function, *operands):
     shape = np.broadcast_shapes(*(operand.shape for operand in operands))
     mapped = np.frompyfunc(function, len(operands), 1)
-    return Expression(text, element, shape, lambda v: mapped(*(x.evaluate(v) for x in operands)))
+    return Expression(text, element, shape, partial(_applied, mapped, operands))
 
 
 def _tilewise(text, function, *operands, shape=None):
     """Has the element of its first operand; by default `function` only moves lanes about."""
     if shape is None:
         shape = np.shape(function(*(np.zeros(operand.shape) for operand in operands)))
-    return Expression(
-        text, operands[0].element, shape, lambda v: function(*(x.evaluate(v) for x in operands))
-    )
+    return Expression(text, operands[0].element, shape, partial(_applied, function, operands))
 
 
 def variable(name, element, shape=()):

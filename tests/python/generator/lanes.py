@@ -4,7 +4,7 @@ Floats only ever hold whole numbers here, so they are integers too, rounded to t
 """
 
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 
@@ -96,15 +96,12 @@ def _wrapping(compute):
     def operation(dtype, a, b):
         whole = compute(a.value, b.value)
         value, causes = dtype.fit(whole), a.causes | b.causes
-        if dtype.precision or (
-            not causes and (dtype.bits == 64 or (dtype.signed and value == whole))
-        ):
+        if dtype.precision or (not causes and (dtype.bits == 64 or value == whole)):
             return exact(value)
-        # The IR has no signs, so it cannot tell where unsigned arithmetic wraps.
-        if not dtype.signed and (causes or max(a.value, b.value, abs(whole)) > dtype.highest // 2):
+        if not dtype.signed:  # the IR has no signs, so only some unsigned wraps can be told
             return _unclear(value)
         if value != whole:
-            causes |= WRAPPED if dtype.signed and dtype.bits < 64 else UNCLEAR
+            causes |= WRAPPED if dtype.bits < 64 else UNCLEAR
         return _result(value, compute(a.ideal, b.ideal), causes)
 
     return operation
@@ -132,7 +129,16 @@ def _choosing(pick):
     return operation
 
 
-add, subtract, multiply = map(_wrapping, (operator.add, operator.sub, operator.mul))
+def subtract(dtype, a, b):
+    """No wrap counts in what could be a plain difference of two large unsigned numbers."""
+    result = _subtract(dtype, a, b)
+    if dtype.bits == 64 or result.causes & UNCLEAR or not a.value < 0 <= result.value:
+        return result
+    could_be_unsigned = all(not x.causes or 0 <= x.ideal < 1 << dtype.bits for x in (a, b))
+    return exact(result.value) if could_be_unsigned else result
+
+
+add, _subtract, multiply = map(_wrapping, (operator.add, operator.sub, operator.mul))
 minimum, maximum = _choosing(min), _choosing(max)
 _shift_left = _wrapping(operator.lshift)
 
@@ -166,6 +172,11 @@ def blur(lane):
     return _unclear(lane.value) if lane.causes else lane
 
 
+def narrowed_too(lane):
+    """For a lane of a tile in which another was narrowed."""
+    return replace(lane, causes=lane.causes | TRUNCATED) if lane.causes else lane
+
+
 def convert(source, target, lane):
     if target == BOOL:
         return exact(int(lane.value != 0))
@@ -175,8 +186,7 @@ def convert(source, target, lane):
     if source.precision or target.precision or target.bits < min(source.bits, 32):
         return exact(value)
     if not (source.signed and target.signed):
-        truncated = target.bits < source.bits and not 0 <= lane.value <= I32.highest
-        return _unclear(value) if lane.causes or truncated else exact(value)
+        return _unclear(value) if lane.causes or value != lane.value else exact(value)
     return _result(value, lane.ideal, lane.causes | (TRUNCATED if value != lane.value else 0))
 
 
