@@ -19,8 +19,9 @@ C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h)
 ifndef VERBOSE
 .SILENT:
 QUIET := >/dev/null
+ERRORS_ONLY := --quiet --quiet
 endif
-PIP_INSTALL := "$(BIN)/python" -m pip install --disable-pip-version-check $(QUIET)
+PIP_INSTALL := "$(BIN)/python" -m pip install --disable-pip-version-check $(ERRORS_ONLY)
 CONFIGURE := cmake -S . -G "Unix Makefiles" $(CMAKE_FLAGS) $(QUIET)
 WITH_TESTS := -DTILESAN_TESTS=ON -DCMAKE_PREFIX_PATH="$(CMOCKA)/usr"
 COMPILE := MAKEFLAGS= cmake --build "$(BUILD)" --parallel $(JOBS) $(QUIET)
@@ -60,9 +61,10 @@ lint-python: $(VENV)/.has-lint
 	mypy
 
 # clang-tidy refuses the flags that only gcc knows, so it reads a configuration made for clang.
+# That has one SIMD level, as the same sources would otherwise be read once for each.
 lint-c: cmocka
 	$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	CC=$(CLANG) $(CONFIGURE) -B "$(BUILD)/tidy" $(WITH_TESTS)
+	CC=$(CLANG) $(CONFIGURE) -B "$(BUILD)/tidy" $(WITH_TESTS) -DTILESAN_X86_64=OFF
 	echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) \
 	    $(CLANG_TIDY) --quiet --extra-arg=-fno-caret-diagnostics -p "$(BUILD)/tidy"
 
@@ -73,7 +75,7 @@ format: $(VENV)/.has-lint
 
 wheel: $(VENV)/.has-package
 	echo "Building the source archive, and from it the wheel, in $(DIST)"
-	python -m build $(if $(QUIET),--quiet --quiet) --outdir "$(DIST)"
+	python -m build $(ERRORS_ONLY) --outdir "$(DIST)"
 
 bench: all
 	$(if $(NEW),$(if $(BASE),,$(error NEW needs a BASE to be compared with)))
