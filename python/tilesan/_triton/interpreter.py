@@ -47,7 +47,8 @@ def compile_instead(undo: ExitStack) -> None:
         _become(function, triton.JITFunction, vars(state["_tilesan_twin"]))
         # Methods such as x.sum() forward to an interpreted function, but are a compiled one.
         method = vars(triton.language.tensor).get(function.__name__)
-        if any(cell.cell_contents is function for cell in getattr(method, "__closure__", 0) or ()):
+        cells = getattr(method, "__closure__", None) or ()
+        if any(cell.cell_contents is function for cell in cells):
             replace(undo, triton.language.tensor, function.__name__, function)
 
 
