@@ -233,9 +233,11 @@ void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instru
     const char *name = ts_ops[instruction->op].name;
     if (!has_valid_counts(kernel, instruction))
         ts_raise(trap, "malformed IR: `%s` has the wrong operands or results", name);
+    static const TsType absent;
     Typed typed = {.instruction = instruction, .result = ts_type_of(kernel, instruction->result)};
-    for (int i = 0; i < instruction->operand_count; i++)
-        typed.operands[i] = ts_type_of(kernel, instruction->operands[i]);
+    for (int i = 0; i < TS_MAX_OPERANDS; i++)
+        typed.operands[i] =
+            i < instruction->operand_count ? ts_type_of(kernel, instruction->operands[i]) : &absent;
     bool valid = is_valid(&typed);
     for (TsReg i = 1; valid && i < instruction->result_count; i++)
         valid = ts_same_shape(ts_type_of(kernel, instruction->result + i), typed.result);

@@ -123,7 +123,8 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_ASSERT: ts_assert(task, step); return NULL;
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS:
-        task->at = operands[0]->base ? task->at : instruction->target;
+        if (!read_register(task, instruction->operands[0])->base)
+            task->at = instruction->target;
         return NULL;
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
