@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import os
 import pickle
+import subprocess
 import sys
 
 import pytest
@@ -188,3 +190,25 @@ def test_the_frameworks_are_left_as_they_were():
     assert snapshot() == before
     # A kernel of ours left there would stand in for a real compile.
     assert not fill.device_caches
+
+
+DEFINED_FOR_THE_INTERPRETER = """
+import triton, triton.language as tl, tilesan
+
+@triton.jit
+def total(n):
+    tl.device_assert(tl.arange(0, 4).sum() == tl.cdiv(n, 2))
+
+for n in (12, 14):
+    with tilesan.checking(keep_going=True) as report:
+        total[(1,)](n)
+    print(report.launches, report.exit_status, type(total).__name__)
+"""
+
+
+def test_kernels_that_were_defined_for_the_interpreter_are_checked(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(DEFINED_FOR_THE_INTERPRETER)
+    environment = {**os.environ, "TRITON_INTERPRET": "1"}
+    output = subprocess.check_output([sys.executable, script], env=environment, text=True)
+    assert output.splitlines() == ["1 0 InterpretedFunction", "1 86 InterpretedFunction"]

@@ -9,7 +9,10 @@ from torch.utils.data import DataLoader
 
 from tilesan import _cuda
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("error::UserWarning"),
+    pytest.mark.skipif(torch.cuda.device_count() > 0, reason="there is a real GPU"),
+]
 
 
 @pytest.fixture(autouse=True)

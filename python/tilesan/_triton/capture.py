@@ -12,7 +12,7 @@ from triton.runtime.autotuner import Autotuner
 
 from tilesan import _launch
 from tilesan._patching import replace
-from tilesan._triton import arguments, autotune, driver, frontend, interpreter, kernels
+from tilesan._triton import arguments, autotune, driver, frontend, kernels
 
 
 def _shadow(undo: ExitStack, owner: type, name: str, create: Callable[[Any], Any]) -> None:
@@ -77,5 +77,3 @@ def install(undo: ExitStack) -> None:
     replace(undo, Autotuner, "run", autotune.run)
     # For subclasses that bring their own `run`.
     replace(undo, Autotuner, "check_disk_cache", autotune.skip_disk_cache)
-
-    interpreter.compile_instead(undo)

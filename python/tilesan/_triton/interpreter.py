@@ -25,14 +25,15 @@ def install(undo: ExitStack) -> None:
         replace(undo, sys.modules[_INTERPRETER].InterpretedFunction, "run", _refuse)
 
     once_imported(undo, _INTERPRETER, refuse_interpreted)
+    # At once: importing Triton's code generator asserts that its library is compiled.
+    if _INTERPRETER in sys.modules:
+        _compile_instead(undo)
 
 
-def compile_instead(undo: ExitStack) -> None:
+def _compile_instead(undo: ExitStack) -> None:
     """Turn the functions that were defined for the interpreter before now into compiled ones."""
     import triton
 
-    if _INTERPRETER not in sys.modules:
-        return
     interpreted = sys.modules[_INTERPRETER].InterpretedFunction
     for function in gc.get_referrers(interpreted):
         if type(function) is not interpreted:
