@@ -1,4 +1,6 @@
 // Constants, and what works lane by lane on numbers.
+#include "import/triton_arithmetic.h"
+
 #include "import/importer.h"
 
 #include <locale.h>
@@ -62,8 +64,8 @@ static TsReg truncate_to_e5m2(TsBuilder *builder, TsReg value) {
     return ts_bitcast(builder, ts_convert(builder, TS_OP_TRUNC, high, TS_I8), TS_F8E5M2);
 }
 
-// Triton moves the fields into place and corrects the bias, so infinities and NaNs become numbers.
-static TsReg e5m2_to_bf16(TsBuilder *builder, TsReg value) {
+// Moves the fields into place, and corrects the bias.
+TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value) {
     enum { SIGN_AND_FIELDS = 0x8fe0 };
     TsReg bits = ts_convert(builder, TS_OP_SEXT, ts_bits_of(builder, value), TS_I16);
     bits = ts_with_integer(builder, TS_OP_AND, ts_with_integer(builder, TS_OP_SHL, bits, 5),
@@ -85,7 +87,7 @@ static void convert_float(TsImporter *importer, const TsMlirOp *op, int variant)
     if (truncates && to->scalar == TS_F8E5M2)
         ts_give(importer, op, truncate_to_e5m2(builder, value));
     else if (ts_typeof(builder, value)->scalar == TS_F8E5M2 && to->scalar == TS_BF16)
-        ts_give(importer, op, e5m2_to_bf16(builder, value));
+        ts_give(importer, op, ts_e5m2_to_bf16(builder, value));
     else
         ts_give(importer, op, ts_emit(builder, to, conversion));
 }

@@ -1,5 +1,6 @@
 // What combines many lanes: reductions, scans, maps, histograms and matrix products.
 #include "import/importer.h"
+#include "import/triton_arithmetic.h"
 #include "ir/combine.h"
 
 typedef struct {
@@ -150,7 +151,8 @@ static TsReg unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
 
 enum { E4M3, E5M2, E2M1 = 4, BF16, FP16 };
 
-static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packed_axis) {
+static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packed_axis,
+                    TsScalar narrow) {
     TsBuilder *builder = importer->builder;
     ts_axis_size(builder, value, packed_axis);
     if (format == E2M1)
@@ -162,7 +164,10 @@ static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packe
                       : format == E5M2 ? TS_F8E5M2
                       : format == BF16 ? TS_BF16
                                        : TS_F16;
-    return ts_convert(builder, TS_OP_FCONVERT, ts_bitcast(builder, value, scalar), TS_F32);
+    value = ts_bitcast(builder, value, scalar);
+    if (scalar == TS_F8E5M2 && narrow == TS_BF16)
+        value = ts_e5m2_to_bf16(builder, value);
+    return ts_convert(builder, TS_OP_FCONVERT, value, TS_F32);
 }
 
 // An integer scale is a bare exponent, whose largest value stands for NaN.
@@ -206,7 +211,7 @@ static void dot_scaled(TsImporter *importer, const TsMlirOp *op, int variant) {
         int depth_axis = side ? last - 1 : last, other_axis = side ? last : last - 1;
         bool packs_depth = ts_integer_attribute_or(importer, op, packings[side], 1);
         sides[side] = decode(importer, ts_number(importer, op, side), formats[side],
-                             packs_depth ? depth_axis : other_axis);
+                             packs_depth ? depth_axis : other_axis, narrow);
         if (!ts_item_attribute(importer, op, "operandSegmentSizes", 3 + side))
             continue;
         // Both sides' scales have the depth as their last axis.

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 CONFORMANCE = Path(__file__).parents[1] / "conformance"
 ANSWERS = CONFORMANCE / "h100_answers.npz"
@@ -33,28 +32,26 @@ def test_results_match_an_h100():
     run = compare(ANSWERS)
     assert run.returncode == 0, run.stdout + run.stderr
     passed = int(re.search(r"^(\d+) passed, 0 failed", run.stdout, re.MULTILINE)[1])
-    # Only block pointers, and a few cases that a release changed or that are known to differ, skip.
-    assert len(read_answers()[0]["answers"]) - passed < 50
+    # Only block pointers, and a few cases that a release changed, skip.
+    assert len(read_answers()[0]["answers"]) - passed < 35
 
 
-@pytest.mark.parametrize(
-    ("case", "part", "complaint"),
-    [
-        ("integer/add/i32", "lanes", "lanes are not within `exact`"),
-        ("math/log/fp32", "lanes", "lanes are not within `elementary`"),
-        ("integer/add/i32", "digest", "lanes outside the sample differ"),
-    ],
-)
-def test_a_wrong_answer_fails(tmp_path, case, part, complaint):
+def test_wrong_answers_fail(tmp_path):
     index, lanes = read_answers()
-    if part == "lanes":
-        lanes = lanes ^ 0x10
-    else:
-        next(answer for answer in index["answers"] if answer[0] == case)[-1] = "0"
-    run = compare(write_answers(tmp_path / "wrong.npz", index, lanes), case)
+    answers = {answer[0]: answer for answer in index["answers"]}
+    # Under each other's names, cases have wrong lanes. The last has only a wrong digest.
+    for one, other in [("integer/add/i32", "integer/sub/i32"), ("math/log/fp32", "math/log2/fp32")]:
+        answers[one][0], answers[other][0] = other, one
+    answers["integer/mul/i32"][-1] = "0"
+    complaints = {
+        "integer/add/i32": "lanes are not within `exact`",
+        "math/log/fp32": "lanes are not within `elementary`",
+        "integer/mul/i32": "lanes outside the sample differ",
+    }
+    run = compare(write_answers(tmp_path / "wrong.npz", index, lanes), *complaints)
     assert run.returncode == 1
-    assert f"FAIL {case}" in run.stdout
-    assert complaint in run.stdout
+    for case, complaint in complaints.items():
+        assert re.search(f"^FAIL {case}: .*{complaint}", run.stdout, re.MULTILINE), run.stdout
 
 
 def test_answers_of_another_version_are_refused(tmp_path):
