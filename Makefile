@@ -48,7 +48,8 @@ test-c: cmocka
 	echo "Building the C core and its tests"
 	$(CONFIGURE) -B "$(BUILD)" $(WITH_TESTS)
 	$(COMPILE)
-	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600
+	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600 \
+	    $(CTEST_FLAGS)
 
 test-python: all $(VENV)/.has-test
 	$(PYTEST_PREFIX) python -m pytest $(addprefix -n,$(filter-out 1,$(JOBS))) $(PYTEST_FLAGS)
