@@ -35,6 +35,9 @@ def _compile_instead(undo: ExitStack) -> None:
     import triton
 
     interpreted = sys.modules[_INTERPRETER].InterpretedFunction
+    # An object can only change to a class whose first base is laid out like its own.
+    layout = type("Layout", (triton.KernelInterface,), {})
+    compiled = type("JITFunction", (layout, triton.JITFunction), {})
     for function in gc.get_referrers(interpreted):
         if type(function) is not interpreted:
             continue
@@ -45,7 +48,7 @@ def _compile_instead(undo: ExitStack) -> None:
             except ValueError:
                 continue  # it has no source, and is refused if it is launched
         undo.callback(_become, function, interpreted, state)
-        _become(function, triton.JITFunction, vars(state["_tilesan_twin"]))
+        _become(function, compiled, vars(state["_tilesan_twin"]))
         # Methods such as x.sum() forward to an interpreted function, but are a compiled one.
         method = vars(triton.language.tensor).get(function.__name__)
         cells = getattr(method, "__closure__", None) or ()
