@@ -50,9 +50,7 @@ def _visit(generator: Any, node: Any) -> Any:
     Before that, columns count from 0 in the dedented source, and a node's location stays in
     force after it has been visited, so a call is blamed on its last argument.
     """
-    if hasattr(generator, "begin_col") or not isinstance(node, (ast.expr, ast.stmt)):
-        return _real_visit(generator, node)
-    if not hasattr(node, "col_offset"):
+    if hasattr(generator, "begin_col") or not hasattr(node, "col_offset"):
         return _real_visit(generator, node)
     outer, column = generator.builder.get_loc(), node.col_offset
     node.col_offset += _indentation(generator.jit_fn) + 1
