@@ -36,7 +36,7 @@ const TsSimd *ts_simd_level(size_t index) {
     static atomic_size_t count; // kept, because a virtual machine takes microseconds over `cpuid`
     if (!count)
         count = count_levels();
-    return index < count ? levels[index] : NULL;
+    return index < count && index < sizeof levels / sizeof *levels ? levels[index] : NULL;
 }
 
 const TsSimd *ts_simd(void) {

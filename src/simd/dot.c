@@ -82,7 +82,7 @@ DEFINE_PANEL_LOOP(panel_i32, uint32_t, Integers)
 // lie far apart and may evict each other, cost more than a copy does.
 static bool is_worth_packing(TsMatrix b, size_t m) {
     bool is_aligned = ((uintptr_t)b.data | (size_t)b.row_stride) % VECTOR_BYTES == 0;
-    return m > 2 * PATCH_ROWS && !(is_aligned && (size_t)b.row_stride <= 256);
+    return m > (size_t)2 * PATCH_ROWS && !(is_aligned && (size_t)b.row_stride <= 256);
 }
 
 // The last columns, too few for a vector, are padded with zeros and computed aside.

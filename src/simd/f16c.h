@@ -34,14 +34,14 @@ enum { F16C_VECTORS = BLOCK * sizeof(float) / VECTOR_BYTES };
 
 INLINE void f16c_widen(void *out, const void *a) {
     UNROLLED
-    for (int i = 0; i < F16C_VECTORS; i++)
+    for (size_t i = 0; i < F16C_VECTORS; i++)
         store((char *)out + i * VECTOR_BYTES,
               (Bytes)with_one_nan(TO_SINGLES(((const Halves *)a)[i])));
 }
 
 INLINE void f16c_narrow(void *out, const char *a, bool to_nearest) {
     UNROLLED
-    for (int i = 0; i < F16C_VECTORS; i++) {
+    for (size_t i = 0; i < F16C_VECTORS; i++) {
         Singles x = with_one_nan((Singles)load(a + i * VECTOR_BYTES));
         ((Halves *)out)[i] =
             to_nearest ? TO_HALVES(x, _MM_FROUND_TO_NEAREST_INT) : TO_HALVES(x, _MM_FROUND_TO_ZERO);

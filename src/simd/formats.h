@@ -28,7 +28,7 @@ INLINE float power_of_two(int exponent) {
 INLINE float widen(Narrow format, uint32_t code) {
     if (format.bias == F32_BIAS)
         return ts_f32_from_bits(code << 16);
-    int32_t unit = 1 << format.mantissa_bits, size = code & ((1U << (format.bits - 1)) - 1);
+    int32_t unit = 1 << format.mantissa_bits, size = (int32_t)code & ((1 << (format.bits - 1)) - 1);
     uint32_t sign = code << (32 - format.bits) & 0x80000000;
     uint32_t normal = (uint32_t)(size + (F32_BIAS - format.bias) * unit)
                       << (F32_MANTISSA - format.mantissa_bits);
@@ -52,7 +52,7 @@ INLINE int32_t narrow_subnormal(Narrow format, float size, bool to_nearest) {
 INLINE uint32_t narrow(Narrow format, float value, bool to_nearest) {
     int dropped = F32_MANTISSA - format.mantissa_bits;
     uint32_t bits = ts_f32_to_bits(value), sign = 1U << (format.bits - 1);
-    int32_t size = bits & INT32_MAX;
+    int32_t size = (int32_t)(bits & INT32_MAX);
     uint32_t nudge = to_nearest ? (1U << (dropped - 1)) - 1 + (bits >> dropped & 1) : 0;
     if (format.bias == F32_BIAS)
         return (size > F32_INFINITY ? F32_NAN : bits + nudge) >> dropped;
@@ -69,7 +69,7 @@ INLINE uint32_t narrow(Narrow format, float value, bool to_nearest) {
 
 INLINE float f32_toward_zero(double value) {
     float nearest = (float)value;
-    return ts_f32_from_bits(ts_f32_to_bits(nearest) - (fabs(nearest) > fabs(value)));
+    return ts_f32_from_bits(ts_f32_to_bits(nearest) - (fabsf(nearest) > fabs(value)));
 }
 
 // Rounding to odd sets the last bit if any was lost. A second rounding, to a format at least two

@@ -111,9 +111,9 @@ static inline uint64_t random_lane(TsScalar type) {
 enum { GUARD_BYTES = 128, GUARD = 0xa5 };
 
 static inline char *new_guarded(size_t bytes) {
-    char *block = aligned_alloc(64, (bytes + 2 * GUARD_BYTES + 63) / 64 * 64);
+    char *block = aligned_alloc(64, (GUARD_BYTES + bytes + GUARD_BYTES + 63) / 64 * 64);
     assert_non_null(block);
-    memset(block, GUARD, bytes + 2 * GUARD_BYTES);
+    memset(block, GUARD, GUARD_BYTES + bytes + GUARD_BYTES);
     return block + GUARD_BYTES;
 }
 
