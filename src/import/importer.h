@@ -65,6 +65,11 @@ extern const TsRule ts_arithmetic_rules[], ts_shape_rules[], ts_control_rules[],
 const TsMlirOp *ts_import_block(TsImporter *importer, const TsMlirBlock *block);
 void ts_enter_op(TsImporter *importer, const TsMlirOp *op);
 
+// triton_arithmetic.c
+
+// As Triton converts it: an infinity or a NaN becomes a number.
+TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value);
+
 // triton_control.c
 
 // Runs a function's or a combiner's body, which may have several exits, and gives its results.

@@ -1,5 +1,4 @@
 // Constants, and what works lane by lane on numbers.
-#include "import/triton_arithmetic.h"
 
 #include "import/importer.h"
 

@@ -1,6 +1,5 @@
 // What combines many lanes: reductions, scans, maps, histograms and matrix products.
 #include "import/importer.h"
-#include "import/triton_arithmetic.h"
 #include "ir/combine.h"
 
 typedef struct {
