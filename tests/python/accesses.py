@@ -20,6 +20,7 @@ def touch(pointers, mask, HOW: tl.constexpr, sink_ptr):
     elif HOW == "store":
         tl.store(pointers, 1, mask)  # store
     else:
+        mask = tl.full([], True, tl.int1) & mask  # older Tritons take no Python bool here
         tl.atomic_add(pointers, 1, mask)  # atomic
 
 

@@ -1,6 +1,7 @@
 """Random kernels: lazy tiles, dense tiles and a lane-by-lane model must all agree.
 
 TILESAN_SEEDS=5000 tries that many kernels, and TILESAN_SEEDS=123:124 only the one of that seed.
+`pytest -rP` shows the verdicts of each batch.
 """
 
 import os
@@ -94,6 +95,7 @@ def check_kernel(seed, folder):
 def test_lazy_dense_and_model_agree(seeds, tmp_path):
     with tilesan.checking():  # keeps the hooks in place, which makes each inner block quick
         verdicts = Counter(verdict for seed in seeds for verdict in check_kernel(seed, tmp_path))
+    print(dict(verdicts))
     if len(seeds) == BATCH:
         assert verdicts["undecided"] + verdicts["racy"] <= 0.15 * verdicts.total(), verdicts
         for verdict, share in LEAST_SHARES.items():

@@ -100,7 +100,7 @@ class _Builder(Values):
         self.nesting += 1
         yield self.block
         for variable in self.visible[known:]:
-            if variable.text in self.unused or self.chance(0.1):
+            if variable.text in (*self.unused, *self.drained) or self.chance(0.1):
                 self._drain(variable)
         self.nesting -= 1
         self.block = outer
@@ -260,7 +260,7 @@ class _Builder(Values):
             operator = operator if element.signed or element == BOOL else "+"
             step = self.value(replace(element, raised=False), shape, self.depth - 1)
             return e.arithmetic(operator, variable, step)
-        return e.where(self.value(BOOL, shape, 1), variable, self.value(element, shape, 1))
+        return self.select(self.value(BOOL, shape, 1), variable, self.value(element, shape, 1))
 
     def _body(self, carried, may_overwrite=True):
         """Statements that end by assigning the carried variables."""

@@ -1,6 +1,7 @@
 """Random expressions of a given type and shape."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 from . import expressions as e
@@ -41,6 +42,7 @@ class Values:
         self.block = []
         self.visible = []  # the variables in scope
         self.unused = set()  # the names of those that nothing has read
+        self.drained = []  # the names of those that are stored even if something reads them
         self.dead = False  # set while making operands that will not count as uses
         self.names = 0
         # Few sizes and types in each kernel, so that its variables fit many places.
@@ -185,6 +187,12 @@ class Values:
     def _pair(self, element, shape, depth):
         return [self.value(element, part, depth) for part in self._two_parts(shape)]
 
+    def select(self, condition, a, b):
+        """A select that is folded away must not take the only use of a load with it."""
+        if a.text == b.text or re.search(r"full\(\[[^]]*], (True|False)", condition.text):
+            self.drained += [self.let(operand).text for operand in (condition, a, b)]
+        return e.where(condition, a, b)
+
     def _moved(self, element, shape, depth):
         """An operation that any type has."""
         random, rank, count = self.random, len(shape), math.prod(shape)
@@ -197,7 +205,9 @@ class Values:
 
         def selected():
             condition, rest = self._two_parts(shape)
-            return e.where(self.value(BOOL, condition, depth), *self._pair(element, rest, depth))
+            return self.select(
+                self.value(BOOL, condition, depth), *self._pair(element, rest, depth)
+            )
 
         def permuted():
             order = random.sample(range(rank), rank)
