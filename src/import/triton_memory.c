@@ -41,6 +41,10 @@ TsValue ts_load(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue oth
 }
 
 void ts_store(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue value, TsAccess how) {
+    int64_t holds;
+    // The compiler drops it, and with it any load that nothing else needs.
+    if (mask && ts_is_constant(importer->builder, mask, &holds) && !holds)
+        return;
     emit_access(importer, TS_OP_STORE, pointer, mask, as_stored(importer, value), 0, how);
 }
 

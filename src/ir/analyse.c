@@ -19,10 +19,15 @@ static Marks marks_of_results(const TsInstruction *instruction, const Marks *mar
     return all;
 }
 
+static bool is_jump(const TsInstruction *instruction) {
+    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
+}
+
 static bool is_effect(const TsInstruction *instruction) {
     if (instruction->op == TS_OP_LOAD)
         return instruction->access.is_volatile;
-    return ts_ops[instruction->op].form >= TS_FORM_ACCESS;
+    TsForm form = ts_ops[instruction->op].form;
+    return form == TS_FORM_ACCESS || form == TS_FORM_EFFECT || instruction->op == TS_OP_RETURN;
 }
 
 static bool polls(const TsInstruction *instruction, Marks result) {
@@ -54,8 +59,8 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
         marks |= result & USES;
     if (passes_wraps(instruction, operand))
         marks |= result & REACHES_ADDRESS;
-    if (op == TS_OP_JUMP_UNLESS && instruction->in_open_loop)
-        marks |= STEERS_WAIT;
+    if (op == TS_OP_JUMP_UNLESS)
+        marks |= NEEDED | (instruction->in_open_loop ? STEERS_WAIT : 0);
     if (ts_ops[op].form != TS_FORM_ACCESS)
         return marks;
     if (operand == TS_ORIGIN) {
@@ -67,14 +72,45 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
     return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS : 0);
 }
 
+static const uint32_t *find_labels(TsArena *arena, const TsKernel *kernel, uint32_t *count) {
+    *count = 0;
+    for (size_t at = 0; at < kernel->code.count; at++)
+        if (kernel->code.items[at].op == TS_OP_LABEL && kernel->code.items[at].target >= *count)
+            *count = kernel->code.items[at].target + 1;
+    uint32_t *places = TS_NEW(arena, uint32_t, *count);
+    for (size_t at = 0; at < kernel->code.count; at++)
+        if (kernel->code.items[at].op == TS_OP_LABEL)
+            places[kernel->code.items[at].target] = (uint32_t)at;
+    return places;
+}
+
+// For each jump, where all the paths from it have met again; UINT32_MAX if one goes backwards.
+static const uint32_t *find_joins(TsArena *arena, const TsKernel *kernel, const uint32_t *labels) {
+    uint32_t *joins = TS_NEW(arena, uint32_t, kernel->code.count);
+    for (size_t at = kernel->code.count; at--;) {
+        if (!is_jump(&kernel->code.items[at]))
+            continue;
+        uint32_t join = labels[kernel->code.items[at].target];
+        join = join <= at ? UINT32_MAX : join;
+        for (size_t i = at + 1; i < join && join != UINT32_MAX; i = joins[i] ? joins[i] : i + 1)
+            join = joins[i] > join ? joins[i] : join;
+        joins[at] = join;
+    }
+    return joins;
+}
+
 // Ignores the order of the code, so a mark may be set in vain but is never missing.
-static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel) {
+static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel, const uint32_t *joins) {
     Marks *marks = TS_NEW(arena, Marks, kernel->registers.count);
     for (bool changed = true; changed;) {
         changed = false;
+        size_t next_used = kernel->code.count;
         for (size_t at = kernel->code.count; at--;) {
             const TsInstruction *instruction = &kernel->code.items[at];
             Marks result = marks_of_results(instruction, marks);
+            // A compiler keeps a branch only for the sake of something that it skips.
+            result |= next_used < joins[at] ? USED : 0;
+            next_used = (result & USED) || is_effect(instruction) ? at : next_used;
             for (int i = 0; i < instruction->operand_count; i++) {
                 Marks *operand = &marks[instruction->operands[i]];
                 Marks more = marks_for_operand(instruction, result, i) & ~*operand;
@@ -89,6 +125,8 @@ static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel) {
 static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result) {
     instruction->is_unused = instruction->result && !(result & USED);
     instruction->polls = polls(instruction, result);
+    instruction->steers =
+        instruction->op == TS_OP_MOVE && instruction->in_open_loop && (result & STEERS_WAIT);
     instruction->tracks_wraps =
         (result & REACHES_ADDRESS) && ts_ops[instruction->op].wraps != TS_WRAPS_DROPS;
     if (instruction->op == TS_OP_ORIGIN_OF) {
@@ -99,16 +137,8 @@ static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result)
     kernel->needs_order |= instruction->polls && instruction->access.is_volatile;
 }
 
-static bool is_jump(const TsInstruction *instruction) {
-    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
-}
-
-static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks) {
-    uint32_t label_count = 0;
-    for (size_t at = 0; at < kernel->code.count; at++)
-        if (kernel->code.items[at].op == TS_OP_LABEL &&
-            kernel->code.items[at].target >= label_count)
-            label_count = kernel->code.items[at].target + 1;
+static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks,
+                          uint32_t label_count) {
     uint32_t *places = TS_NEW(arena, uint32_t, label_count), kept = 0, entry = 0;
     for (size_t at = 0; at < kernel->code.count; at++) {
         TsInstruction instruction = kernel->code.items[at];
@@ -157,9 +187,11 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
 }
 
 void ts_analyse(TsArena *arena, TsKernel *kernel) {
-    const Marks *marks = mark_registers(arena, kernel);
+    uint32_t label_count;
+    const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, &label_count));
+    const Marks *marks = mark_registers(arena, kernel, joins);
     for (size_t i = 0; i < kernel->parameters.count; i++)
         kernel->parameters.items[i].uses = marks[kernel->parameters.items[i].reg] & USES;
-    drop_and_link(arena, kernel, marks);
+    drop_and_link(arena, kernel, marks, label_count);
     find_last_uses(arena, kernel);
 }

@@ -125,9 +125,10 @@ typedef struct {
     TsOpcode op;
     uint8_t operand_count, result_count; // several results are consecutive registers
     bool in_open_loop;                   // one with no count, which may wait for ever
-    // These three and `last_uses` are set by ts_analyse().
+    // These flags and `last_uses` are set by ts_analyse().
     bool is_unused;     // nothing with an effect depends on the result
     bool polls;         // an access through which the program may wait for another
+    bool steers;        // an assignment that bears on when an open loop ends
     bool tracks_wraps;  // the result may reach an address
     uint64_t last_uses; // bit i: operand i is not read again
     TsReg result;

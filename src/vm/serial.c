@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_PATIENCE = 1 << 16,
-    LATER_PATIENCE = 1 << 10,
+    LATER_PATIENCE = TS_FULL_PATIENCE / 64,
     MOST_WAITING = 1 << 14, // about four times what a GPU holds at once
     MOST_IDLE_POLLS = 1 << 23,
 };
@@ -61,7 +60,7 @@ static void start_program(Serial *serial) {
     member->next = NULL;
     member->task.engine = &serial->engine;
     ts_task_begin(&member->task, serial->started++);
-    member->task.patience = FIRST_PATIENCE;
+    member->task.patience = TS_FULL_PATIENCE;
     *serial->turn = member;
     serial->live_count++;
     serial->starts_left--;

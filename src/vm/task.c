@@ -3,7 +3,6 @@
 enum {
     INSTRUCTION_FUEL = 16,
     LANES_FOR_FUEL = 16,
-    IDLE_POLL_COST = 256, // against 1 for a poll that sees something new
     NANOSECONDS_A_CALL = 1000,
 };
 
@@ -71,34 +70,6 @@ static void run_ptx(TsTask *task, TsStep step) {
         set_register(task, instruction->result + i, ts_settled(pool, results[i]));
 }
 
-static uint64_t hash_lanes(TsPool *pool, TsTile *tile, uint64_t hash) {
-    const char *bytes = ts_packed(pool, tile)->data;
-    for (size_t i = 0; i < tile->type->lanes * (size_t)tile->type->bytes; i++)
-        hash = (hash ^ (uint8_t)bytes[i]) * UINT64_C(0x100000001B3);
-    return hash;
-}
-
-// A poll is idle if it looks where it last did and sees the same. Nobody waits on what the launch
-// never writes.
-static void note_poll(TsTask *task, TsStep step, TsTile *seen) {
-    TsEngine *engine = task->engine;
-    const TsTile *origin = step.operands[TS_ORIGIN];
-    if (origin->form == TS_UNIFORM) {
-        const TsBuffer *buffer = ts_buffer(&engine->job->buffers, origin->base);
-        if (!buffer->is_stray && !(buffer->uses & TS_USE_WRITTEN))
-            return;
-    }
-    if (!task->last_polls)
-        task->last_polls =
-            TS_NEW(&engine->pool.arena, uint64_t, engine->job->kernel->registers.count);
-    uint64_t hash = hash_lanes(&engine->pool, step.operands[TS_OFFSET], 1);
-    hash = hash_lanes(&engine->pool, seen, hash);
-    bool is_idle = task->last_polls[step.instruction->result] == hash;
-    task->last_polls[step.instruction->result] = hash;
-    task->patience -= is_idle ? IDLE_POLL_COST : 1;
-    engine->idle_polls = is_idle ? engine->idle_polls + 1 : 0;
-}
-
 // Returns the result, unless there is none or it is already in its register.
 static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **operands) {
     TsEngine *engine = task->engine;
@@ -115,7 +86,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_ATOMIC: {
         TsTile *result = ts_access(task, step);
         if (result && instruction->polls)
-            note_poll(task, step, result);
+            ts_note_poll(task, step, result);
         return result;
     }
     case TS_OP_PTX: run_ptx(task, step); return NULL;
@@ -126,6 +97,10 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         if (!read_register(task, instruction->operands[0])->base)
             task->at = instruction->target;
         return NULL;
+    case TS_OP_MOVE:
+        if (instruction->steers)
+            ts_note_steering(task, operands[0]);
+        break;
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }

@@ -23,13 +23,23 @@ typedef struct {
     TsPool pool;
     TsLog *log;
     int64_t fuel;
-    int64_t idle_polls; // since memory was stored to, or a poll saw something new
+    int64_t idle_polls; // since memory was stored to, or a loop got anywhere
 } TsEngine;
+
+// Hashes of what a poll last met.
+typedef struct {
+    uint64_t sight;    // where it looked, and what it saw
+    uint64_t steering; // the variables that had been assigned since the poll before
+} TsPoll;
+
+// A task runs out of this after 256 polls that see nothing new.
+enum { TS_FULL_PATIENCE = 1 << 22 };
 
 typedef struct {
     TsEngine *engine;
     TsTile **registers;
-    uint64_t *last_polls; // a hash of what each register last got from a poll
+    TsPoll *polls; // by their registers; NULL until there has been one
+    uint64_t steering;
     uint32_t at;
     bool has_run; // so the code before the kernel's entry has too
     int32_t program[3];
@@ -56,13 +66,15 @@ static inline void ts_refuel(TsEngine *engine) {
 void ts_task_begin(TsTask *task, int64_t number);
 TsTaskState ts_task_run(TsTask *task);
 
-// The instructions that meet the world outside the task: in access.c and effects.c.
+// The instructions that meet the world outside the task: in access.c, effects.c and polls.c.
 
 // Returns NULL for a store.
 TsTile *ts_access(TsTask *task, TsStep step);
 TsTile *ts_convert_address(TsTask *task, TsStep step);
 void ts_print(TsTask *task, TsStep step);
 void ts_assert(TsTask *task, TsStep step);
+void ts_note_poll(TsTask *task, TsStep step, TsTile *seen);
+void ts_note_steering(TsTask *task, TsTile *value);
 // Logs it. Returns false if it ends the launch.
 bool ts_found(TsTask *task, TsFinding *finding);
 

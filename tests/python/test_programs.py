@@ -98,3 +98,55 @@ def test_printed_lines_look_like_a_gpus_and_come_in_order(threads, capsys):
             f"idx () bits: 0x{program + 10:08x}",
         )
     ]
+
+
+@triton.jit
+def wait_for_nobody(flag):
+    while tl.load(flag, volatile=True) == 0:
+        pass
+
+
+def test_a_wait_for_a_flag_that_nothing_writes_is_unchecked():
+    with tilesan.checking(), pytest.raises(tilesan.UncheckedKernel, match="waits"):
+        wait_for_nobody[(2,)](torch.zeros(1, dtype=torch.int32))
+
+
+@triton.jit
+def count_then_take_ticket(counter, work):
+    me, done = tl.program_id(0), 0
+    while done < tl.load(work + me):
+        done += 1
+    tl.store(work + me, tl.atomic_add(counter, 1))
+
+
+def test_a_long_loop_is_no_wait():
+    work = torch.tensor([70_000, 2, 1000, 2], dtype=torch.int32)
+    with tilesan.checking():
+        count_then_take_ticket[(4,)](torch.zeros(1, dtype=torch.int32), work)
+    assert work.tolist() == [0, 1, 2, 3]
+
+
+@triton.jit
+def wait_a_while(flag, seen):
+    if tl.program_id(0) == 1:
+        tl.atomic_xchg(flag, 7)
+    else:
+        tries = 0
+        while (tl.load(flag, volatile=True) == 0) & (tries < 5000):
+            tries += 1
+        tl.store(seen, tl.load(flag))
+
+
+def test_a_wait_that_counts_its_tries_gives_way():
+    flag, seen = torch.zeros(1, dtype=torch.int32), torch.zeros(1, dtype=torch.int32)
+    with tilesan.checking():
+        wait_a_while[(2,)](flag, seen)
+    assert seen.item() == 7
+
+
+def test_a_grid_that_cuda_refuses_is_not_called_clean():
+    counter, tickets = torch.zeros(1, dtype=torch.int32), torch.empty(65_536, dtype=torch.int32)
+    with tilesan.checking():
+        take_tickets[(1, 65_535)](counter, tickets)
+        with pytest.raises(tilesan.UncheckedKernel, match="at most 65,535 programs along y"):
+            take_tickets[(1, 65_536)](counter, tickets)

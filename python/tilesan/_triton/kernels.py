@@ -14,6 +14,7 @@ from tilesan._triton import arguments, autotune, config, frontend
 from tilesan._triton.driver import TARGET
 
 _real_compile = triton.compiler.compile
+_MOST_ALONG_Y_OR_Z = 65_535
 
 
 @functools.cache
@@ -92,6 +93,9 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
     def _check(self, grid: tuple[int, int, int], values: tuple[Any, ...]) -> None:
         if self._obstacle is not None:
             raise _launch.Unsupported(self._obstacle)
+        if max(grid[1:]) > _MOST_ALONG_Y_OR_Z:
+            limit = f"at most {_MOST_ALONG_Y_OR_Z:,} programs along y and z"
+            raise _launch.Unsupported(f"a GPU would refuse the grid {grid}: CUDA allows {limit}")
         flat = self._parameters.read(values)
         reachable = arguments.reachable(flat, self._imported.casts_addresses)
         trial, tuned = autotune.current.trial, autotune.current.tuned
