@@ -390,6 +390,13 @@ def test_a_view_taken_as_contiguous_is_a_warning(memory, how, sink, name, lane, 
     assert base.sum() == (how != "load") * x.numel(), "the access still happens"
 
 
+def test_a_row_in_the_gap_between_two_batches(memory, how, sink):
+    x = memory.zeros(4, 4, 4)[:, :3, :2]
+    assert findings_of(lambda: matrix[(1,)](x, 3, 2, 4, 1, sink, how)) == []
+    (finding,) = findings_of(lambda: matrix[(1,)](x, 4, 2, 4, 1, sink, how))
+    assert_says(finding, OUTSIDE, line_of(touch, how), "x_ptr", [48, 55], lane=[3, 0], lanes=2)
+
+
 def test_bytes_count_from_the_view_and_bounds_from_its_storage(memory, how, sink):
     x = memory.zeros(20)[10:15]
     (finding,) = findings_of(lambda: blocks[(1,)](x, -10, 5, sink, how))
