@@ -7,10 +7,11 @@ enum {
     NEEDED = 1 << 4,          // by an instruction that stays
     USED = 1 << 5,            // by one that a compiler would keep too
     REACHES_ADDRESS = 1 << 6, // with any wrap in it
-    STEERS_WAIT = 1 << 7,     // it decides a branch in an open loop
+    AS_SIGNED = 1 << 7,       // and with no zero extension on the way
+    STEERS_WAIT = 1 << 8,     // it decides a branch in an open loop
 };
 
-typedef uint8_t Marks;
+typedef uint16_t Marks;
 
 static Marks marks_of_results(const TsInstruction *instruction, const Marks *marks) {
     Marks all = 0;
@@ -43,8 +44,12 @@ static bool copies(const TsInstruction *instruction, int operand) {
            (operand == 0 || instruction->op == TS_OP_CONCAT);
 }
 
+static TsWraps wraps_of(const TsInstruction *instruction) {
+    return instruction->is_modular ? TS_WRAPS_DROPS : ts_ops[instruction->op].wraps;
+}
+
 static bool passes_wraps(const TsInstruction *instruction, int operand) {
-    TsWraps wraps = ts_ops[instruction->op].wraps;
+    TsWraps wraps = wraps_of(instruction);
     if (wraps == TS_WRAPS_MOVES || instruction->op == TS_OP_SELECT)
         return copies(instruction, operand);
     return wraps == TS_WRAPS_KEEPS || wraps == TS_WRAPS_MAKES;
@@ -58,7 +63,7 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
     if (copies(instruction, operand))
         marks |= result & USES;
     if (passes_wraps(instruction, operand))
-        marks |= result & REACHES_ADDRESS;
+        marks |= result & (op == TS_OP_ZEXT ? REACHES_ADDRESS : REACHES_ADDRESS | AS_SIGNED);
     if (op == TS_OP_JUMP_UNLESS)
         marks |= NEEDED | (instruction->in_open_loop ? STEERS_WAIT : 0);
     if (ts_ops[op].form != TS_FORM_ACCESS)
@@ -69,7 +74,7 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
                                      : TS_USE_UPDATED;
         marks |= polls(instruction, result) ? TS_USE_POLLED : 0;
     }
-    return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS : 0);
+    return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS | AS_SIGNED : 0);
 }
 
 static const uint32_t *find_labels(TsArena *arena, const TsKernel *kernel, uint32_t *count) {
@@ -128,7 +133,8 @@ static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result)
     instruction->steers =
         instruction->op == TS_OP_MOVE && instruction->in_open_loop && (result & STEERS_WAIT);
     instruction->tracks_wraps =
-        (result & REACHES_ADDRESS) && ts_ops[instruction->op].wraps != TS_WRAPS_DROPS;
+        (result & REACHES_ADDRESS) && wraps_of(instruction) != TS_WRAPS_DROPS;
+    instruction->is_unsigned = instruction->tracks_wraps && !(result & AS_SIGNED);
     if (instruction->op == TS_OP_ORIGIN_OF) {
         kernel->casts_addresses = true;
         kernel->cast_uses |= result & USES;
@@ -187,6 +193,7 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
 }
 
 void ts_analyse(TsArena *arena, TsKernel *kernel) {
+    ts_find_modular(arena, kernel);
     uint32_t label_count;
     const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, &label_count));
     const Marks *marks = mark_registers(arena, kernel, joins);

@@ -129,6 +129,8 @@ typedef struct {
     bool is_unused;     // nothing with an effect depends on the result
     bool polls;         // an access through which the program may wait for another
     bool steers;        // an assignment that bears on when an open loop ends
+    bool is_modular;    // any wrap in it, or in its operands, is meant
+    bool is_unsigned;   // the result reaches addresses only as an unsigned number
     bool tracks_wraps;  // the result may reach an address
     uint64_t last_uses; // bit i: operand i is not read again
     TsReg result;
@@ -194,6 +196,9 @@ bool ts_is_foldable(TsOpcode op);
 
 // Raises unless the instruction is well typed. The machine relies on this, and checks no types.
 void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instruction);
+
+// Sets `is_modular`, by the idioms of hashes and of packed bits.
+void ts_find_modular(TsArena *arena, TsKernel *kernel);
 
 // Drops what nothing needs, turns labels into places, and works out what the machine must know.
 void ts_analyse(TsArena *arena, TsKernel *kernel);

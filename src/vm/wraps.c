@@ -44,6 +44,13 @@ static bool product_fits(const TsType *type, TsRange a, TsRange b) {
     return fits;
 }
 
+// As `2 * code` is, for a code of 8 or 16 bits. A wider one may be meant as `stride * index`, with
+// a negative stride that Triton has promoted to unsigned.
+static bool is_narrow_unsigned_product(TsStep step) {
+    return step.instruction->op == TS_OP_MUL && step.instruction->is_unsigned &&
+           step.type->bytes < 4;
+}
+
 // Judges by the operands' ranges, which cost nothing for a sum.
 static bool may_wrap(TsPool *pool, TsStep step) {
     const TsInstruction *instruction = step.instruction;
@@ -63,7 +70,7 @@ static bool may_wrap(TsPool *pool, TsStep step) {
     switch (instruction->op) {
     case TS_OP_ADD: return !ts_fits(type, a.lowest + b.lowest, a.highest + b.highest);
     case TS_OP_SUB: return !ts_fits(type, a.lowest - b.highest, a.highest - b.lowest);
-    case TS_OP_MUL: return !product_fits(type, a, b);
+    case TS_OP_MUL: return is_narrow_unsigned_product(step) || !product_fits(type, a, b);
     default:
         return b.lowest < 0 || b.highest > 32 ||
                !product_fits(type, a, (TsRange){1, INT64_C(1) << b.highest});
@@ -84,6 +91,13 @@ static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, Ts
 
 static TsTile *unsigned_limit(TsPool *pool, const TsType *type) {
     return ts_uniform(pool, type->as_i64, INT64_C(1) << 8 * type->bytes);
+}
+
+static TsTile *unsigned_ideal_of(TsPool *pool, TsTile *tile) {
+    TsTile *ideal = ideal_of(pool, tile);
+    TsTile *raised =
+        ts_evaluate_binary(pool, TS_OP_ADD, ideal->type, ideal, unsigned_limit(pool, tile->type));
+    return where(pool, TS_OP_SLT, ideal, ts_uniform(pool, ideal->type, 0), raised, ideal);
 }
 
 // The IR has no signs. A negative number whose difference from another is not negative may well be
@@ -140,6 +154,8 @@ static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
     if (picks_extreme(op))
         return where(pool, TS_OP_EQ, result, a, excess_or_zero(pool, a),
                      excess_or_zero(pool, step.operands[1]));
+    if (is_narrow_unsigned_product(step))
+        return shortfall(pool, redone(pool, step, unsigned_ideal_of), result);
     switch (op) {
     case TS_OP_SEXT: return a->excess;
     case TS_OP_ZEXT: return excess_of_unsigned(pool, a, result);
@@ -148,14 +164,6 @@ static TsTile *excess_of(TsPool *pool, TsStep step, TsTile *result) {
     case TS_OP_SHL: return shortfall(pool, redone(pool, step, widened), result);
     default: return shortfall(pool, redone(pool, step, ideal_of), result);
     }
-}
-
-// A cast to 8 or 16 bits is as good as an `&`.
-static bool consumes(TsStep step) {
-    const TsInstruction *instruction = step.instruction;
-    if (instruction->op == TS_OP_REDUCE)
-        return ts_ops[instruction->combine].wraps == TS_WRAPS_DROPS;
-    return instruction->op == TS_OP_TRUNC && step.type->scalar != TS_I32;
 }
 
 // The first wrap is the cause. A narrowing comes before it, since that is judged more mildly.
@@ -170,8 +178,7 @@ static const TsInstruction *cause_of(TsPool *pool, TsStep step) {
 }
 
 TsTile *ts_track_wraps(TsPool *pool, TsStep step, TsTile *result) {
-    bool is_tracked = step.instruction->tracks_wraps && !consumes(step);
-    const TsInstruction *cause = is_tracked ? cause_of(pool, step) : NULL;
+    const TsInstruction *cause = step.instruction->tracks_wraps ? cause_of(pool, step) : NULL;
     TsTile *excess = cause ? excess_of(pool, step, result) : NULL;
     if (excess) {
         TsRange range = ts_range_of(pool, excess);

@@ -434,20 +434,38 @@ def discard(x_ptr, out_ptr, USE: tl.constexpr):
     total = tl.sum(x * 2)
     if USE == "deselected":
         tl.store(out_ptr, tl.where(False, total, 0.0))
+    if USE == "masked off":
+        tl.store(out_ptr, total, mask=False)
+    if USE == "idle branch":
+        sign = 1
+        if total < 0:
+            sign = -1
+        tl.store(out_ptr, tl.where(False, sign, 0))
+    if USE == "choosing branch":
+        sign = 1
+        if total < 0:
+            sign = -1
+        tl.store(out_ptr, sign)
+    if USE == "early return":
+        if total != 0:
+            return
+        tl.store(out_ptr, 1)
     if USE == "stored":
         tl.store(out_ptr, total)
     if USE == "branched on" and total == 0:
         tl.store(out_ptr, 1)
 
 
-@pytest.mark.parametrize("use", ["none", "deselected"])
+@pytest.mark.parametrize("use", ["none", "deselected", "masked off", "idle branch"])
 def test_a_dead_load_is_a_warning(memory, sink, use):
     x = memory.zeros(6)
     (finding,) = findings_of(lambda: discard[(1,)](x, sink, use))
     assert_says(finding, OUT, line_of(discard, "here"), "x_ptr", [24, 31], severity="warning")
 
 
-@pytest.mark.parametrize("use", ["stored", "branched on", "volatile"])
+@pytest.mark.parametrize(
+    "use", ["stored", "branched on", "choosing branch", "early return", "volatile"]
+)
 def test_a_load_that_the_compiler_keeps_is_an_error(memory, sink, use):
     x = memory.zeros(6)
     finding = refusal_of(lambda: discard[(1,)](x, sink, use))

@@ -273,3 +273,43 @@ def test_hashes_and_random_numbers_as_indices(memory, name):
     counts = memory.zeros(16, dtype=torch.int32)
     assert findings_of(lambda: bucket[(4,)](counts, 12345, name)) == []
     assert counts.sum() == 1024 and counts.all()
+
+
+# Idioms
+
+
+@triton.jit
+def look_up(table_ptr, keys_ptr, out_ptr, size, IDIOM: tl.constexpr):
+    lanes = tl.arange(0, 256)
+    key = tl.load(keys_ptr + lanes)
+    if IDIOM == "swapped nibbles":
+        index = (key << 4) | (key >> 4)
+    elif IDIOM == "offset binary":
+        index = key + 128
+    elif IDIOM == "pairs":
+        index = key * 2 + 1
+    else:
+        mixed = key.to(tl.int32) * 1_640_531_527
+        if IDIOM == "remainder":
+            index = mixed - mixed // size * size + size
+        else:
+            index = mixed - (mixed >> 6 << 6)
+    tl.store(out_ptr + lanes, tl.load(table_ptr + index))
+
+
+@pytest.mark.parametrize("idiom", ["swapped nibbles", "offset binary", "remainder", "low bits"])
+def test_a_wrap_that_an_idiom_means_is_silent(idiom):
+    table, keys = torch.arange(512), torch.arange(256, dtype=torch.uint8)
+    out = torch.zeros(256, dtype=torch.int64)
+    assert not findings_of(lambda: look_up[(1,)](table, keys, out, 200, idiom))
+    assert len(out.unique()) > 50
+
+
+@pytest.mark.parametrize(("dtype", "first"), [(torch.uint8, 128), (torch.uint16, 32_768)])
+def test_a_narrow_unsigned_code_that_is_doubled_overflows(dtype, first):
+    table, out = torch.arange(4 * first), torch.zeros(256, dtype=torch.int64)
+    keys = torch.full((256,), first - 1).to(dtype)
+    assert not findings_of(lambda: look_up[(1,)](table, keys, out, 0, "pairs"))
+    keys[7] = first + 72
+    finding = refusal_of(lambda: look_up[(1,)](table, keys, out, 0, "pairs"))
+    assert (finding.kind, finding.lane, finding.lanes) == ("overflow", [7], 1)

@@ -140,7 +140,12 @@ def subtract(dtype, a, b):
 
 add, _subtract, multiply = map(_wrapping, (operator.add, operator.sub, operator.mul))
 minimum, maximum = _choosing(min), _choosing(max)
-_shift_left = _wrapping(operator.lshift)
+
+
+def _shift_left(dtype, a, b):
+    shift = _consuming if dtype.bits < 32 else _wrapping
+    return shift(operator.lshift)(dtype, exact(a.value), exact(b.value))
+
 
 ARITHMETIC = {
     "+": add,
@@ -152,7 +157,7 @@ ARITHMETIC = {
     "^": _consuming(operator.xor),
     "|": lambda dtype, a, b: _result(a.value | b.value, a.ideal | b.ideal, a.causes | b.causes),
     ">>": _consuming(operator.rshift),
-    "<<": lambda dtype, a, b: _shift_left(dtype, exact(a.value), exact(b.value)),
+    "<<": _shift_left,
     "minimum": minimum,
     "maximum": maximum,
 }
