@@ -163,7 +163,10 @@ class _Builder(Values):
             pointer = self.use(self.let(pointer))
             self.keep_result(self.load_from(pointer, self.depth - 1))
         value = self.value(dtype, self.part(pointer.shape), self.depth)
-        self.block.append(s.store(pointer, value, self.access_mask(pointer.shape, self.depth - 1)))
+        mask = self.access_mask(pointer.shape, self.depth - 1)
+        if mask and "False" in mask.text.replace("keep_dims=False", ""):
+            self.keep_alive(pointer, value, mask)  # the store may be dropped
+        self.block.append(s.store(pointer, value, mask))
 
     def _atomic(self):
         dtype = self.random.choice([d for d in self.integers + self.floats if d.bits > 8])

@@ -187,10 +187,13 @@ class Values:
     def _pair(self, element, shape, depth):
         return [self.value(element, part, depth) for part in self._two_parts(shape)]
 
+    def keep_alive(self, *values):
+        self.drained += [self.let(value).text for value in values]
+
     def select(self, condition, a, b):
         """A select that is folded away must not take the only use of a load with it."""
         if a.text == b.text or re.search(r"full\(\[[^]]*], (True|False)", condition.text):
-            self.drained += [self.let(operand).text for operand in (condition, a, b)]
+            self.keep_alive(condition, a, b)
         return e.where(condition, a, b)
 
     def _moved(self, element, shape, depth):
