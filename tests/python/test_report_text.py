@@ -1,6 +1,6 @@
-"""The full text of each kind of report, against files that people have read.
+"""The full text of each kind of report, against the golden files.
 
-After a change to the wording, TILESAN_BLESS=1 rewrites them. Read the difference before you keep it.
+After a change to the wording, TILESAN_BLESS=1 rewrites them. Review the difference.
 """
 
 import json

@@ -1,6 +1,5 @@
 """Getting a kernel's IR from Triton's front end: before any pass, and in MLIR's generic form."""
 
-import ast
 import os
 import threading
 from contextlib import ExitStack
