@@ -99,7 +99,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         return NULL;
     case TS_OP_MOVE:
         if (instruction->steers)
-            ts_note_steering(task, operands[0]);
+            ts_note_steering(task, read_register(task, instruction->operands[0]));
         break;
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda.patching import replace
+from tilesan._patching import replace
 
 _TOLD_THE_TRUTH = ("torch.", "helion.", "tilesan.")
 

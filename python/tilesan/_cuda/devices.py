@@ -9,8 +9,9 @@ import torch
 
 from tilesan._cuda.callers import by_caller
 from tilesan._cuda.hardware import H100
-from tilesan._cuda.patching import do_nothing, replace, replace_exports
+from tilesan._cuda.patching import do_nothing, replace_exports
 from tilesan._cuda.placement import CUDA, DEVICE, HOST, place_named
+from tilesan._patching import replace
 
 _CUDA_VERSION = "12.8"
 

@@ -9,8 +9,9 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda.patching import divert_class, replace
+from tilesan._cuda.patching import divert_class
 from tilesan._cuda.placement import CPU, CUDA, DEVICE, place_named
+from tilesan._patching import replace
 
 # An operation that is missing here still works, but draws from the host's generator.
 RANDOM_OPERATIONS = frozenset(

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda.patching import replace
 from tilesan._cuda.placement import (
     DEVICE,
     HOST,
@@ -17,6 +16,7 @@ from tilesan._cuda.placement import (
     settle_storage,
     storage_of,
 )
+from tilesan._patching import replace
 
 
 def _settle_existing_tensors() -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda.patching import replace
 from tilesan._cuda.placement import DEVICE, HOST, place_of, settle
+from tilesan._patching import replace
 
 _KINDS = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
 

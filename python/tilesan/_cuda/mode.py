@@ -11,8 +11,8 @@ from torch.utils._device import DeviceContext, _device_constructors
 
 from tilesan._cuda import custom_ops, operations
 from tilesan._cuda.callers import calling_module, pretence
-from tilesan._cuda.patching import replace
 from tilesan._cuda.tensors import RULES
+from tilesan._patching import replace
 
 _depth = torch._C._len_torch_function_stack
 _OPERATOR_TYPES = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)

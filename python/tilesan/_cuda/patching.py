@@ -1,4 +1,4 @@
-"""Replacements of attributes that an ExitStack can take back."""
+"""Replacements of PyTorch's exported names and classes."""
 
 import sys
 from contextlib import ExitStack
@@ -7,13 +7,7 @@ from typing import Any
 
 import torch
 
-
-def replace(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
-    if name in vars(owner):
-        undo.callback(setattr, owner, name, vars(owner)[name])
-    else:
-        undo.callback(delattr, owner, name)
-    setattr(owner, name, value)
+from tilesan._patching import replace
 
 
 def _renamed(function: FunctionType, name: str) -> FunctionType:

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 
 from tilesan._cuda.devices import select
-from tilesan._cuda.patching import divert_class, do_nothing, replace, replace_exports
+from tilesan._cuda.patching import divert_class, do_nothing, replace_exports
 from tilesan._cuda.placement import CUDA, DEVICE, place_named
+from tilesan._patching import replace
 
 
 class Event(torch._C.Event):  # type: ignore[misc]

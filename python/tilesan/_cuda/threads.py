@@ -10,7 +10,7 @@ from typing import Any
 
 from tilesan._cuda import mode
 from tilesan._cuda.callers import pretence
-from tilesan._cuda.patching import replace
+from tilesan._patching import replace
 
 _local = threading.local()
 
