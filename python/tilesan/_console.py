@@ -1,5 +1,6 @@
 """Where entries, the summary and the progress line are shown."""
 
+import io
 import os
 import sys
 from contextlib import suppress
@@ -22,9 +23,9 @@ class Console:
             return cls()
         encoding = sys.__stderr__.encoding
         # Never closed: a late daemon thread may still have something to say.
-        return cls(
-            open(os.dup(2), "w", encoding=encoding, errors="backslashreplace", closefd=False)
-        )
+        # Unbuffered: a buffer refuses the signal handler that interrupts it, and loses the summary.
+        raw = io.FileIO(os.dup(2), "w", closefd=False)
+        return cls(io.TextIOWrapper(raw, encoding, "backslashreplace", write_through=True))
 
     @property
     def _terminal(self) -> bool:
