@@ -77,12 +77,8 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
     return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS | AS_SIGNED : 0);
 }
 
-static const uint32_t *find_labels(TsArena *arena, const TsKernel *kernel, uint32_t *count) {
-    *count = 0;
-    for (size_t at = 0; at < kernel->code.count; at++)
-        if (kernel->code.items[at].op == TS_OP_LABEL && kernel->code.items[at].target >= *count)
-            *count = kernel->code.items[at].target + 1;
-    uint32_t *places = TS_NEW(arena, uint32_t, *count);
+static const uint32_t *find_labels(TsArena *arena, const TsKernel *kernel, uint32_t count) {
+    uint32_t *places = TS_NEW(arena, uint32_t, count);
     for (size_t at = 0; at < kernel->code.count; at++)
         if (kernel->code.items[at].op == TS_OP_LABEL)
             places[kernel->code.items[at].target] = (uint32_t)at;
@@ -192,10 +188,9 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
     }
 }
 
-void ts_analyse(TsArena *arena, TsKernel *kernel) {
+void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
     ts_find_modular(arena, kernel);
-    uint32_t label_count;
-    const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, &label_count));
+    const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, label_count));
     const Marks *marks = mark_registers(arena, kernel, joins);
     for (size_t i = 0; i < kernel->parameters.count; i++)
         kernel->parameters.items[i].uses = marks[kernel->parameters.items[i].reg] & USES;

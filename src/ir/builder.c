@@ -47,7 +47,7 @@ void ts_builder_finish(TsBuilder *builder) {
     TsCode code = builder->levels.items[LAUNCH_LEVEL].code;
     kernel->code.items = code.items;
     kernel->code.count = kernel->code.capacity = code.count;
-    ts_analyse(builder->arena, kernel);
+    ts_analyse(builder->arena, kernel, builder->label_count);
 }
 
 static TsType *intern_type(TsBuilder *builder, TsScalar scalar, int rank, const int32_t *dims) {

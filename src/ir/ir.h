@@ -201,7 +201,7 @@ void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instru
 void ts_find_modular(TsArena *arena, TsKernel *kernel);
 
 // Drops what nothing needs, turns labels into places, and works out what the machine must know.
-void ts_analyse(TsArena *arena, TsKernel *kernel);
+void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count);
 
 void ts_print_kernel(TsText *text, const TsKernel *kernel);
 

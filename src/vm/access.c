@@ -55,10 +55,7 @@ static inline void move_lanes(char *const *places, const TsTile *packed, bool is
 }
 
 static TsTile *load(TsPool *pool, TsStep step, char *const *places) {
-    const TsType *type = step.type;
-    TsTile *tile = ts_new_lanes(pool, type, type->dims);
-    ts_copy(pool, ts_lanes_of(tile), ts_lanes_of(ts_strided(pool, step.operands[TS_VALUE])),
-            type->rank, type->dims, type->bytes);
+    TsTile *tile = ts_copied(pool, step.operands[TS_VALUE]);
     move_lanes(places, tile, false);
     return tile;
 }

@@ -85,11 +85,9 @@ static TsTile *load(TsPool *pool, const Region *region, TsStep step) {
     TsTile *tile = borrow(pool, region, step);
     if (tile)
         return tile;
-    const TsType *type = step.type;
-    tile = ts_new_lanes(pool, type, type->dims);
-    if (step.operands[TS_MASK]->form != TS_UNIFORM)
-        ts_copy(pool, ts_lanes_of(tile), ts_lanes_of(ts_strided(pool, step.operands[TS_VALUE])),
-                type->rank, type->dims, type->bytes);
+    bool fills_all = step.operands[TS_MASK]->form == TS_UNIFORM;
+    tile = fills_all ? ts_new_lanes(pool, step.type, step.type->dims)
+                     : ts_copied(pool, step.operands[TS_VALUE]);
     transfer(pool, region, tile, false);
     return tile;
 }

@@ -69,16 +69,22 @@ TsTile *ts_strided(TsPool *pool, TsTile *tile) {
     return tile->strided;
 }
 
+static TsTile *copied_as(TsPool *pool, const TsTile *tile, const int32_t *dims) {
+    TsTile *copy = ts_new_lanes(pool, tile->type, dims);
+    ts_copy(pool, ts_lanes_of(copy), ts_lanes_of(tile), tile->rank, dims, tile->type->bytes);
+    return copy;
+}
+
 static TsTile *packed_as(TsPool *pool, TsTile *tile, const int32_t *dims) {
     bool is_packed = true;
     int64_t bytes = tile->type->bytes;
     for (int axis = tile->rank; axis--; bytes *= dims[axis])
         is_packed &= dims[axis] == 1 || tile->strides[axis] == bytes;
-    if (is_packed)
-        return tile;
-    TsTile *copy = ts_new_lanes(pool, tile->type, dims);
-    ts_copy(pool, ts_lanes_of(copy), ts_lanes_of(tile), tile->rank, dims, tile->type->bytes);
-    return copy;
+    return is_packed ? tile : copied_as(pool, tile, dims);
+}
+
+TsTile *ts_copied(TsPool *pool, TsTile *tile) {
+    return copied_as(pool, ts_strided(pool, tile), tile->type->dims);
 }
 
 TsTile *ts_packed(TsPool *pool, TsTile *tile) {

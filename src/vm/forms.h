@@ -11,6 +11,9 @@ TsTile *ts_strided(TsPool *pool, TsTile *tile);
 TsTile *ts_packed(TsPool *pool, TsTile *tile);
 // Packed, but for the axes along which it repeats.
 TsTile *ts_compact(TsPool *pool, TsTile *tile);
+// Packed too, but never the tile itself, so its lanes may be overwritten.
+TsTile *ts_copied(TsPool *pool, TsTile *tile);
+
 // As a register holds it: uniform if it is a scalar, and packed if the pool is dense.
 TsTile *ts_settled(TsPool *pool, TsTile *tile);
 

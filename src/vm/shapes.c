@@ -132,11 +132,8 @@ static TsTile *get_lane(TsPool *pool, TsStep step) {
 static TsTile *set_lane(TsPool *pool, TsStep step) {
     const TsType *type = step.type;
     TsTile *tile = ts_packed(pool, step.operands[2]);
-    if (!ts_is_private(tile)) {
-        const TsTile *shared = tile;
-        tile = ts_new_lanes(pool, type, type->dims);
-        memcpy(tile->data, shared->data, type->lanes * (size_t)type->bytes);
-    }
+    if (!ts_is_private(tile))
+        tile = ts_copied(pool, tile);
     size_t lane = (uint32_t)step.operands[1]->base % type->lanes;
     ts_lane_write(tile->data + lane * (size_t)type->bytes, type->bytes, step.operands[0]->base);
     tile->has_range = false;

@@ -1,28 +1,10 @@
 // Generic MLIR text, with no dialect's meaning.
 #include "kernels.h"
 #include "parse/mlir.h"
-
-typedef struct {
-    TsTrap trap;
-    TsArena arena;
-} Parser;
-
-static int open_parser(void **state) {
-    Parser *parser = test_calloc(1, sizeof *parser);
-    parser->arena.trap = &parser->trap;
-    *state = parser;
-    return 0;
-}
-
-static int close_parser(void **state) {
-    Parser *parser = *state;
-    ts_arena_free(&parser->arena);
-    test_free(parser);
-    return 0;
-}
+#include "trapped.h"
 
 // NULL if it is refused.
-static const TsMlirOp *parse(Parser *parser, const char *text) {
+static const TsMlirOp *parse(Trapped *parser, const char *text) {
     if (setjmp(parser->trap.jump))
         return NULL;
     return ts_mlir_parse(&parser->arena, text, strlen(text)).root;
@@ -57,7 +39,7 @@ static void values_types_attributes_and_places_are_kept(void **state) {
 }
 
 static void malformed_text_is_refused_with_its_cause(void **state) {
-    Parser *parser = *state;
+    Trapped *parser = *state;
     static const char *const cases[][2] = {
         {"\"x.root\"() ({ \"x.use\"(%nobody) : (i32) -> () }) : () -> ()", "%nobody"},
         {"\"x.root\"() ({ \"x.jump\"()[^nowhere] : () -> () }) : () -> ()", "^nowhere"},
@@ -72,7 +54,7 @@ static void malformed_text_is_refused_with_its_cause(void **state) {
 }
 
 static void deep_nesting_is_refused(void **state) {
-    Parser *parser = *state;
+    Trapped *parser = *state;
     static const char level[] = "\"x\"() ({";
     enum { DEPTH = 100000, WIDTH = sizeof level - 1 };
     static char text[DEPTH * WIDTH + 1];
@@ -84,11 +66,11 @@ static void deep_nesting_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(values_types_attributes_and_places_are_kept, open_parser,
-                                        close_parser),
-        cmocka_unit_test_setup_teardown(malformed_text_is_refused_with_its_cause, open_parser,
-                                        close_parser),
-        cmocka_unit_test_setup_teardown(deep_nesting_is_refused, open_parser, close_parser),
+        cmocka_unit_test_setup_teardown(values_types_attributes_and_places_are_kept, open_trapped,
+                                        close_trapped),
+        cmocka_unit_test_setup_teardown(malformed_text_is_refused_with_its_cause, open_trapped,
+                                        close_trapped),
+        cmocka_unit_test_setup_teardown(deep_nesting_is_refused, open_trapped, close_trapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "device/ptx.h"
+#include "trapped.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,33 +9,14 @@
 static const TsPtxContext context = {
     .program = {3, 2, 1}, .grid = {50, 4, 2}, .clock = 0x500000007};
 
-typedef struct {
-    TsTrap trap;
-    TsArena arena;
-} Compiler;
-
-static int open_compiler(void **state) {
-    Compiler *compiler = test_calloc(1, sizeof *compiler);
-    compiler->arena.trap = &compiler->trap;
-    *state = compiler;
-    return 0;
-}
-
-static int close_compiler(void **state) {
-    Compiler *compiler = *state;
-    ts_arena_free(&compiler->arena);
-    test_free(compiler);
-    return 0;
-}
-
 // NULL if it is refused.
-static const TsPtx *try_compile(Compiler *compiler, const TsPtxSource *source) {
+static const TsPtx *try_compile(Trapped *compiler, const TsPtxSource *source) {
     if (setjmp(compiler->trap.jump))
         return NULL;
     return ts_ptx_compile(&compiler->arena, source);
 }
 
-static void run(Compiler *compiler, const TsPtxSource *source, const void *const *operands,
+static void run(Trapped *compiler, const TsPtxSource *source, const void *const *operands,
                 void *const *results, size_t lanes) {
     const TsPtx *ptx = try_compile(compiler, source);
     if (!ptx)
@@ -42,7 +24,7 @@ static void run(Compiler *compiler, const TsPtxSource *source, const void *const
     ts_ptx_run(ptx, &context, operands, results, lanes);
 }
 
-static void expect_refusal(Compiler *compiler, const TsPtxSource *source, const char *reason) {
+static void expect_refusal(Trapped *compiler, const TsPtxSource *source, const char *reason) {
     if (try_compile(compiler, source))
         fail_msg("%.80s was accepted", source->text);
     if (!strstr(compiler->trap.message, reason))
@@ -63,7 +45,7 @@ typedef struct {
     uint64_t inputs[4], expected;
 } Case;
 
-static void check(Compiler *compiler, const Case *cases, size_t count) {
+static void check(Trapped *compiler, const Case *cases, size_t count) {
     for (const Case *one = cases; one < cases + count; one++) {
         TsPtxSource source = on_words(one->text, one->constraints);
         const void *operands[] = {one->inputs, one->inputs + 1, one->inputs + 2, one->inputs + 3};
@@ -322,5 +304,5 @@ int main(void) {
         cmocka_unit_test(refuses_what_it_cannot_run),
         cmocka_unit_test(refuses_what_is_too_large),
     };
-    return cmocka_run_group_tests(tests, open_compiler, close_compiler);
+    return cmocka_run_group_tests(tests, open_trapped, close_trapped);
 }

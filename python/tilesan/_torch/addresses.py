@@ -49,7 +49,7 @@ def live_storages() -> list[Storage]:
         _missed_some = False
     owners = [reference() for reference in _noted.copy().values()]
     storages = [describe(owner) for owner in owners if owner is not None]
-    return sorted((each for each in storages if each and each.size), key=lambda each: each.address)
+    return [each for each in storages if each and each.size]
 
 
 def install(undo: ExitStack) -> None:
