@@ -27,6 +27,13 @@ TILESAN_API void tilesan_free(char *text);
 // names a lower level than the processor's best.
 TILESAN_API const char *tilesan_simd(void);
 
+// The name of a kind of finding, such as "race"; NULL past the last. A kind keeps its index.
+TILESAN_API const char *tilesan_kind(size_t index);
+
+// Fills a whole storage that nothing has written yet, so that launches can tell which lanes are
+// still undefined. Any later write, by anyone, defines what it covers.
+TILESAN_API void tilesan_poison(void *memory, size_t bytes);
+
 // Kernels
 
 // `text` is a Triton module before any pass, in MLIR's generic form. A line in a file whose path
@@ -40,7 +47,8 @@ TILESAN_API void tilesan_kernel_destroy(tilesan_kernel *kernel);
 // The paths of the user's files that the kernel's lines are in; NULL past the last.
 TILESAN_API const char *tilesan_kernel_file(const tilesan_kernel *kernel, size_t index);
 
-// Gives that file's name in reports, and the text that they quote. The library opens no files.
+// Gives that file's name in reports, and the text that they quote, in which a comment
+// `# tilesan: ignore[KIND, ...]` silences those kinds on its line. The library opens no files.
 TILESAN_API void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char *name,
                                            const char *text);
 
@@ -63,7 +71,16 @@ typedef enum {
     TILESAN_THREADS = 0,    // 1 to 1024; by default, one for each processor that we may use
     TILESAN_KEEP_GOING = 1, // nonzero: drop the bad lanes of an access, and go on
     TILESAN_DENSE = 2,      // nonzero: compute every lane of every tile; slower, and no different
+    TILESAN_CHECKS = 3,     // bit i: look for tilesan_kind(i); by default, all but "nan"
+    TILESAN_SCHEDULE = 4,   // the order in which programs start: a tilesan_order, or a seed from 0
+    TILESAN_RESIDENT = 5,   // 1 to 16384 programs are live at once; by default 4224, as on an H100
+    // These two say how the kernel would be compiled.
+    TILESAN_WARPS = 6, // in a program: 1 to 1024; by default 4
+    TILESAN_FENCED_ATOMICS =
+        7, // nonzero: with a barrier before each release and after each acquire
 } tilesan_option;
+
+typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;
 
 // The kernel must outlive the launch. A call below that is given something invalid is remembered,
 // and makes the launch unchecked, with the cause.
@@ -100,6 +117,10 @@ TILESAN_API void tilesan_launch_add_tensor(tilesan_launch *launch, const char *n
 TILESAN_API void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t bytes,
                                             uint64_t address);
 
+// For reports: the line that allocated the storage at `memory` and had it poisoned.
+TILESAN_API void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory,
+                                               const char *file, uint32_t line);
+
 // Whether running may change the storage at `memory`. Ask once everything has been added.
 TILESAN_API bool tilesan_launch_may_write(tilesan_launch *launch, const void *memory);
 
@@ -120,7 +141,8 @@ typedef enum {
     TILESAN_LAUNCHES = 0, // that were checked
     TILESAN_ERRORS = 1,
     TILESAN_WARNINGS = 2,
-    TILESAN_ENTRIES = 3, // errors, warnings, and the distinct reasons for unchecked launches
+    TILESAN_ENTRIES = 3,  // errors, warnings, and the distinct reasons for unchecked launches
+    TILESAN_SILENCED = 4, // findings that are in no entry
 } tilesan_count;
 
 TILESAN_API tilesan_report *tilesan_report_create(void);

@@ -1,5 +1,7 @@
 #include "api/handles.h"
+#include "check/silence.h"
 #include "import/triton.h"
+#include "memory/poison.h"
 
 #include <stdlib.h>
 
@@ -9,6 +11,15 @@ void tilesan_free(char *text) {
 
 const char *tilesan_simd(void) {
     return ts_simd()->name;
+}
+
+const char *tilesan_kind(size_t index) {
+    return index < TS_KIND_COUNT - 1 ? ts_kind_names[index + 1] : NULL;
+}
+
+void tilesan_poison(void *memory, size_t bytes) {
+    if (memory)
+        ts_poison(memory, bytes);
 }
 
 typedef struct {
@@ -64,6 +75,7 @@ void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char 
             source->name =
                 name ? ts_arena_string(&kernel->arena, name, strlen(name)) : source->path;
             source->text = text ? ts_arena_string(&kernel->arena, text, strlen(text)) : NULL;
+            ts_find_silences(&kernel->arena, source);
         }
     }
     kernel->arena.trap = &kernel->trap;

@@ -6,7 +6,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 1024 };
+enum {
+    MOST_THREADS = 1024,
+    MOST_RESIDENT = 1 << 14,
+    H100_RESIDENT = 132 * 32, // its SMs, and the most programs that one can hold
+    MOST_WARPS = 1024,
+    USUAL_WARPS = 4,
+};
+
+_Static_assert((int)TILESAN_FORWARD == (int)TS_FORWARD && (int)TILESAN_REVERSE == (int)TS_REVERSE,
+               "schedules go straight to the job");
 
 _Static_assert((int)TILESAN_PAD_WITH_NAN == (int)TS_DESCRIPTOR_PADS_NAN &&
                    (int)TILESAN_ROUND_TO_TF32 == (int)TS_DESCRIPTOR_ROUNDS_TO_TF32,
@@ -40,6 +49,10 @@ static int usable_processors(void) {
 static void start(tilesan_launch *launch, const int64_t *grid) {
     GUARD(launch);
     TsJob *job = &launch->job;
+    job->checks = ts_all_kinds() & ~ts_kind_bit(TS_NAN);
+    job->schedule = TS_FORWARD;
+    job->resident = H100_RESIDENT;
+    job->warps = USUAL_WARPS;
     job->programs = 1;
     for (int axis = 0; axis < 3; axis++) {
         if (grid[axis] < 0 || grid[axis] > INT32_MAX ||
@@ -61,6 +74,7 @@ tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, i
     launch->arena.trap = &launch->trap;
     launch->job.kernel = &kernel->ir;
     launch->facts.kernel = kernel->ir.name;
+    launch->facts.buffers = &launch->job.buffers;
     if (!kernel->is_imported)
         ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
     start(launch, (int64_t[]){x, y, z});
@@ -82,16 +96,34 @@ void tilesan_launch_destroy(tilesan_launch *launch) {
     free(launch);
 }
 
+static int count_of(tilesan_launch *launch, const char *what, int64_t value, int most) {
+    if (value < 1 || value > most)
+        ts_raise(&launch->trap, "the number of %s must be from 1 to %d", what, most);
+    return (int)value;
+}
+
 void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t value) {
     GUARD(launch);
+    TsJob *job = &launch->job;
     switch (option) {
-    case TILESAN_THREADS:
-        if (value < 1 || value > MOST_THREADS)
-            ts_raise(&launch->trap, "the number of threads must be from 1 to %d", MOST_THREADS);
-        launch->job.threads = (int)value;
+    case TILESAN_THREADS: job->threads = count_of(launch, "threads", value, MOST_THREADS); break;
+    case TILESAN_KEEP_GOING: job->keeps_going = value; break;
+    case TILESAN_DENSE: job->is_dense = value; break;
+    case TILESAN_CHECKS:
+        if (value & ~(int64_t)ts_all_kinds())
+            ts_raise(&launch->trap, "the checks name a kind that does not exist");
+        job->checks = (TsKinds)value;
         break;
-    case TILESAN_KEEP_GOING: launch->job.keeps_going = value; break;
-    case TILESAN_DENSE: launch->job.is_dense = value; break;
+    case TILESAN_SCHEDULE:
+        if (value < TS_REVERSE)
+            ts_raise(&launch->trap, "the seed of a schedule cannot be negative");
+        job->schedule = value;
+        break;
+    case TILESAN_RESIDENT:
+        job->resident = count_of(launch, "resident programs", value, MOST_RESIDENT);
+        break;
+    case TILESAN_WARPS: job->warps = count_of(launch, "warps", value, MOST_WARPS); break;
+    case TILESAN_FENCED_ATOMICS: job->fences_atomics = value; break;
     default: ts_raise(&launch->trap, "there is no option %d", option);
     }
 }
@@ -170,6 +202,13 @@ void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t byt
     GUARD(launch);
     ts_add_storage(&launch->arena, &launch->job.buffers,
                    (TsStorage){memory, (int64_t)bytes, address});
+}
+
+void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, const char *file,
+                                   uint32_t line) {
+    GUARD(launch);
+    TS_PUSH(&launch->arena, launch->job.buffers.allocations,
+            ((TsAllocation){memory, keep(launch, file), line}));
 }
 
 static void seal(tilesan_launch *launch) {

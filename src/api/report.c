@@ -66,6 +66,7 @@ int64_t tilesan_report_count(const tilesan_report *report, tilesan_count what) {
     case TILESAN_ERRORS: return report->contents.counts[TS_ERROR];
     case TILESAN_WARNINGS: return report->contents.counts[TS_WARNING];
     case TILESAN_ENTRIES: return (int64_t)report->contents.entries.count;
+    case TILESAN_SILENCED: return report->contents.silenced;
     default: return 0;
     }
 }

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 static bool is_same_fault(const TsFinding *a, const TsFinding *b) {
-    return a->instruction == b->instruction && a->kind == b->kind && a->buffer == b->buffer;
+    return a->instruction == b->instruction && a->kind == b->kind && a->buffer == b->buffer &&
+           a->is_error == b->is_error && a->is_silenced == b->is_silenced &&
+           (a->kind != TS_RACE || a->other == b->other);
 }
 
 bool ts_findings_add(TsFindings *findings, const TsFinding *finding) {

@@ -2,22 +2,15 @@
 #ifndef TILESAN_CHECK_FINDING_H
 #define TILESAN_CHECK_FINDING_H
 
+#include "check/kind.h"
+#include "check/misalignment.h"
 #include "memory/buffers.h"
-
-// Of two that fit one access, the later is named.
-typedef enum {
-    TS_CLEAN,
-    TS_OUT_OF_VIEW,
-    TS_OUT_OF_BOUNDS,
-    TS_OVERFLOW,
-    TS_ASSERTION,
-    TS_KIND_COUNT
-} TsKind;
 
 typedef struct {
     TsKind kind;
-    bool is_error;
+    bool is_error, is_silenced;
     const TsInstruction *instruction;
+    const TsInstruction *other; // the fault's second place, such as the wrap; may be NULL
     const TsType *tile;
     int32_t program[3];
     int64_t count;      // how often it was met; the rest tells of the first time
@@ -27,7 +20,10 @@ typedef struct {
     const TsBuffer *buffer;
     int64_t lowest, highest; // offsets of those lanes
     int64_t offset, excess;  // of the first; with no wrap, its offset would be their sum
-    const TsInstruction *wrapped_at;
+
+    union {
+        TsMisalignment misalignment;
+    };
 } TsFinding;
 
 typedef struct {

@@ -190,6 +190,7 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
 
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
     ts_find_modular(arena, kernel);
+    ts_find_vectors(arena, kernel);
     const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, label_count));
     const Marks *marks = mark_registers(arena, kernel, joins);
     for (size_t i = 0; i < kernel->parameters.count; i++)

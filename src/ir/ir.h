@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "device/libdevice.h"
 #include "device/ptx.h"
+#include "ir/promise.h"
 
 enum {
     TS_MAX_RANK = 24, // `tl.sort` gives each bit of an index an axis of its own
@@ -71,9 +72,15 @@ typedef struct TsType {
 } TsType;
 
 typedef struct {
+    uint32_t first_line, last_line;
+    uint32_t kinds; // of finding, a bit each
+} TsSilence;
+
+typedef struct {
     const char *path;
     const char *name, *text; // for reports; `text` may be NULL
     bool is_library;
+    TS_LIST(TsSilence) silences;
 } TsSource;
 
 typedef struct TsLocation {
@@ -114,6 +121,7 @@ typedef struct {
     TsVia via;
     bool has_mask;    // of a block pointer: on every axis
     bool is_volatile; // another program may be writing there
+    TsVectors vectors;
 } TsAccess;
 
 typedef struct {
@@ -150,6 +158,7 @@ typedef struct {
         const TsPtx *ptx;
         TsAccess access;
         TsMessage message;
+        const TsPromise *promise;
     };
 } TsInstruction;
 
@@ -199,6 +208,9 @@ void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instru
 
 // Sets `is_modular`, by the idioms of hashes and of packed bits.
 void ts_find_modular(TsArena *arena, TsKernel *kernel);
+
+// Sets the `vectors` of each access. Jumps still name labels, and nothing has been dropped.
+void ts_find_vectors(TsArena *arena, TsKernel *kernel);
 
 // Drops what nothing needs, turns labels into places, and works out what the machine must know.
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count);

@@ -30,7 +30,15 @@ typedef struct {
     bool is_stray;          // the pointer is in no storage, though an offset may lead into one
 } TsBuffer;
 
+// Where a poisoned storage came from.
 typedef struct {
+    const char *memory;
+    const char *file; // may be NULL
+    uint32_t line;
+} TsAllocation;
+
+typedef struct {
+    TS_LIST(TsAllocation) allocations;
     TS_LIST(TsBuffer) all; // by origin
     size_t first_cast;     // from here on, one for each storage, by rising address
 } TsBuffers;

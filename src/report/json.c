@@ -75,6 +75,7 @@ static void add_entries(TsText *text, const TsReport *report, const char *name, 
 
 void ts_write_json(TsText *text, const TsReport *report) {
     ts_text_add(text, "{\"version\": %d, \"launches\": %" PRId64, FORMAT_VERSION, report->launches);
+    ts_text_add(text, ", \"silenced\": %" PRId64, report->silenced);
     add_entries(text, report, "findings", false);
     add_entries(text, report, "unchecked", true);
     ts_text_add(text, "}\n");

@@ -1,15 +1,14 @@
-#include "report/report.h"
+#include "report/describe.h"
 
 enum { LONGEST_QUOTED_LINE = 400 };
 
-const char *const ts_kind_names[TS_KIND_COUNT] = {
-    [TS_OUT_OF_VIEW] = "out-of-view",
-    [TS_OUT_OF_BOUNDS] = "out-of-bounds",
-    [TS_OVERFLOW] = "overflow",
-    [TS_ASSERTION] = "assertion",
-};
-
 const char *const ts_severity_names[TS_SEVERITY_COUNT] = {"error", "warning", "unchecked"};
+
+static TsDescriber *const describers[TS_KIND_COUNT] = {
+    [TS_OUT_OF_VIEW] = ts_describe_bounds,    [TS_OUT_OF_BOUNDS] = ts_describe_bounds,
+    [TS_OVERFLOW] = ts_describe_bounds,       [TS_ASSERTION] = ts_describe_assertion,
+    [TS_MISALIGNED] = ts_describe_misaligned,
+};
 
 const char *ts_keep_draft(TsReport *report) {
     TsText *draft = &report->draft;
@@ -24,8 +23,9 @@ static const char *keep(TsReport *report, const char *text) {
     return text ? ts_arena_string(&report->arena, text, strlen(text)) : NULL;
 }
 
-static TsPlace place_of(const TsLocation *location) {
-    return (TsPlace){location->source->name, location->line, location->column};
+TsPlace ts_place_of(const TsLocation *location) {
+    return location ? (TsPlace){location->source->name, location->line, location->column}
+                    : (TsPlace){0};
 }
 
 static const char *quote_line(TsReport *report, const TsLocation *location) {
@@ -39,30 +39,55 @@ static const char *quote_line(TsReport *report, const TsLocation *location) {
                                                    : NULL;
 }
 
-static void relate(TsReport *report, TsEntry *entry, TsPlace place, const char *message,
-                   const char *lead) {
-    place.file = keep(report, place.file);
-    if (place.file)
-        TS_PUSH(&report->arena, entry->related, ((TsRelated){place, message, lead}));
+static void add_related(TsReport *report, TsEntry *entry, TsRelated related) {
+    related.place.file = keep(report, related.place.file);
+    if (related.place.file)
+        TS_PUSH(&report->arena, entry->related, related);
+}
+
+void ts_relate(TsReport *report, TsEntry *entry, TsPlace place, const char *message,
+               const char *lead) {
+    add_related(report, entry, (TsRelated){place, message, lead, NULL});
+}
+
+void ts_relate_quoted(TsReport *report, TsEntry *entry, const TsLocation *location) {
+    const char *message = ts_keep_draft(report);
+    if (location)
+        add_related(
+            report, entry,
+            (TsRelated){ts_place_of(location), message, NULL, quote_line(report, location)});
 }
 
 static TsEntry start_entry(const TsLaunchFacts *launch, const TsLocation *location) {
     return (TsEntry){.kernel = launch->kernel,
                      .config = launch->config,
-                     .place = location ? place_of(location) : launch->site};
+                     .place = location ? ts_place_of(location) : launch->site};
 }
 
 static void add_to_key(TsText *key, const char *text) {
     ts_text_append(key, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-// The slot of the entry that tells of the same fault, which holds NULL if there is none yet.
-static TsEntry **find_entry(TsReport *report, const TsEntry *entry) {
+static void add_place_to_key(TsText *key, TsPlace place) {
+    ts_text_add(key, "%u %u ", place.line, place.column);
+    add_to_key(key, place.file);
+}
+
+static bool is_before(TsPlace a, TsPlace b) {
+    int order = strcmp(a.file ? a.file : "", b.file ? b.file : "");
+    return order ? order < 0 : a.line != b.line ? a.line < b.line : a.column < b.column;
+}
+
+// The slot of the entry that tells of the same fault, which holds NULL if there is none yet. A race
+// is the same whichever of its two places came first.
+static TsEntry **find_entry(TsReport *report, const TsEntry *entry, TsPlace rival,
+                            bool is_silenced) {
     TsText *key = &report->draft;
     key->length = 0;
-    ts_text_add(key, "%d %d %u %u ", entry->severity, entry->kind, entry->place.line,
-                entry->place.column);
-    add_to_key(key, entry->place.file);
+    ts_text_add(key, "%d %d %d ", entry->severity, entry->kind, is_silenced);
+    bool leads = is_before(entry->place, rival);
+    add_place_to_key(key, leads ? entry->place : rival);
+    add_place_to_key(key, leads ? rival : entry->place);
     add_to_key(key, entry->kernel);
     add_to_key(key, entry->severity == TS_UNCHECKED ? entry->message : entry->argument);
     if (key->failed)
@@ -83,10 +108,10 @@ static TsEntry *own_entry(TsReport *report, const TsEntry *borrowed, const TsLau
     if (!location)
         return entry;
     entry->source_line = quote_line(report, location);
-    relate(report, entry, launch->site, "launched here", "launched at");
+    ts_relate(report, entry, launch->site, "launched here", "launched at");
     for (const TsLocation *caller = location->caller; caller; caller = caller->caller)
         if (!caller->source->is_library)
-            relate(report, entry, place_of(caller), "called from here", "called from");
+            ts_relate(report, entry, ts_place_of(caller), "called from here", "called from");
     return entry;
 }
 
@@ -102,8 +127,12 @@ void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFi
     borrowed.severity = finding->is_error ? TS_ERROR : TS_WARNING;
     borrowed.kind = finding->kind;
     borrowed.argument = finding->buffer ? finding->buffer->name : NULL;
-    TsEntry **slot = find_entry(report, &borrowed);
-    if (!*slot) {
+    TsPlace rival = ts_place_of(finding->kind == TS_RACE ? finding->other->location : NULL);
+    TsEntry **slot = find_entry(report, &borrowed, rival, finding->is_silenced);
+    if (!*slot && finding->is_silenced) {
+        *slot = TS_NEW(&report->arena, TsEntry, 1);
+        report->silenced++;
+    } else if (!*slot) {
         TsEntry *entry = own_entry(report, &borrowed, launch, location);
         memcpy(entry->program, finding->program, sizeof entry->program);
         entry->lanes = finding->lanes;
@@ -111,10 +140,7 @@ void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFi
         size_t rest = finding->lane;
         for (int axis = entry->rank; axis--; rest /= (size_t)finding->tile->dims[axis])
             entry->lane[axis] = (int32_t)(rest % (size_t)finding->tile->dims[axis]);
-        if (finding->kind == TS_OVERFLOW && finding->wrapped_at->location)
-            relate(report, entry, place_of(finding->wrapped_at->location), "wrapped here",
-                   "wrapped at");
-        ts_describe(report, finding, entry);
+        describers[finding->kind](report, launch, finding, entry);
         list_entry(report, slot, entry);
     }
     (*slot)->count += finding->count;
@@ -126,7 +152,7 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
     borrowed.severity = TS_UNCHECKED;
     borrowed.message = reason;
     report->unchecked_launches++;
-    TsEntry **slot = find_entry(report, &borrowed);
+    TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, false);
     if (!*slot)
         list_entry(report, slot, own_entry(report, &borrowed, launch, location));
     (*slot)->count++;

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     TsPlace place;
     const char *message; // in JSON
-    const char *lead;    // in text, before the place
+    const char *lead;    // in text, before the place; if NULL, the line is quoted over the message
+    const char *source_line;
 } TsRelated;
 
 typedef enum { TS_ERROR, TS_WARNING, TS_UNCHECKED, TS_SEVERITY_COUNT } TsSeverity;
@@ -44,7 +45,7 @@ typedef struct {
     TsText draft;
     TS_LIST(TsEntry *) entries;
     TsTable known;
-    int64_t launches, unchecked_launches;
+    int64_t launches, unchecked_launches, silenced;
     int64_t counts[TS_SEVERITY_COUNT];
 } TsReport;
 
@@ -52,21 +53,15 @@ typedef struct {
 typedef struct {
     const char *kernel, *config;
     TsPlace site;
+    const TsBuffers *buffers;
 } TsLaunchFacts;
 
-extern const char *const ts_kind_names[TS_KIND_COUNT];
 extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
 
 // These two raise the arena's trap if memory runs out. With no `location`, the launch is blamed.
 void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding);
 void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
                          const char *reason);
-
-// Moves the draft into the arena; NULL if it is empty.
-const char *ts_keep_draft(TsReport *report);
-
-// Gives the entry its message, detail, note, advice and bytes.
-void ts_describe(TsReport *report, const TsFinding *finding, TsEntry *entry);
 
 void ts_write_entry(TsText *text, const TsEntry *entry, bool colour);
 void ts_write_summary(TsText *text, const TsReport *report, bool colour);

@@ -64,27 +64,59 @@ static void pad_to_column(Page page, const char *line, uint32_t column) {
             ts_text_add(page.text, line[i] == '\t' ? "\t" : " ");
 }
 
-static void write_quote(Page page, const TsEntry *entry) {
-    int width = snprintf(NULL, 0, "%2u", entry->place.line);
-    if (entry->source_line) {
+typedef struct {
+    TsPlace place;
+    const char *line, *detail; // each may be NULL
+    const char *colour;
+    char pointer;
+} Quote;
+
+static void write_quote(Page page, Quote quote, int width) {
+    if (quote.line) {
         paint(page, margin_colour);
-        ts_text_add(page.text, "%2u | ", entry->place.line);
+        ts_text_add(page.text, "%*u | ", width, quote.place.line);
         paint(page, plain);
-        show(page, entry->source_line);
+        show(page, quote.line);
         ts_text_add(page.text, "\n");
     }
-    if (!entry->detail)
+    if (!quote.detail)
         return;
     paint(page, margin_colour);
     ts_text_add(page.text, "%*s | ", width, "");
-    paint(page, colours[entry->severity]);
-    if (entry->source_line) {
-        pad_to_column(page, entry->source_line, entry->place.column);
-        ts_text_add(page.text, "^ ");
+    paint(page, quote.colour);
+    if (quote.line) {
+        pad_to_column(page, quote.line, quote.place.column);
+        ts_text_add(page.text, "%c ", quote.pointer);
     }
-    show(page, entry->detail);
+    show(page, quote.detail);
     paint(page, plain);
     ts_text_add(page.text, "\n");
+}
+
+static void write_quotes(Page page, const TsEntry *entry) {
+    uint32_t last_line = entry->place.line;
+    for (size_t i = 0; i < entry->related.count; i++)
+        if (!entry->related.items[i].lead && entry->related.items[i].place.line > last_line)
+            last_line = entry->related.items[i].place.line;
+    int width = snprintf(NULL, 0, "%2u", last_line);
+    write_quote(
+        page,
+        (Quote){entry->place, entry->source_line, entry->detail, colours[entry->severity], '^'},
+        width);
+    for (size_t i = 0; i < entry->related.count; i++) {
+        const TsRelated *related = &entry->related.items[i];
+        if (related->lead)
+            continue;
+        paint(page, margin_colour);
+        ts_text_add(page.text, "  ::: ");
+        paint(page, plain);
+        show_place(page, related->place, true);
+        ts_text_add(page.text, "\n");
+        write_quote(
+            page,
+            (Quote){related->place, related->source_line, related->message, margin_colour, '-'},
+            width);
+    }
 }
 
 static void write_remark(Page page, const TsRelated *related, const char *remark) {
@@ -103,13 +135,16 @@ static void write_remark(Page page, const TsRelated *related, const char *remark
 void ts_write_entry(TsText *text, const TsEntry *entry, bool colour) {
     Page page = {text, colour};
     write_heading(page, entry);
-    write_quote(page, entry);
+    write_quotes(page, entry);
     if (entry->note)
         write_remark(page, NULL, entry->note);
+    const TsRelated *first =
+        entry->related.count && entry->related.items[0].lead ? entry->related.items : NULL;
     for (size_t i = 1; i < entry->related.count; i++)
-        write_remark(page, &entry->related.items[i], NULL);
-    if (entry->related.count || entry->advice)
-        write_remark(page, entry->related.items, entry->advice);
+        if (entry->related.items[i].lead)
+            write_remark(page, &entry->related.items[i], NULL);
+    if (first || entry->advice)
+        write_remark(page, first, entry->advice);
     if (entry->count > 1)
         ts_text_add(text, "  met %" PRId64 " times\n", entry->count);
 }
@@ -138,5 +173,8 @@ void ts_write_summary(TsText *text, const TsReport *report, bool colour) {
     write_tally(page, TS_UNCHECKED, report->unchecked_launches, "unchecked");
     write_tally(page, TS_ERROR, report->counts[TS_ERROR], "error");
     write_tally(page, TS_WARNING, report->counts[TS_WARNING], "warning");
-    ts_text_add(text, "%s\n", report->launches && !report->entries.count ? ", no findings" : "");
+    ts_text_add(text, "%s", report->launches && !report->entries.count ? ", no findings" : "");
+    if (report->silenced)
+        ts_text_add(text, ", %" PRId64 " silenced", report->silenced);
+    ts_text_add(text, "\n");
 }

@@ -24,7 +24,7 @@ static char **find_places(TsTask *task, TsStep step) {
     if (offsets->excess) {
         lanes.excess = ts_items(ts_packed(pool, offsets->excess));
         lanes.was_narrowed = offsets->wrapped_at->op == TS_OP_TRUNC;
-        finding.wrapped_at = offsets->wrapped_at;
+        finding.other = offsets->wrapped_at;
     }
     char **places = (char **)ts_scratch(pool, type->lanes * sizeof *places)->data;
     ts_place_lanes(&task->engine->job->buffers, &lanes, places, &finding);
@@ -99,6 +99,8 @@ TsTile *ts_access(TsTask *task, TsStep step) {
             return ts_rearranged(pool, step.operands[TS_VALUE], step.type, NULL);
         return op == TS_OP_ATOMIC ? ts_settled(pool, ts_uniform(pool, step.type, 0)) : NULL;
     }
+    if (ts_checks(engine->job, TS_MISALIGNED) && !ts_check_alignment(task, step))
+        return NULL;
     if (op == TS_OP_ATOMIC || pool->is_dense ||
         !ts_access_in_bulk(pool, &engine->job->buffers, step, &result))
         result = access_lanes(task, step);

@@ -1,4 +1,5 @@
 // What a program tells the user: findings, failed assertions and printed lanes.
+#include "check/silence.h"
 #include "vm/task.h"
 
 #include <inttypes.h>
@@ -6,11 +7,16 @@
 
 bool ts_found(TsTask *task, TsFinding *finding) {
     TsEngine *engine = task->engine;
+    bool is_wanted = ts_checks(engine->job, finding->kind);
+    // Lanes out of bounds are dropped all the same, which the summary must not hide.
+    if (!is_wanted && finding->kind != TS_OUT_OF_BOUNDS)
+        return true;
+    finding->is_silenced = !is_wanted || ts_is_silenced(finding);
     finding->count = 1;
     memcpy(finding->program, task->program, sizeof finding->program);
     if (!ts_findings_add(&engine->log->findings, finding))
         ts_raise(&engine->trap, "out of memory");
-    if (finding->is_error && !engine->job->keeps_going)
+    if (finding->is_error && !finding->is_silenced && !engine->job->keeps_going)
         engine->log->ending = TS_FAULTED;
     return engine->log->ending == TS_GOES_ON;
 }

@@ -23,6 +23,7 @@ void ts_task_begin(TsTask *task, int64_t number) {
     task->at = task->has_run ? job->kernel->entry : 0;
     task->has_run = true;
     task->clock = 0;
+    task->promises = (TsBrokenPromises){0};
     task->patience = INT64_MAX;
 }
 
@@ -92,6 +93,10 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_PTX: run_ptx(task, step); return NULL;
     case TS_OP_PRINT: ts_print(task, step); return NULL;
     case TS_OP_ASSERT: ts_assert(task, step); return NULL;
+    case TS_OP_PROMISE:
+        if (ts_checks(engine->job, TS_MISALIGNED))
+            ts_check_promise(task, step);
+        return NULL;
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS:
         if (!read_register(task, instruction->operands[0])->base)
@@ -139,6 +144,8 @@ static TsTaskState run(TsTask *task) {
         if (engine->log->ending != TS_GOES_ON)
             return TS_TASK_ENDED;
     }
+    if (ts_checks(engine->job, TS_MISALIGNED))
+        ts_settle_promises(task);
     engine->fuel -= INSTRUCTION_FUEL;
     engine->log->finished++;
     engine->idle_polls = 0;

@@ -2,8 +2,11 @@
 #ifndef TILESAN_VM_TASK_H
 #define TILESAN_VM_TASK_H
 
+#include "vm/alignment.h"
 #include "vm/evaluate.h"
 #include "vm/log.h"
+
+enum { TS_FORWARD = -1, TS_REVERSE = -2 };
 
 // A launch, as all its tasks see it.
 typedef struct {
@@ -14,7 +17,15 @@ typedef struct {
     int64_t programs;
     int threads;
     bool keeps_going, is_dense;
+    TsKinds checks;
+    int64_t schedule; // TS_FORWARD, TS_REVERSE or a seed
+    int resident, warps;
+    bool fences_atomics;
 } TsJob;
+
+static inline bool ts_checks(const TsJob *job, TsKind kind) {
+    return job->checks & ts_kind_bit(kind);
+}
 
 // What the tasks of one thread share.
 typedef struct {
@@ -45,6 +56,7 @@ typedef struct {
     int32_t program[3];
     uint64_t clock;
     int64_t patience; // spent by polls
+    TsBrokenPromises promises;
 } TsTask;
 
 typedef enum {
@@ -75,7 +87,15 @@ void ts_print(TsTask *task, TsStep step);
 void ts_assert(TsTask *task, TsStep step);
 void ts_note_poll(TsTask *task, TsStep step, TsTile *seen);
 void ts_note_steering(TsTask *task, TsTile *value);
-// Logs it. Returns false if it ends the launch.
+// Logs it, unless its kind is not wanted. Returns false if it ends the launch.
 bool ts_found(TsTask *task, TsFinding *finding);
+
+// In alignment.c, for a job that checks TS_MISALIGNED.
+
+void ts_check_promise(TsTask *task, TsStep step);
+// Of an access with an active lane, once its bounds are judged. False if it ends the launch.
+bool ts_check_alignment(TsTask *task, TsStep step);
+// When a program finishes.
+void ts_settle_promises(TsTask *task);
 
 #endif
