@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 #include "tilesan.h"
-#include "vm/schedule.h"
+#include "vm/passes.h"
 
 struct tilesan_kernel {
     TsTrap trap; // its message says why the import failed
@@ -21,8 +21,7 @@ struct tilesan_launch {
     TsLaunchFacts facts;
     size_t argument_count;
     bool is_sealed;
-    const TsScheduler *scheduler;
-    void *schedule;
+    TsPasses passes;
     TsLog log;
 };
 

@@ -81,16 +81,10 @@ tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, i
     return launch;
 }
 
-static void drop_schedule(tilesan_launch *launch) {
-    if (launch->schedule)
-        launch->scheduler->destroy(launch->schedule);
-    launch->schedule = NULL;
-}
-
 void tilesan_launch_destroy(tilesan_launch *launch) {
     if (!launch)
         return;
-    drop_schedule(launch);
+    ts_free_passes(&launch->passes, &launch->job);
     ts_free_log(&launch->log);
     ts_arena_free(&launch->arena);
     free(launch);
@@ -245,18 +239,11 @@ tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds) {
     seal(launch);
     if (ts_launch_status(launch) != TILESAN_RUNNING)
         return ts_launch_status(launch);
-    if (!launch->schedule) {
-        launch->scheduler = ts_scheduler_for(&launch->job);
-        launch->schedule = launch->scheduler->create(&launch->job, &launch->log);
-    }
     int64_t deadline =
         milliseconds < 0 ? INT64_MAX : ts_nanoseconds() + INT64_C(1000000) * milliseconds;
-    if (launch->schedule)
-        launch->scheduler->run(launch->schedule, deadline);
-    else
-        ts_log_failure(&launch->log, NULL, "out of memory");
+    ts_run_passes(&launch->passes, &launch->job, &launch->log, deadline);
     if (ts_launch_status(launch) != TILESAN_RUNNING)
-        drop_schedule(launch);
+        ts_free_passes(&launch->passes, &launch->job);
     return ts_launch_status(launch);
 }
 

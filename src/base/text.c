@@ -100,6 +100,11 @@ void ts_text_add_json(TsText *text, const char *raw) {
     ts_text_append(text, "\"", 1);
 }
 
+void ts_text_cut(TsText *text, size_t length) {
+    if (length < text->length)
+        text->bytes[text->length = length] = '\0';
+}
+
 char *ts_text_take(TsText *text) {
     ts_text_append(text, "", 0);
     char *bytes = text->failed ? NULL : text->bytes;

@@ -23,6 +23,9 @@ void ts_text_add_visible(TsText *text, const char *raw, size_t length);
 // Adds a JSON string, with its quotes.
 void ts_text_add_json(TsText *text, const char *raw);
 
+// Keeps that many of its bytes.
+void ts_text_cut(TsText *text, size_t length);
+
 // Gives up the string, for the caller to free; NULL if memory ran out.
 char *ts_text_take(TsText *text);
 void ts_text_free(TsText *text);

@@ -39,6 +39,14 @@ static void locate(Judge *judge, size_t lane) {
     }
 }
 
+const TsBuffer *ts_locate_lane(const TsBuffers *buffers, const TsLanes *lanes, size_t lane,
+                               int64_t *offset) {
+    Judge judge = {.buffers = buffers, .lanes = lanes};
+    locate(&judge, lane);
+    *offset = judge.offset;
+    return judge.buffer;
+}
+
 static bool is_in_view(Judge *judge) {
     int bytes = judge->lanes->bytes;
     if (judge->run_owner == judge->buffer && holds_lane(judge->run, judge->offset, bytes))
@@ -100,7 +108,7 @@ static void gather_like_lanes(Judge *judge, TsFinding *finding) {
     }
 }
 
-void ts_place_lanes(const TsBuffers *buffers, const TsLanes *lanes, char **places,
+void ts_place_lanes(const TsBuffers *buffers, const TsLanes *lanes, char **places, TsKind gravest,
                     TsFinding *finding) {
     if (place_plain_lanes(ts_buffer(buffers, lanes->origin), lanes, places))
         return;
@@ -112,7 +120,7 @@ void ts_place_lanes(const TsBuffers *buffers, const TsLanes *lanes, char **place
         TsKind kind = judge_lane(&judge, lane);
         if (kind <= TS_OUT_OF_VIEW)
             places[lane] = ts_buffer_at(judge.buffer, judge.offset);
-        if (kind > finding->kind) {
+        if (kind > finding->kind && kind <= gravest) {
             finding->kind = kind;
             finding->lane = lane;
         }

@@ -21,9 +21,14 @@ typedef struct {
 // False means only that the lanes must be tried one by one.
 bool ts_lattice_is_clean(const TsBuffer *buffer, const TsLattice *lattice);
 
+// The buffer that a lane is held to, and its offset there.
+const TsBuffer *ts_locate_lane(const TsBuffers *buffers, const TsLanes *lanes, size_t lane,
+                               int64_t *offset);
+
 // Gives each lane its place in the host's memory, or NULL if it is masked off or must be refused.
-// If any is bad, sets the finding's kind to the worst, and all that it tells of those lanes.
-void ts_place_lanes(const TsBuffers *buffers, const TsLanes *lanes, char **places,
+// If any is bad, sets the finding's kind to the worst up to `gravest`, and all that it tells of
+// those lanes.
+void ts_place_lanes(const TsBuffers *buffers, const TsLanes *lanes, char **places, TsKind gravest,
                     TsFinding *finding);
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef TILESAN_CHECK_FINDING_H
 #define TILESAN_CHECK_FINDING_H
 
+#include "check/details.h"
 #include "check/kind.h"
 #include "check/misalignment.h"
-#include "memory/buffers.h"
 
 typedef struct {
     TsKind kind;
@@ -22,7 +22,11 @@ typedef struct {
     int64_t offset, excess;  // of the first; with no wrap, its offset would be their sum
 
     union {
+        TsRace race;
+        TsUndefined undefined;
+        TsDeadlock deadlock;
         TsMisalignment misalignment;
+        TsNan nan;
     };
 } TsFinding;
 
@@ -31,8 +35,14 @@ typedef struct {
     size_t count, capacity;
 } TsFindings;
 
+static inline bool ts_is_race_with(const TsFinding *finding, const TsInstruction *access) {
+    return finding->kind == TS_RACE && (finding->instruction == access || finding->other == access);
+}
+
 // Counts it with the same fault, or lists it. False if memory ran out.
 bool ts_findings_add(TsFindings *findings, const TsFinding *finding);
+// Drops those that only follow from another: a racy read may well be of what is not yet written.
+void ts_findings_keep_causes(TsFindings *findings);
 void ts_findings_free(TsFindings *findings);
 
 #endif

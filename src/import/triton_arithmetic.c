@@ -50,8 +50,11 @@ static void compute(TsImporter *importer, const TsMlirOp *op, int opcode) {
 
 static void convert(TsImporter *importer, const TsMlirOp *op, int opcode) {
     TsScalar to = ts_result_type(importer, op, 0).tile->scalar;
+    TsRole outer = importer->builder->role;
+    importer->builder->role = TS_ROLE_CAST;
     ts_give(importer, op,
             ts_convert(importer->builder, (TsOpcode)opcode, ts_number(importer, op, 0), to));
+    importer->builder->role = outer;
 }
 
 // An E5M2 is the high byte of an f16. Triton cuts one out, so an infinity stays one.
@@ -83,12 +86,15 @@ static void convert_float(TsImporter *importer, const TsMlirOp *op, int variant)
     TsInstruction conversion = {.op = TS_OP_FCONVERT,
                                 .rounding = truncates ? TS_ROUND_TO_ZERO : TS_ROUND_NEAREST,
                                 TS_OPERANDS(value)};
+    TsRole outer = builder->role;
+    builder->role = TS_ROLE_CAST;
     if (truncates && to->scalar == TS_F8E5M2)
         ts_give(importer, op, truncate_to_e5m2(builder, value));
     else if (ts_typeof(builder, value)->scalar == TS_F8E5M2 && to->scalar == TS_BF16)
         ts_give(importer, op, ts_e5m2_to_bf16(builder, value));
     else
         ts_give(importer, op, ts_emit(builder, to, conversion));
+    builder->role = outer;
 }
 
 static void bitcast(TsImporter *importer, const TsMlirOp *op, int variant) {

@@ -109,7 +109,13 @@ static void assertion(TsImporter *importer, const TsMlirOp *op, int has_message)
             (TsInstruction){.op = TS_OP_ASSERT, .message.text = text, TS_OPERANDS(holds)});
 }
 
-// A program's lanes move in step here, and launches run one after another.
+static void barrier(TsImporter *importer, const TsMlirOp *op, int variant) {
+    (void)variant;
+    ts_emit(importer->builder, NULL, (TsInstruction){.op = TS_OP_BARRIER});
+    ts_give_all(importer, op, (TsValue){0});
+}
+
+// Launches run one after another.
 static void already_ordered(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     ts_give_all(importer, op, (TsValue){0});
@@ -121,8 +127,8 @@ const TsRule ts_device_rules[] = {
     {"tt.print", print, 0},
     {"tt.assert", assertion, true},
     {"llvm.intr.assume", assertion, false},
-    {"gpu.barrier", already_ordered, 0},
-    {"ttg.barrier", already_ordered, 0},
+    {"gpu.barrier", barrier, 0},
+    {"ttg.barrier", barrier, 0},
     {"tt.grid_dependency_wait", already_ordered, 0},
     {"tt.grid_dependency_launch_dependents", already_ordered, 0},
     {0},

@@ -32,12 +32,12 @@ TsValue ts_load(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue oth
     TsScalar scalar = ts_scalar_named(importer, pointer.element);
     const TsType *type =
         ts_type_like(builder, scalar == TS_I1 ? TS_I8 : scalar, ts_typeof(builder, pointer.offset));
+    how.lacks_other |= mask && !other.count;
     TsReg fill = other.count ? as_stored(importer, other) : ts_constant(builder, type, 0);
     TsReg loaded = emit_access(importer, TS_OP_LOAD, pointer, mask, fill, 0, how);
     if (strcmp(pointer.element->name, "!tt.ptr") == 0)
         return ts_pointer_at(importer, loaded);
-    return ts_one_register(importer, scalar == TS_I1 ? ts_with_integer(builder, TS_OP_NE, loaded, 0)
-                                                     : loaded);
+    return ts_one_register(importer, scalar == TS_I1 ? ts_truth_of(builder, loaded) : loaded);
 }
 
 void ts_store(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue value, TsAccess how) {
@@ -50,6 +50,15 @@ void ts_store(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue value
 
 TsReg ts_atomic(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg value, TsAccess how) {
     return emit_access(importer, TS_OP_ATOMIC, pointer, mask, value, 0, how);
+}
+
+static TsAccess with_order(TsImporter *importer, const TsMlirOp *op, TsAccess how) {
+    enum { ACQUIRE = 2, RELEASE, ACQUIRE_AND_RELEASE, GPU = 1, CTA };
+    int64_t order = ts_integer_attribute_or(importer, op, "sem", ACQUIRE_AND_RELEASE);
+    how.acquires = order == ACQUIRE || order == ACQUIRE_AND_RELEASE;
+    how.releases = !how.is_volatile && (order == RELEASE || order == ACQUIRE_AND_RELEASE);
+    how.is_local = ts_integer_attribute_or(importer, op, "scope", GPU) == CTA;
+    return how;
 }
 
 static void add_pointer(TsImporter *importer, const TsMlirOp *op, int variant) {
@@ -78,6 +87,7 @@ static void load(TsImporter *importer, const TsMlirOp *op, int is_atomic) {
     }
     TsAccess how = {.is_volatile =
                         is_atomic || ts_integer_attribute_or(importer, op, "isVolatile", 0)};
+    how = is_atomic ? with_order(importer, op, how) : how;
     TsValue other = op->operands.count > 2 ? ts_operand(importer, op, 2) : (TsValue){0};
     ts_give_all(importer, op,
                 ts_load(importer, ts_pointer(importer, op, 0), ts_optional_number(importer, op, 1),
@@ -104,7 +114,7 @@ static void atomic_store(TsImporter *importer, const TsMlirOp *op, int variant) 
     (void)variant;
     ts_atomic(importer, ts_pointer(importer, op, 0), atomic_mask(importer, op, 2),
               as_stored(importer, ts_operand(importer, op, 1)),
-              (TsAccess){.atomic = TS_ATOMIC_EXCHANGE});
+              with_order(importer, op, (TsAccess){.atomic = TS_ATOMIC_EXCHANGE}));
 }
 
 // The operation that made that operand, if it has this name and all its operands.
@@ -167,7 +177,7 @@ static void atomic_update(TsImporter *importer, const TsMlirOp *op, int variant)
     importer->split_atomic = (TsSplitAtomic){op, second_half(importer, op, kind)};
     if (importer->split_atomic.second)
         return;
-    TsAccess how = {.atomic = kinds[kind - 1]};
+    TsAccess how = with_order(importer, op, (TsAccess){.atomic = kinds[kind - 1]});
     TsReg mask = atomic_mask(importer, op, 2);
     if (op == split.second) {
         how.atomic = kind == RMW_UMIN ? TS_ATOMIC_MAX_BY_SIGN : TS_ATOMIC_MIN_BY_SIGN;
@@ -185,7 +195,7 @@ static void compare_and_swap(TsImporter *importer, const TsMlirOp *op, int varia
     ts_give(importer, op,
             emit_access(importer, TS_OP_ATOMIC, ts_pointer(importer, op, 0), 0,
                         ts_number(importer, op, 2), ts_number(importer, op, 1),
-                        (TsAccess){.atomic = TS_ATOMIC_CAS}));
+                        with_order(importer, op, (TsAccess){.atomic = TS_ATOMIC_CAS})));
 }
 
 // Reads until each lane has seen what it expects. A read takes about a microsecond of the timeout.
@@ -201,7 +211,8 @@ static void poll(TsImporter *importer, const TsMlirOp *op, int variant) {
 
     uint32_t done = ts_new_label(builder), start = ts_begin_loop(builder, true);
     TsValue seen = ts_load(importer, ts_pointer(importer, op, 0), ts_take(builder, waiting),
-                           ts_one_register(importer, expected), (TsAccess){.is_volatile = true});
+                           ts_one_register(importer, expected),
+                           with_order(importer, op, (TsAccess){.is_volatile = true}));
     TsReg differs = ts_binary(builder, TS_OP_NE, seen.regs[0], expected);
     ts_assign(builder, waiting, differs);
     TsReg lanes = ts_reshape(builder, differs, 1, &(int32_t){(int32_t)type->lanes});

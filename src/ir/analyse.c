@@ -3,15 +3,17 @@
 // What is known of a register's consumers. The low bits are TsUse: it is the origin of such
 // accesses.
 enum {
-    USES = TS_USE_WRITTEN | TS_USE_LOADED | TS_USE_POLLED,
-    NEEDED = 1 << 4,          // by an instruction that stays
-    USED = 1 << 5,            // by one that a compiler would keep too
-    REACHES_ADDRESS = 1 << 6, // with any wrap in it
-    AS_SIGNED = 1 << 7,       // and with no zero extension on the way
-    STEERS_WAIT = 1 << 8,     // it decides a branch in an open loop
+    USES = 2 * TS_USE_8_BYTES - 1,
+    NEEDED = 1 << 16,          // by an instruction that stays
+    USED = 1 << 17,            // by one that a compiler would keep too
+    REACHES_ADDRESS = 1 << 18, // with any wrap in it
+    AS_SIGNED = 1 << 19,       // and with no zero extension on the way
+    STEERS_BRANCH = 1 << 20,
+    STEERS_WAIT = 1 << 21, // it decides a branch in an open loop
+    STEERS_LOOP = 1 << 22, // or anything else that such a loop does
 };
 
-typedef uint16_t Marks;
+typedef uint32_t Marks;
 
 static Marks marks_of_results(const TsInstruction *instruction, const Marks *marks) {
     Marks all = 0;
@@ -31,9 +33,16 @@ static bool is_effect(const TsInstruction *instruction) {
     return form == TS_FORM_ACCESS || form == TS_FORM_EFFECT || instruction->op == TS_OP_RETURN;
 }
 
+static bool observes(const TsInstruction *access, Marks result) {
+    return access->access.is_volatile || (access->op == TS_OP_ATOMIC && (result & USED));
+}
+
+// A counted loop can wait too, but only through what is meant for that.
 static bool polls(const TsInstruction *instruction, Marks result) {
-    return ts_ops[instruction->op].form == TS_FORM_ACCESS && instruction->in_open_loop &&
-           (result & STEERS_WAIT);
+    if (ts_ops[instruction->op].form != TS_FORM_ACCESS)
+        return false;
+    return instruction->in_open_loop ? result & STEERS_WAIT
+                                     : observes(instruction, result) && (result & STEERS_BRANCH);
 }
 
 // Whether the result's lanes are copies of that operand's.
@@ -55,17 +64,19 @@ static bool passes_wraps(const TsInstruction *instruction, int operand) {
     return wraps == TS_WRAPS_KEEPS || wraps == TS_WRAPS_MAKES;
 }
 
-static Marks marks_for_operand(const TsInstruction *instruction, Marks result, int operand) {
+static Marks marks_for_operand(const TsKernel *kernel, const TsInstruction *instruction,
+                               Marks result, int operand) {
     TsOpcode op = instruction->op;
-    Marks marks = result & (NEEDED | USED | STEERS_WAIT);
+    Marks marks = result & (NEEDED | USED | STEERS_BRANCH | STEERS_WAIT | STEERS_LOOP);
     if (is_effect(instruction))
-        marks |= NEEDED | USED;
+        marks |= NEEDED | USED | (instruction->in_open_loop ? STEERS_LOOP : 0);
     if (copies(instruction, operand))
         marks |= result & USES;
     if (passes_wraps(instruction, operand))
         marks |= result & (op == TS_OP_ZEXT ? REACHES_ADDRESS : REACHES_ADDRESS | AS_SIGNED);
     if (op == TS_OP_JUMP_UNLESS)
-        marks |= NEEDED | (instruction->in_open_loop ? STEERS_WAIT : 0);
+        marks |=
+            NEEDED | STEERS_BRANCH | (instruction->in_open_loop ? STEERS_WAIT | STEERS_LOOP : 0);
     if (ts_ops[op].form != TS_FORM_ACCESS)
         return marks;
     if (operand == TS_ORIGIN) {
@@ -73,6 +84,9 @@ static Marks marks_for_operand(const TsInstruction *instruction, Marks result, i
                  : op == TS_OP_STORE ? TS_USE_STORED
                                      : TS_USE_UPDATED;
         marks |= polls(instruction, result) ? TS_USE_POLLED : 0;
+        marks |= observes(instruction, result) ? TS_USE_OBSERVED : 0;
+        marks |=
+            (Marks)(TS_USE_1_BYTE * ts_type_of(kernel, instruction->operands[TS_VALUE])->bytes);
     }
     return marks | NEEDED | (operand == TS_OFFSET ? REACHES_ADDRESS | AS_SIGNED : 0);
 }
@@ -114,7 +128,7 @@ static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel, const
             next_used = (result & USED) || is_effect(instruction) ? at : next_used;
             for (int i = 0; i < instruction->operand_count; i++) {
                 Marks *operand = &marks[instruction->operands[i]];
-                Marks more = marks_for_operand(instruction, result, i) & ~*operand;
+                Marks more = marks_for_operand(kernel, instruction, result, i) & ~*operand;
                 *operand |= more;
                 changed |= more != 0;
             }
@@ -126,8 +140,7 @@ static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel, const
 static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result) {
     instruction->is_unused = instruction->result && !(result & USED);
     instruction->polls = polls(instruction, result);
-    instruction->steers =
-        instruction->op == TS_OP_MOVE && instruction->in_open_loop && (result & STEERS_WAIT);
+    instruction->steers = instruction->in_open_loop && (result & STEERS_LOOP);
     instruction->tracks_wraps =
         (result & REACHES_ADDRESS) && wraps_of(instruction) != TS_WRAPS_DROPS;
     instruction->is_unsigned = instruction->tracks_wraps && !(result & AS_SIGNED);
@@ -188,6 +201,22 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
     }
 }
 
+// Of sums in the form `variable = take(variable) + x`.
+static void find_accumulations(TsArena *arena, TsKernel *kernel) {
+    TsInstruction **makers = TS_NEW(arena, TsInstruction *, kernel->registers.count);
+    for (size_t at = 0; at < kernel->code.count; at++) {
+        TsInstruction *instruction = &kernel->code.items[at];
+        TsInstruction *sum =
+            instruction->op == TS_OP_MOVE ? makers[instruction->operands[0]] : NULL;
+        for (int i = 0; sum && (sum->op == TS_OP_ADD || sum->op == TS_OP_FADD) && i < 2; i++) {
+            const TsInstruction *taken = makers[sum->operands[i]];
+            if (taken && taken->op == TS_OP_MOVE && taken->operands[0] == instruction->result)
+                sum->accumulators |= (uint8_t)(1 << i);
+        }
+        makers[instruction->result] = instruction;
+    }
+}
+
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
     ts_find_modular(arena, kernel);
     ts_find_vectors(arena, kernel);
@@ -197,4 +226,5 @@ void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
         kernel->parameters.items[i].uses = marks[kernel->parameters.items[i].reg] & USES;
     drop_and_link(arena, kernel, marks, label_count);
     find_last_uses(arena, kernel);
+    find_accumulations(arena, kernel);
 }

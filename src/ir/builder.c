@@ -78,9 +78,15 @@ static TsType *intern_type(TsBuilder *builder, TsScalar scalar, int rank, const 
 
 const TsType *ts_type(TsBuilder *builder, TsScalar scalar, int rank, const int32_t *dims) {
     TsType *type = intern_type(builder, scalar, rank, dims);
-    if (!type->as_i64) {
-        TsType *wide = intern_type(builder, TS_I64, rank, dims);
-        type->as_i64 = wide->as_i64 = wide;
+    if (type->as_i64)
+        return type;
+    TsType *kin[] = {intern_type(builder, TS_I1, rank, dims),
+                     intern_type(builder, TS_I32, rank, dims),
+                     intern_type(builder, TS_I64, rank, dims), type};
+    for (size_t i = 0; i < TS_COUNT(kin); i++) {
+        kin[i]->as_i1 = kin[0];
+        kin[i]->as_i32 = kin[1];
+        kin[i]->as_i64 = kin[2];
     }
     return type;
 }
@@ -101,6 +107,7 @@ static void append(TsBuilder *builder, size_t level, TsInstruction instruction) 
         operands[i] = instruction.operands[i];
     instruction.operands = operands;
     instruction.location = builder->location;
+    instruction.role = instruction.role ? instruction.role : builder->role;
     instruction.in_open_loop = builder->levels.items[level].in_open_loop;
     ts_verify(builder->arena->trap, builder->kernel, &instruction);
     TS_PUSH(builder->arena, builder->levels.items[level].code, instruction);
@@ -182,13 +189,20 @@ void ts_jump_unless(TsBuilder *builder, TsReg condition, uint32_t label) {
 }
 
 uint32_t ts_begin_loop(TsBuilder *builder, bool is_open) {
+    size_t *count = &builder->kernel->open_loop_count;
+    if (is_open)
+        ts_emit(builder, NULL, (TsInstruction){.op = TS_OP_ENTER, .value = (int64_t)(*count)++});
     push_level(builder, is_open || builder->levels.items[current_level(builder)].in_open_loop);
+    builder->levels.items[current_level(builder)].open_loop = is_open ? *count : 0;
     uint32_t start = ts_new_label(builder);
     ts_place_label(builder, start);
     return start;
 }
 
 void ts_end_loop(TsBuilder *builder, uint32_t start) {
+    int64_t number = (int64_t)builder->levels.items[current_level(builder)].open_loop;
+    if (number)
+        ts_emit(builder, NULL, (TsInstruction){.op = TS_OP_TURN, .value = number - 1});
     ts_jump(builder, start);
     merge_level(builder);
 }

@@ -12,6 +12,7 @@ typedef struct {
     TsCode code;
     size_t first_register;
     bool in_open_loop;
+    size_t open_loop; // its number, counted from 1, if this is one
 } TsLevel;
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     TsArena *arena;
     TsKernel *kernel;
     const TsLocation *location; // of the instructions to come
+    TsRole role;                // likewise
     TsTable types, constants;
     TS_LIST(TsLevel) levels; // the launch, the program, then each unfinished loop
     TS_LIST(TsRegisterFacts) facts;

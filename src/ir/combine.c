@@ -65,6 +65,14 @@ static void emit_on_tiles(TsBuilder *builder, const Sample *sample, const TsReg 
         results[i] = tile_for(builder, sample, tiles, sample->results[i], shape);
 }
 
+static void emit_on_scalars(TsBuilder *builder, const TsBody *body, const TsReg *arguments,
+                            TsReg *results) {
+    TsRole outer = builder->role;
+    builder->role = TS_ROLE_BODY;
+    body->emit(body->context, arguments, results);
+    builder->role = outer;
+}
+
 // A loop over the lanes of a shape, which fills one tile for each of the body's results.
 typedef struct {
     TsReg counter, lane;
@@ -129,7 +137,7 @@ static void scan_lane_by_lane(TsBuilder *builder, const Sample *sample, TsReg *t
     uint32_t combined = ts_new_label(builder);
     TsReg column = ts_with_integer(builder, TS_OP_UREM, loop.lane, shape->dims[last]);
     ts_jump_unless(builder, ts_with_integer(builder, TS_OP_NE, column, 0), combined);
-    sample->body->emit(sample->body->context, arguments, scalars);
+    emit_on_scalars(builder, sample->body, arguments, scalars);
     for (size_t i = 0; i < count; i++)
         ts_assign(builder, totals[i], scalars[i]);
     ts_place_label(builder, combined);
@@ -172,13 +180,18 @@ void ts_reduce_with(TsBuilder *builder, const TsBody *body, TsReg *tiles, int ax
         tiles[0] = ts_reduce(builder, sample->code.items[0].op, tiles[0], axis);
         return;
     }
+    TsReg first = tiles[0];
     // Neighbours are paired, so the body need not be commutative.
     for (; sample->is_arithmetic && size % 2 == 0; size /= 2)
         combine_slices(builder, sample, tiles, axis, 1, 2, size / 2, tiles);
     if (size > 1)
         scan_lane_by_lane(builder, sample, tiles, axis);
-    for (size_t i = 0; i < body->result_count; i++)
-        tiles[i] = ts_drop_axis(builder, ts_slice(builder, tiles[i], axis, size - 1, 1, 1), axis);
+    for (size_t i = 0; i < body->result_count; i++) {
+        TsReg last = ts_drop_axis(builder, ts_slice(builder, tiles[i], axis, size - 1, 1, 1), axis);
+        tiles[i] =
+            ts_emit(builder, ts_typeof(builder, last),
+                    (TsInstruction){.op = TS_OP_REDUCED, .axis = axis, TS_OPERANDS(last, first)});
+    }
 }
 
 void ts_scan_with(TsBuilder *builder, const TsBody *body, TsReg *tiles, int axis) {
@@ -208,6 +221,6 @@ void ts_map_with(TsBuilder *builder, const TsBody *body, const TsReg *tiles, TsR
     begin_lanes(builder, &loop, sample, ts_typeof(builder, tiles[0]));
     for (size_t i = 0; i < body->argument_count; i++)
         arguments[i] = get_lane(builder, tiles[i], loop.lane);
-    body->emit(body->context, arguments, scalars);
+    emit_on_scalars(builder, body, arguments, scalars);
     end_lanes(builder, &loop, scalars, results);
 }

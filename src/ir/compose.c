@@ -88,6 +88,13 @@ TsReg ts_bitcast(TsBuilder *builder, TsReg value, TsScalar to) {
                                                    : emit_as(builder, TS_OP_BITCAST, value, to);
 }
 
+TsReg ts_truth_of(TsBuilder *builder, TsReg value) {
+    TsInstruction test = {.op = TS_OP_NE,
+                          .role = TS_ROLE_CAST,
+                          TS_OPERANDS(value, ts_integer_like(builder, value, 0))};
+    return ts_emit(builder, ts_type_like(builder, TS_I1, ts_typeof(builder, value)), test);
+}
+
 TsReg ts_bits_of(TsBuilder *builder, TsReg value) {
     int bytes = ts_typeof(builder, value)->bytes;
     return ts_bitcast(builder, value, (TsScalar)(TS_I8 + __builtin_ctz((unsigned)bytes)));

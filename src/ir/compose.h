@@ -33,6 +33,9 @@ TsReg ts_bitcast(TsBuilder *builder, TsReg value, TsScalar to);
 TsReg ts_broadcast(TsBuilder *builder, TsReg value, const TsType *shape);
 TsReg ts_reshape(TsBuilder *builder, TsReg value, int rank, const int32_t *dims);
 
+// Whether each integer is nonzero, as a cast.
+TsReg ts_truth_of(TsBuilder *builder, TsReg value);
+
 // The same bits, as integers.
 TsReg ts_bits_of(TsBuilder *builder, TsReg value);
 

@@ -67,7 +67,7 @@ typedef struct TsType {
     TsScalar scalar;
     int bytes, rank;
     size_t lanes;
-    const struct TsType *as_i64; // of the same shape
+    const struct TsType *as_i1, *as_i32, *as_i64; // of the same shape
     int32_t dims[TS_MAX_RANK];
 } TsType;
 
@@ -121,6 +121,9 @@ typedef struct {
     TsVia via;
     bool has_mask;    // of a block pointer: on every axis
     bool is_volatile; // another program may be writing there
+    bool acquires, releases;
+    bool is_local;    // its scope is the program, so it orders nothing between programs
+    bool lacks_other; // the masked lanes of a load are undefined
     TsVectors vectors;
 } TsAccess;
 
@@ -129,18 +132,27 @@ typedef struct {
     bool as_hex, as_signed;
 } TsMessage;
 
+// What the user wrote, where that is several operations here.
+typedef enum {
+    TS_ROLE_PLAIN,
+    TS_ROLE_CAST,
+    TS_ROLE_BODY, // of a reduction, a scan or a map, which runs a lane at a time
+} TsRole;
+
 typedef struct {
     TsOpcode op;
+    TsRole role;
     uint8_t operand_count, result_count; // several results are consecutive registers
     bool in_open_loop;                   // one with no count, which may wait for ever
     // These flags and `last_uses` are set by ts_analyse().
-    bool is_unused;     // nothing with an effect depends on the result
-    bool polls;         // an access through which the program may wait for another
-    bool steers;        // an assignment that bears on when an open loop ends
-    bool is_modular;    // any wrap in it, or in its operands, is meant
-    bool is_unsigned;   // the result reaches addresses only as an unsigned number
-    bool tracks_wraps;  // the result may reach an address
-    uint64_t last_uses; // bit i: operand i is not read again
+    bool is_unused;       // nothing with an effect depends on the result
+    bool polls;           // an access through which the program may wait for another
+    bool steers;          // the result bears on what an open loop does
+    uint8_t accumulators; // bit i: a loop carries this sum round to operand i
+    bool is_modular;      // any wrap in it, or in its operands, is meant
+    bool is_unsigned;     // the result reaches addresses only as an unsigned number
+    bool tracks_wraps;    // the result may reach an address
+    uint64_t last_uses;   // bit i: operand i is not read again
     TsReg result;
     TsReg *operands;
     const TsLocation *location;
@@ -167,6 +179,11 @@ typedef enum {
     TS_USE_STORED = 2,
     TS_USE_UPDATED = 4, // by an atomic
     TS_USE_POLLED = 8,
+    TS_USE_OBSERVED = 16, // by a volatile load, or an atomic whose result is used
+    TS_USE_1_BYTE = 32,   // the sizes of the lanes
+    TS_USE_2_BYTES = 64,
+    TS_USE_4_BYTES = 128,
+    TS_USE_8_BYTES = 256,
     TS_USE_WRITTEN = TS_USE_STORED | TS_USE_UPDATED,
 } TsUse;
 
@@ -185,12 +202,19 @@ typedef struct {
     TS_LIST(TsInstruction) code;
     uint32_t entry;     // the code before it gives the same values in every program
     unsigned cast_uses; // of memory reached through integers, as TsUse bits
+    size_t open_loop_count;
     bool casts_addresses;
     bool needs_order; // a program can see how far the others have come
 } TsKernel;
 
 static inline const TsType *ts_type_of(const TsKernel *kernel, TsReg reg) {
     return kernel->registers.items[reg];
+}
+
+// A compiler drops it, so it cannot fault.
+static inline bool ts_is_dead_load(const TsInstruction *instruction) {
+    return instruction->op == TS_OP_LOAD && instruction->is_unused &&
+           !instruction->access.is_volatile;
 }
 
 static inline bool ts_is_lanewise(TsOpcode op) {

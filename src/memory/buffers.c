@@ -54,7 +54,7 @@ int32_t ts_add_tensor(TsArena *arena, TsBuffers *buffers, const char *name, TsSt
     tensor = copy_tensor(arena, name, tensor);
     TsView view =
         ts_view_of(arena, tensor->element_bytes, tensor->rank, tensor->shape, tensor->strides);
-    return add(arena, buffers, (TsBuffer){name, storage, start, tensor, view, uses, false});
+    return add(arena, buffers, (TsBuffer){name, storage, start, tensor, view, uses, NULL, false});
 }
 
 int32_t ts_add_address(TsArena *arena, TsBuffers *buffers, const char *name, uint64_t address,
@@ -83,25 +83,36 @@ static int by_address(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+static uintptr_t memory_of(const TsBuffer *buffer) {
+    return (uintptr_t)buffer->storage.memory;
+}
+
+static int by_memory(const void *a, const void *b) {
+    uintptr_t first = memory_of(*(const TsBuffer *const *)a);
+    uintptr_t second = memory_of(*(const TsBuffer *const *)b);
+    return (first > second) - (first < second);
+}
+
 static uint64_t end_of(const TsBuffer *buffer) {
     return buffer->storage.address + (uint64_t)buffer->storage.bytes;
 }
 
 // Buffers in an arena's list stay readable when the list moves.
-static TsBuffer **sorted(TsArena *arena, const TsBuffers *buffers, size_t *count) {
+static TsBuffer **sorted(TsArena *arena, const TsBuffers *buffers, size_t *count,
+                         int (*compare)(const void *, const void *)) {
     TsBuffer **order = TS_NEW(arena, TsBuffer *, buffers->all.count);
     *count = 0;
     for (size_t i = 0; i < buffers->all.count; i++)
         if (buffers->all.items[i].storage.bytes)
             order[(*count)++] = &buffers->all.items[i];
-    qsort((void *)order, *count, sizeof *order, by_address);
+    qsort((void *)order, *count, sizeof *order, compare);
     return order;
 }
 
 // A storage that lies within another is left out, so both the starts and the ends rise.
 static void add_cast_buffers(TsArena *arena, TsBuffers *buffers, unsigned uses) {
     size_t count;
-    TsBuffer **order = sorted(arena, buffers, &count);
+    TsBuffer **order = sorted(arena, buffers, &count, by_address);
     buffers->first_cast = buffers->all.count;
     uint64_t covered = 0;
     for (size_t i = 0; i < count; i++) {
@@ -136,19 +147,44 @@ static unsigned resolve_addresses(TsBuffers *buffers) {
     return stray_uses;
 }
 
-static void share_uses(TsArena *arena, TsBuffers *buffers) {
+static const TsSpace *add_space(TsArena *arena, TsBuffers *buffers, TsSpace space,
+                                uint64_t starts) {
+    // Pointers that are out of step with each other leave no cell larger than their difference.
+    uint64_t sizes = space.uses / TS_USE_1_BYTE | starts | sizeof(uint64_t);
+    space.cell_shift = __builtin_ctzll(sizes);
+    space.index = buffers->space_count++;
+    space.first_cell = buffers->cell_count;
+    buffers->cell_count += (space.bytes >> space.cell_shift) + 1;
+    if (buffers->cell_count > TS_MAX_EXTENT)
+        ts_raise(arena->trap, "the storages are larger than the limit of 2^56 bytes");
+    buffers->spaces[space.index] = space;
+    return &buffers->spaces[space.index];
+}
+
+// Buffers whose memory overlaps share their uses, and a space.
+static void find_spaces(TsArena *arena, TsBuffers *buffers) {
     size_t count;
-    TsBuffer **order = sorted(arena, buffers, &count);
+    TsBuffer **order = sorted(arena, buffers, &count, by_memory);
+    buffers->spaces = TS_NEW(arena, TsSpace, count);
     for (size_t first = 0, next; first < count; first = next) {
-        unsigned uses = 0;
-        uint64_t end = end_of(order[first]);
-        for (next = first; next < count && (next == first || order[next]->storage.address < end);
-             next++) {
-            uses |= order[next]->uses;
-            end = end_of(order[next]) > end ? end_of(order[next]) : end;
+        TsSpace all = {.memory = order[first]->storage.memory};
+        uint64_t starts = 0;
+        for (next = first; next < count; next++) {
+            const TsBuffer *buffer = order[next];
+            int64_t offset = (int64_t)(memory_of(buffer) - memory_of(order[first]));
+            if (next > first && (uint64_t)offset >= (uint64_t)all.bytes)
+                break;
+            all.uses |= buffer->uses;
+            starts |= (uint64_t)(offset + buffer->start);
+            if (offset + buffer->storage.bytes > all.bytes)
+                all.bytes = offset + buffer->storage.bytes;
         }
-        for (size_t i = first; i < next; i++)
-            order[i]->uses = uses;
+        const TsSpace *space =
+            all.uses & TS_USE_WRITTEN ? add_space(arena, buffers, all, starts) : NULL;
+        for (size_t i = first; i < next; i++) {
+            order[i]->uses = all.uses;
+            order[i]->space = space;
+        }
     }
 }
 
@@ -158,7 +194,7 @@ void ts_seal_buffers(TsArena *arena, TsBuffers *buffers, unsigned cast_uses) {
     for (size_t i = buffers->first_cast; i < buffers->all.count; i++)
         buffers->all.items[i].uses |= stray_uses;
     buffers->all.items[TS_NO_ORIGIN].uses = cast_uses;
-    share_uses(arena, buffers);
+    find_spaces(arena, buffers);
 }
 
 int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address) {
@@ -172,4 +208,31 @@ int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address) {
     }
     bool is_held = low > buffers->first_cast && address <= end_of(&buffers->all.items[low - 1]);
     return is_held ? (int32_t)low - 1 : TS_NO_ORIGIN;
+}
+
+static bool holds(const TsSpace *space, const char *place) {
+    return (uintptr_t)place - (uintptr_t)space->memory < (uint64_t)space->bytes;
+}
+
+const TsSpace *ts_space_at(const TsBuffers *buffers, const char *place, const TsSpace *near) {
+    if (near && holds(near, place))
+        return near;
+    for (size_t low = 0, high = buffers->space_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const TsSpace *space = &buffers->spaces[middle];
+        if (holds(space, place))
+            return space;
+        if ((uintptr_t)space->memory < (uintptr_t)place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+const TsAllocation *ts_allocation_of(const TsBuffers *buffers, const TsBuffer *buffer) {
+    for (size_t i = 0; i < buffers->allocations.count; i++)
+        if (buffers->allocations.items[i].memory == buffer->storage.memory)
+            return &buffers->allocations.items[i];
+    return NULL;
 }

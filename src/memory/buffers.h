@@ -19,6 +19,24 @@ typedef struct {
     const int64_t *shape, *strides;
 } TsTensor;
 
+// The memory of one storage, or of several that overlap, which the launch may write. It is watched
+// in cells, as large as its smallest lanes; those of all spaces are numbered together.
+typedef struct {
+    char *memory;
+    int64_t bytes;
+    size_t index;
+    unsigned uses;
+    int cell_shift;
+    int64_t first_cell;
+} TsSpace;
+
+// `count` runs of adjacent bytes, in one space.
+typedef struct {
+    const TsSpace *space;
+    char *first;
+    int64_t bytes, count, stride;
+} TsRuns;
+
 // What one pointer argument, or one cast integer, points into. Offsets count from that pointer.
 typedef struct {
     const char *name; // NULL unless it is, or shares its storage with, an argument
@@ -27,6 +45,7 @@ typedef struct {
     const TsTensor *tensor; // may be NULL
     TsView view;            // the whole storage, unless the tensor itself was passed
     unsigned uses;          // TsUse bits; once sealed, those of all that shares its memory
+    const TsSpace *space;   // once sealed; NULL if the launch never writes there
     bool is_stray;          // the pointer is in no storage, though an offset may lead into one
 } TsBuffer;
 
@@ -41,6 +60,9 @@ typedef struct {
     TS_LIST(TsAllocation) allocations;
     TS_LIST(TsBuffer) all; // by origin
     size_t first_cast;     // from here on, one for each storage, by rising address
+    TsSpace *spaces;       // by rising memory
+    size_t space_count;
+    int64_t cell_count;
 } TsBuffers;
 
 // Each of these raises on what is invalid. The first two return the origin.
@@ -56,6 +78,16 @@ void ts_seal_buffers(TsArena *arena, TsBuffers *buffers, unsigned cast_uses);
 
 // Of the storage that holds the address, or else ends at it; else TS_NO_ORIGIN.
 int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address);
+
+// NULL if the place is in none. `near` is tried first, and may be NULL.
+const TsSpace *ts_space_at(const TsBuffers *buffers, const char *place, const TsSpace *near);
+
+// NULL unless the storage is known to have been poisoned.
+const TsAllocation *ts_allocation_of(const TsBuffers *buffers, const TsBuffer *buffer);
+
+static inline int64_t ts_cell_at(const TsSpace *space, const char *place) {
+    return space->first_cell + ((place - space->memory) >> space->cell_shift);
+}
 
 static inline const TsBuffer *ts_buffer(const TsBuffers *buffers, int64_t origin) {
     return &buffers->all.items[(uint64_t)origin < buffers->all.count ? origin : TS_NO_ORIGIN];

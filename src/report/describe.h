@@ -8,7 +8,8 @@
 typedef void TsDescriber(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
                          TsEntry *entry);
 
-TsDescriber ts_describe_bounds, ts_describe_assertion, ts_describe_misaligned;
+TsDescriber ts_describe_bounds, ts_describe_assertion, ts_describe_race, ts_describe_undefined,
+    ts_describe_deadlock, ts_describe_misaligned, ts_describe_nan;
 
 // Moves the report's draft into its arena; NULL if it is empty.
 const char *ts_keep_draft(TsReport *report);
@@ -18,6 +19,8 @@ const char *ts_keep_draft(TsReport *report);
 void ts_relate(TsReport *report, TsEntry *entry, TsPlace place, const char *message,
                const char *lead);
 void ts_relate_quoted(TsReport *report, TsEntry *entry, const TsLocation *location);
+// Says which program was at the place just quoted, which is that instruction's.
+void ts_relate_program(TsEntry *entry, const TsInstruction *instruction, const int32_t *program);
 TsPlace ts_place_of(const TsLocation *location);
 
 // These go by the finding's buffer and tile, and the offsets from its `lowest` to its `highest`.

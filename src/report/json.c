@@ -35,6 +35,8 @@ static void add_common_fields(TsText *text, const TsEntry *entry) {
     for (size_t i = 0; i < entry->related.count; i++) {
         add_place(text, i ? ",\n               {" : "{", entry->related.items[i].place);
         add_string(text, ", ", "message", entry->related.items[i].message);
+        if (entry->related.items[i].has_program)
+            add_list(text, ", ", "program", entry->related.items[i].program, 3);
         ts_text_add(text, "}");
     }
     ts_text_add(text, "]");

@@ -5,8 +5,14 @@ enum { LONGEST_QUOTED_LINE = 400 };
 const char *const ts_severity_names[TS_SEVERITY_COUNT] = {"error", "warning", "unchecked"};
 
 static TsDescriber *const describers[TS_KIND_COUNT] = {
-    [TS_OUT_OF_VIEW] = ts_describe_bounds,    [TS_OUT_OF_BOUNDS] = ts_describe_bounds,
-    [TS_OVERFLOW] = ts_describe_bounds,       [TS_ASSERTION] = ts_describe_assertion,
+    [TS_OUT_OF_VIEW] = ts_describe_bounds,
+    [TS_OUT_OF_BOUNDS] = ts_describe_bounds,
+    [TS_OVERFLOW] = ts_describe_bounds,
+    [TS_ASSERTION] = ts_describe_assertion,
+    [TS_RACE] = ts_describe_race,
+    [TS_UNINITIALIZED] = ts_describe_undefined,
+    [TS_DEADLOCK] = ts_describe_deadlock,
+    [TS_NAN] = ts_describe_nan,
     [TS_MISALIGNED] = ts_describe_misaligned,
 };
 
@@ -47,15 +53,24 @@ static void add_related(TsReport *report, TsEntry *entry, TsRelated related) {
 
 void ts_relate(TsReport *report, TsEntry *entry, TsPlace place, const char *message,
                const char *lead) {
-    add_related(report, entry, (TsRelated){place, message, lead, NULL});
+    add_related(report, entry, (TsRelated){.place = place, .message = message, .lead = lead});
 }
 
 void ts_relate_quoted(TsReport *report, TsEntry *entry, const TsLocation *location) {
     const char *message = ts_keep_draft(report);
     if (location)
-        add_related(
-            report, entry,
-            (TsRelated){ts_place_of(location), message, NULL, quote_line(report, location)});
+        add_related(report, entry,
+                    (TsRelated){.place = ts_place_of(location),
+                                .message = message,
+                                .source_line = quote_line(report, location)});
+}
+
+void ts_relate_program(TsEntry *entry, const TsInstruction *instruction, const int32_t *program) {
+    if (!instruction->location)
+        return;
+    TsRelated *last = &entry->related.items[entry->related.count - 1];
+    last->has_program = true;
+    memcpy(last->program, program, sizeof last->program);
 }
 
 static TsEntry start_entry(const TsLaunchFacts *launch, const TsLocation *location) {
@@ -136,7 +151,7 @@ void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFi
         TsEntry *entry = own_entry(report, &borrowed, launch, location);
         memcpy(entry->program, finding->program, sizeof entry->program);
         entry->lanes = finding->lanes;
-        entry->rank = finding->tile->rank;
+        entry->rank = finding->tile ? finding->tile->rank : 0;
         size_t rest = finding->lane;
         for (int axis = entry->rank; axis--; rest /= (size_t)finding->tile->dims[axis])
             entry->lane[axis] = (int32_t)(rest % (size_t)finding->tile->dims[axis]);

@@ -16,6 +16,8 @@ typedef struct {
     const char *message; // in JSON
     const char *lead;    // in text, before the place; if NULL, the line is quoted over the message
     const char *source_line;
+    bool has_program;
+    int32_t program[3];
 } TsRelated;
 
 typedef enum { TS_ERROR, TS_WARNING, TS_UNCHECKED, TS_SEVERITY_COUNT } TsSeverity;

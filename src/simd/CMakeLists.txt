@@ -1,5 +1,5 @@
 # The same sources are compiled once for each level; dispatch.c picks one at start-up.
-set(sources convert.c copy.c dot.c float.c fold.c integer.c level.c)
+set(sources convert.c copy.c dot.c float.c fold.c integer.c level.c search.c)
 set_source_files_properties(dot.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # Only the loops that are marked are to be vectorised: -O3 would build for longer, and run no faster.

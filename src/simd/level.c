@@ -18,4 +18,5 @@ const TsSimd LEVEL(simd) = {
     .fold = LEVEL(fold),
     .dot = LEVEL(dot),
     .copy = LEVEL(copy),
+    .search = LEVEL(search),
 };

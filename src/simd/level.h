@@ -42,6 +42,7 @@ TsLoop *LEVEL(convert)(TsOpcode op, TsScalar from, TsScalar to, TsRounding round
 TsFold *LEVEL(fold)(TsOpcode op, TsScalar type);
 TsDot *LEVEL(dot)(TsScalar type);
 void LEVEL(copy)(TsMatrix to, TsMatrix from, size_t rows, size_t columns, int lane_bytes);
+bool LEVEL(search)(TsMatrix lanes, size_t rows, size_t columns, int lane_bytes, TsPattern pattern);
 
 typedef uint8_t Bytes __attribute__((vector_size(VECTOR_BYTES)));
 

@@ -34,6 +34,11 @@ static inline size_t ts_dot_scratch_bytes(size_t n, size_t k, int lane_bytes) {
     return (n + 128) * (k + 1) * (size_t)lane_bytes;
 }
 
+// A lane fits if `(lane & mask) - lowest` is at most `span`, all unsigned and as wide as the lane.
+typedef struct {
+    uint64_t mask, lowest, span;
+} TsPattern;
+
 typedef struct {
     const char *name;
     // For each INTEGER, INTEGER_TEST, FLOAT and FLOAT_TEST operation, by its operands' type, where
@@ -50,6 +55,8 @@ typedef struct {
     // Any lane size of 1, 2, 4 or 8 bytes, and, unlike the rest, any alignment and any strides.
     // The two do not overlap. Where lanes of `to` coincide, the last in row-major order is kept.
     void (*copy)(TsMatrix to, TsMatrix from, size_t rows, size_t columns, int lane_bytes);
+    // Whether some lane fits. Sizes, alignments and strides are as for `copy`.
+    bool (*search)(TsMatrix lanes, size_t rows, size_t columns, int lane_bytes, TsPattern pattern);
 } TsSimd;
 
 // The best level that the processor has, or the lower one that TILESAN_SIMD names.

@@ -1,39 +1,8 @@
 // Loads, stores and atomics. Every lane of one is judged before any of them touches memory.
-#include "check/bounds.h"
-#include "vm/bulk.h"
-#include "vm/task.h"
-
-static const void *packed_unless_uniform(TsPool *pool, TsTile *tile) {
-    return tile->form == TS_UNIFORM ? NULL : ts_packed(pool, tile)->data;
-}
-
-// NULL if the access ends the launch.
-static char **find_places(TsTask *task, TsStep step) {
-    TsPool *pool = &task->engine->pool;
-    TsTile *offsets = step.operands[TS_OFFSET];
-    const TsType *type = step.operands[TS_VALUE]->type;
-    TsLanes lanes = {
-        .count = type->lanes,
-        .bytes = type->bytes,
-        .origin = (int32_t)step.operands[TS_ORIGIN]->base,
-        .origins = packed_unless_uniform(pool, step.operands[TS_ORIGIN]),
-        .offsets = ts_items(ts_packed(pool, offsets)),
-        .mask = packed_unless_uniform(pool, step.operands[TS_MASK]),
-    };
-    TsFinding finding = {.instruction = step.instruction, .tile = type};
-    if (offsets->excess) {
-        lanes.excess = ts_items(ts_packed(pool, offsets->excess));
-        lanes.was_narrowed = offsets->wrapped_at->op == TS_OP_TRUNC;
-        finding.other = offsets->wrapped_at;
-    }
-    char **places = (char **)ts_scratch(pool, type->lanes * sizeof *places)->data;
-    ts_place_lanes(&task->engine->job->buffers, &lanes, places, &finding);
-    bool is_dead = step.instruction->op == TS_OP_LOAD && step.instruction->is_unused &&
-                   !step.instruction->access.is_volatile;
-    finding.is_error = finding.kind != TS_OUT_OF_VIEW && !is_dead;
-    task->engine->fuel -= (int64_t)type->lanes / 4;
-    return finding.kind == TS_CLEAN || ts_found(task, &finding) ? places : NULL;
-}
+#include "vm/nans.h"
+#include "vm/races.h"
+#include "vm/spins.h"
+#include "vm/undefined.h"
 
 static inline void move_lanes_of(size_t bytes, char *const *places, char *lanes, size_t count,
                                  bool is_store) {
@@ -76,39 +45,92 @@ static TsTile *update(TsEngine *engine, TsStep step, char *const *places) {
     return olds;
 }
 
-static TsTile *access_lanes(TsTask *task, TsStep step) {
-    TsPool *pool = &task->engine->pool;
-    char *const *places = find_places(task, step);
-    if (!places)
-        return NULL;
+static TsTile *transfer(TsReach *reach) {
+    TsEngine *engine = reach->task->engine;
+    TsPool *pool = &engine->pool;
+    TsStep step = reach->step;
     switch (step.instruction->op) {
-    case TS_OP_LOAD: return load(pool, step, places);
-    case TS_OP_ATOMIC: return update(task->engine, step, places);
-    default: move_lanes(places, ts_packed(pool, step.operands[TS_VALUE]), true); return NULL;
+    case TS_OP_LOAD:
+        return reach->places ? load(pool, step, reach->places)
+                             : ts_load_region(pool, &reach->region, step);
+    case TS_OP_ATOMIC: return update(engine, step, reach->places);
+    default:
+        if (reach->places)
+            move_lanes(reach->places, ts_packed(pool, step.operands[TS_VALUE]), true);
+        else
+            ts_store_region(pool, &reach->region, step.operands[TS_VALUE]);
+        engine->fuel -= (int64_t)step.type->lanes / 16;
+        return NULL;
     }
 }
 
-TsTile *ts_access(TsTask *task, TsStep step) {
-    TsEngine *engine = task->engine;
-    TsPool *pool = &engine->pool;
-    TsOpcode op = step.instruction->op;
-    const TsTile *mask = step.operands[TS_MASK];
-    TsTile *result = NULL;
-    if (mask->form == TS_UNIFORM && !mask->base) {
-        if (op == TS_OP_LOAD)
-            return ts_rearranged(pool, step.operands[TS_VALUE], step.type, NULL);
-        return op == TS_OP_ATOMIC ? ts_settled(pool, ts_uniform(pool, step.type, 0)) : NULL;
-    }
-    if (ts_checks(engine->job, TS_MISALIGNED) && !ts_check_alignment(task, step))
+// Lanes that may go to several spaces have the duties of any.
+static unsigned duties_of(const TsJob *job, const TsTile *origin) {
+    const TsBuffer *buffer =
+        origin->form == TS_UNIFORM ? ts_buffer(&job->buffers, origin->base) : NULL;
+    if (buffer && !buffer->is_stray)
+        return buffer->space ? job->plan.duties[buffer->space->index] : 0;
+    return job->plan.any_duties;
+}
+
+static TsTile *read_lanes(TsReach *reach) {
+    const TsJob *job = reach->task->engine->job;
+    TsTile *loaded = ts_settled(&reach->task->engine->pool, transfer(reach));
+    if (ts_checks(job, TS_UNINITIALIZED))
+        loaded =
+            ts_taint_loaded(reach->task, reach->step, loaded, ts_find_undefined(reach, loaded));
+    return job->plan.traces_nans ? ts_trace_loaded_nans(reach, loaded) : loaded;
+}
+
+static TsTile *write_lanes(TsReach *reach, TsTile **value, unsigned duties) {
+    TsTask *task = reach->task;
+    TsTile *old_taints = NULL;
+    if ((duties & TS_MAY_MEET_POISON && !ts_check_updated(reach, &old_taints)) ||
+        (task->undefined_reads.count && !ts_check_stored(reach, value)) ||
+        (ts_checks(task->engine->job, TS_NAN) && !ts_check_for_nans(reach)))
         return NULL;
-    if (op == TS_OP_ATOMIC || pool->is_dense ||
-        !ts_access_in_bulk(pool, &engine->job->buffers, step, &result))
-        result = access_lanes(task, step);
-    if (op == TS_OP_STORE) {
-        engine->idle_polls = 0;
-        engine->fuel -= (int64_t)mask->type->lanes / 16;
-    }
-    return result ? ts_settled(pool, result) : NULL;
+    uint64_t before = ts_begin_write(reach);
+    TsTile *olds = transfer(reach);
+    ts_end_write(reach, before);
+    return olds ? ts_taint_loaded(task, reach->step, ts_settled(&task->engine->pool, olds),
+                                  old_taints)
+                : NULL;
+}
+
+static TsTile *access_no_lane(TsTask *task, TsStep step) {
+    TsPool *pool = &task->engine->pool;
+    if (step.instruction->op != TS_OP_LOAD)
+        return step.instruction->result ? ts_settled(pool, ts_uniform(pool, step.type, 0)) : NULL;
+    TsTile *other = ts_rearranged(pool, step.operands[TS_VALUE], step.type, NULL);
+    return ts_checks(task->engine->job, TS_UNINITIALIZED) ? ts_taint_loaded(task, step, other, NULL)
+                                                          : other;
+}
+
+TsTile *ts_access(TsTask *task, TsStep step) {
+    const TsJob *job = task->engine->job;
+    const TsInstruction *access = step.instruction;
+    // The checks may replace the mask and the value.
+    TsTile *operands[TS_EXPECTED + 1];
+    memcpy((void *)operands, (const void *)step.operands, access->operand_count * sizeof *operands);
+    step = (TsStep){access, operands[TS_VALUE]->type, operands};
+    if (task->undefined_reads.count && !ts_check_addressing(task, step, &operands[TS_MASK]))
+        return NULL;
+    if (operands[TS_MASK]->form == TS_UNIFORM && !operands[TS_MASK]->base)
+        return access_no_lane(task, step);
+
+    TsReach reach;
+    reach.task = task;
+    reach.step = step;
+    unsigned duties = duties_of(job, operands[TS_ORIGIN]);
+    if (!ts_judge_reach(&reach, access->op != TS_OP_ATOMIC && !job->is_dense) ||
+        (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)) ||
+        ((duties || access->op == TS_OP_ATOMIC) && !ts_check_for_races(&reach, duties)))
+        return NULL;
+    TsTile *result = access->op == TS_OP_LOAD ? read_lanes(&reach)
+                                              : write_lanes(&reach, &operands[TS_VALUE], duties);
+    if (result && access->polls)
+        ts_note_poll(task, step, result);
+    return result;
 }
 
 static int64_t converted(const TsBuffers *buffers, TsOpcode op, int64_t lane) {

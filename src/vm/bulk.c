@@ -2,18 +2,7 @@
 
 #include "check/bounds.h"
 
-// The active lanes, as lattices: one for each index of the axis that has a vector, if any has.
-typedef struct {
-    const TsBuffer *buffer;
-    const TsTile *offsets;
-    TsLattice lattice; // without that axis's term
-    int32_t starts[TS_MAX_RANK], counts[TS_MAX_RANK];
-    int listed_axis;
-    TsInterval listed;
-    bool is_whole;
-} Region;
-
-static bool find_region(Region *region, const TsTile *mask, bool must_keep_order) {
+static bool find_region(TsRegion *region, const TsTile *mask, bool must_keep_order) {
     const TsTile *offsets = region->offsets;
     size_t lanes = 1;
     for (int axis = 0; axis < offsets->rank; axis++) {
@@ -35,28 +24,24 @@ static bool find_region(Region *region, const TsTile *mask, bool must_keep_order
     return region->listed_axis < 0 || lanes > 1;
 }
 
-static int64_t first_offset(const Region *region, int32_t index) {
-    int axis = region->listed_axis;
-    return region->lattice.first + (axis < 0 ? 0 : ts_sum_term(region->offsets, axis, index));
-}
-
-static bool is_clean(const Region *region) {
+static bool is_clean(const TsRegion *region) {
     TsLattice lattice = region->lattice;
     for (int32_t i = region->listed.start; i < region->listed.end; i++) {
-        lattice.first = first_offset(region, i);
+        lattice.first = ts_region_offset(region, i);
         if (!ts_lattice_is_clean(region->buffer, &lattice))
             return false;
     }
     return true;
 }
 
-static void transfer(const TsPool *pool, const Region *region, const TsTile *tile, bool is_store) {
+static void transfer(const TsPool *pool, const TsRegion *region, const TsTile *tile,
+                     bool is_store) {
     char *corner = tile->data;
     for (int axis = 0; axis < tile->rank; axis++)
         corner += region->starts[axis] * tile->strides[axis];
     int64_t step = region->listed_axis < 0 ? 0 : tile->strides[region->listed_axis];
     for (int32_t i = region->listed.start; i < region->listed.end; i++) {
-        TsStrided memory = {ts_buffer_at(region->buffer, first_offset(region, i)),
+        TsStrided memory = {ts_buffer_at(region->buffer, ts_region_offset(region, i)),
                             region->offsets->strides};
         TsStrided lanes = {corner + i * step, tile->strides};
         ts_copy(pool, is_store ? memory : lanes, is_store ? lanes : memory, tile->rank,
@@ -65,7 +50,7 @@ static void transfer(const TsPool *pool, const Region *region, const TsTile *til
 }
 
 // Aligned lanes that nothing in the launch writes are read where they lie.
-static TsTile *borrow(TsPool *pool, const Region *region, TsStep step) {
+static TsTile *borrow(TsPool *pool, const TsRegion *region, TsStep step) {
     if (!region->is_whole || region->buffer->uses & TS_USE_WRITTEN ||
         step.instruction->access.is_volatile)
         return NULL;
@@ -81,18 +66,21 @@ static TsTile *borrow(TsPool *pool, const Region *region, TsStep step) {
     return tile;
 }
 
-static TsTile *load(TsPool *pool, const Region *region, TsStep step) {
+TsTile *ts_load_region(TsPool *pool, const TsRegion *region, TsStep step) {
     TsTile *tile = borrow(pool, region, step);
     if (tile)
         return tile;
-    bool fills_all = step.operands[TS_MASK]->form == TS_UNIFORM;
-    tile = fills_all ? ts_new_lanes(pool, step.type, step.type->dims)
-                     : ts_copied(pool, step.operands[TS_VALUE]);
+    tile = region->fills_tile ? ts_new_lanes(pool, step.type, step.type->dims)
+                              : ts_copied(pool, step.operands[TS_VALUE]);
     transfer(pool, region, tile, false);
     return tile;
 }
 
-bool ts_access_in_bulk(TsPool *pool, const TsBuffers *buffers, TsStep step, TsTile **loaded) {
+void ts_store_region(TsPool *pool, const TsRegion *region, TsTile *value) {
+    transfer(pool, region, ts_strided(pool, value), true);
+}
+
+bool ts_find_region(TsPool *pool, const TsBuffers *buffers, TsStep step, TsRegion *region) {
     TsTile *origin = step.operands[TS_ORIGIN], *offsets = step.operands[TS_OFFSET];
     TsTile *value = step.operands[TS_VALUE];
     if (origin->form != TS_UNIFORM || offsets->form == TS_STRIDED || offsets->excess ||
@@ -101,19 +89,12 @@ bool ts_access_in_bulk(TsPool *pool, const TsBuffers *buffers, TsStep step, TsTi
     const TsTile *mask = ts_as_box(pool, step.operands[TS_MASK]);
     if (!mask || (mask->form == TS_UNIFORM && !mask->base))
         return false;
-    bool is_store = step.instruction->op == TS_OP_STORE;
-    Region region;
-    region.buffer = ts_buffer(buffers, origin->base);
-    region.offsets = offsets;
-    region.lattice = (TsLattice){offsets->base, value->type->bytes, offsets->rank, region.counts,
-                                 offsets->strides};
-    region.listed_axis = -1;
-    region.listed = (TsInterval){0, 1};
-    if (!find_region(&region, mask, is_store) || !is_clean(&region))
-        return false;
-    if (is_store)
-        transfer(pool, &region, ts_strided(pool, value), true);
-    else
-        *loaded = load(pool, &region, step);
-    return true;
+    region->buffer = ts_buffer(buffers, origin->base);
+    region->offsets = offsets;
+    region->lattice = (TsLattice){offsets->base, value->type->bytes, offsets->rank, region->counts,
+                                  offsets->strides};
+    region->listed_axis = -1;
+    region->listed = (TsInterval){0, 1};
+    region->fills_tile = mask->form == TS_UNIFORM;
+    return find_region(region, mask, step.instruction->op == TS_OP_STORE) && is_clean(region);
 }

@@ -6,7 +6,28 @@
 #include "memory/buffers.h"
 #include "vm/evaluate.h"
 
-// Returns false, having touched nothing, unless the access is such a one and is surely clean.
-bool ts_access_in_bulk(TsPool *pool, const TsBuffers *buffers, TsStep step, TsTile **loaded);
+// The active lanes, as lattices: one for each index of the axis that has a vector, if any has.
+typedef struct {
+    const TsBuffer *buffer;
+    const TsTile *offsets;
+    TsLattice lattice; // without that axis's term
+    int32_t starts[TS_MAX_RANK], counts[TS_MAX_RANK];
+    int listed_axis;
+    TsInterval listed;
+    bool is_whole;
+    bool fills_tile;
+} TsRegion;
+
+// False unless the access is such a one and is surely clean. The region must then stay where it is.
+bool ts_find_region(TsPool *pool, const TsBuffers *buffers, TsStep step, TsRegion *region);
+
+// The offset of the lattice with that index along the listed axis.
+static inline int64_t ts_region_offset(const TsRegion *region, int32_t index) {
+    int axis = region->listed_axis;
+    return region->lattice.first + (axis < 0 ? 0 : ts_sum_term(region->offsets, axis, index));
+}
+
+TsTile *ts_load_region(TsPool *pool, const TsRegion *region, TsStep step);
+void ts_store_region(TsPool *pool, const TsRegion *region, TsTile *value);
 
 #endif

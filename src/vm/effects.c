@@ -1,29 +1,60 @@
 // What a program tells the user: findings, failed assertions and printed lanes.
 #include "check/silence.h"
-#include "vm/task.h"
+#include "vm/undefined.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+void ts_end_pass(TsTask *task, TsEnding ending) {
+    task->engine->log->ending = ending;
+    task->stop = TS_TASK_ENDED;
+}
+
+// The value may be undefined only because nothing made the program wait for its writer.
+static bool may_follow_from_race(const TsJob *job, const TsFinding *finding) {
+    return finding->kind == TS_UNINITIALIZED && ts_checks(job, TS_RACE) && job->programs > 1 &&
+           finding->buffer->space && ts_passes_values(finding->buffer->uses);
+}
+
+static void stop_for(TsTask *task, const TsFinding *finding) {
+    const TsJob *job = task->engine->job;
+    if (!may_follow_from_race(job, finding)) {
+        ts_end_pass(task, TS_FAULTED);
+    } else if (!job->plan.is_exact[finding->buffer->space->index]) {
+        ts_end_pass(task, TS_MET_RIVAL);
+    } else {
+        task->engine->log->suspect = finding->instruction;
+        task->stop = TS_TASK_FINISHED;
+    }
+}
+
 bool ts_found(TsTask *task, TsFinding *finding) {
     TsEngine *engine = task->engine;
     bool is_wanted = ts_checks(engine->job, finding->kind);
+    finding->is_silenced = !is_wanted || ts_is_silenced(finding);
     // Lanes out of bounds are dropped all the same, which the summary must not hide.
     if (!is_wanted && finding->kind != TS_OUT_OF_BOUNDS)
         return true;
-    finding->is_silenced = !is_wanted || ts_is_silenced(finding);
     finding->count = 1;
     memcpy(finding->program, task->program, sizeof finding->program);
+    bool stops = finding->is_error && !finding->is_silenced && !engine->job->keeps_going;
+    const TsInstruction *suspect = engine->log->suspect;
+    if (suspect && !(stops && ts_is_race_with(finding, suspect))) {
+        task->stop = stops && finding->kind != TS_RACE ? TS_TASK_FINISHED : task->stop;
+        return task->stop == TS_TASK_RUNS;
+    }
     if (!ts_findings_add(&engine->log->findings, finding))
         ts_raise(&engine->trap, "out of memory");
-    if (finding->is_error && !finding->is_silenced && !engine->job->keeps_going)
-        engine->log->ending = TS_FAULTED;
-    return engine->log->ending == TS_GOES_ON;
+    if (stops)
+        stop_for(task, finding);
+    return !stops;
 }
 
 void ts_assert(TsTask *task, TsStep step) {
     TsTile *holds = step.operands[0];
-    if (holds->form == TS_UNIFORM && holds->base)
+    if (holds->shadow)
+        holds = ts_check_assertion(task, step);
+    if (!holds || (holds->form == TS_UNIFORM && holds->base))
         return;
     const char *lanes = ts_packed(&task->engine->pool, holds)->data;
     TsFinding finding = {.kind = TS_ASSERTION,

@@ -104,6 +104,55 @@ TsTile *ts_settled(TsPool *pool, TsTile *tile) {
     return pool->is_dense ? ts_packed(pool, tile) : tile;
 }
 
+int64_t ts_lane_of(const TsTile *tile, size_t lane) {
+    int64_t sum = 0;
+    bool is_inside = true;
+    for (int axis = tile->rank; axis--; lane /= (size_t)tile->type->dims[axis]) {
+        int64_t index = (int64_t)(lane % (size_t)tile->type->dims[axis]);
+        if (tile->form == TS_BOX)
+            is_inside &= index >= tile->intervals[axis].start && index < tile->intervals[axis].end;
+        else
+            sum += ts_sum_term(tile, axis, index);
+    }
+    return tile->form == TS_BOX   ? is_inside
+           : tile->form == TS_SUM ? tile->base + sum
+                                  : ts_lane_read(tile->data + sum, tile->type->bytes);
+}
+
+static bool have_same_terms(const TsTile *a, const TsTile *b) {
+    bool same = a->form == b->form && a->form != TS_STRIDED && a->type == b->type &&
+                (a->form == TS_BOX || a->base == b->base);
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->form == TS_BOX
+                   ? memcmp(&a->intervals[axis], &b->intervals[axis], sizeof(TsInterval)) == 0
+                   : a->strides[axis] == b->strides[axis] && a->vectors[axis] == b->vectors[axis];
+    return same;
+}
+
+bool ts_same_lanes(TsPool *pool, TsTile *a, TsTile *b) {
+    if (a == b || have_same_terms(a, b))
+        return true;
+    size_t last = a->type->lanes - 1;
+    if (ts_lane_of(a, 0) != ts_lane_of(b, 0) || ts_lane_of(a, last) != ts_lane_of(b, last))
+        return false;
+    return memcmp(ts_packed(pool, a)->data, ts_packed(pool, b)->data,
+                  a->type->lanes * (size_t)a->type->bytes) == 0;
+}
+
+bool ts_has_lane(TsPool *pool, TsTile *tile, TsPattern pattern) {
+    tile = ts_strided(pool, tile);
+    int32_t dims[TS_MAX_RANK];
+    ts_dims_along(tile->type, ts_varying_axes(tile), dims);
+    TsWalk walk;
+    ts_walk_start(&walk, tile->rank, dims, (TsStrided[]){ts_lanes_of(tile)}, 1);
+    do
+        if (pool->simd->search(walk.matrices[0], walk.rows, walk.columns, tile->type->bytes,
+                               pattern))
+            return true;
+    while (ts_walk_next(&walk));
+    return false;
+}
+
 static int64_t fold_all(const TsPool *pool, TsOpcode op, const TsTile *compact, size_t lanes) {
     int64_t lane = 0;
     pool->simd->fold(op, compact->type->scalar)(&lane, compact->data, 0, 1, lanes);

@@ -32,6 +32,13 @@ TsTile *ts_finish_sum(TsPool *pool, TsTile *sum);
 // A new box may be empty or full.
 TsTile *ts_finish_box(TsPool *pool, TsTile *box);
 
+// Of any form; lanes count in row-major order.
+int64_t ts_lane_of(const TsTile *tile, size_t lane);
+// Of tiles with as many lanes, of one size.
+bool ts_same_lanes(TsPool *pool, TsTile *a, TsTile *b);
+// Whether some lane fits the pattern.
+bool ts_has_lane(TsPool *pool, TsTile *tile, TsPattern pattern);
+
 // Of signed integers.
 TsRange ts_range_of(TsPool *pool, TsTile *tile);
 

@@ -6,7 +6,14 @@
 #include "check/finding.h"
 #include "vm/atomics.h"
 
-typedef enum { TS_GOES_ON, TS_FAULTED, TS_FAILED } TsEnding;
+typedef enum {
+    TS_GOES_ON,
+    TS_FAULTED,
+    TS_FAILED,
+    // These two end a pass, but not the launch.
+    TS_MET_RIVAL,
+    TS_MET_NAN,
+} TsEnding;
 
 typedef struct {
     TsFindings findings;
@@ -15,6 +22,9 @@ typedef struct {
     bool defers_updates; // earlier programs may still be running
     int64_t finished;    // programs
     TsEnding ending;
+    // A read whose undefined value has caused an error. The launch goes on only to see whether
+    // another program should have written there first.
+    const TsInstruction *suspect;
     // Why it failed, and where; the place may be NULL.
     char reason[sizeof((TsTrap *)NULL)->message];
     const TsLocation *failed_at;

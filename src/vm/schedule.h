@@ -21,8 +21,6 @@ typedef struct {
 extern const TsScheduler ts_serial;
 extern const TsScheduler ts_parallel;
 
-const TsScheduler *ts_scheduler_for(const TsJob *job);
-
 static inline int64_t ts_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

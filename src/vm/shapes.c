@@ -120,12 +120,8 @@ static TsTile *gather(TsPool *pool, TsStep step) {
 }
 
 static TsTile *get_lane(TsPool *pool, TsStep step) {
-    const TsTile *tile = ts_strided(pool, step.operands[0]);
-    uint32_t rest = (uint32_t)step.operands[1]->base;
-    const char *at = tile->data;
-    for (int axis = tile->rank; axis--; rest /= (uint32_t)tile->type->dims[axis])
-        at += rest % (uint32_t)tile->type->dims[axis] * tile->strides[axis];
-    return ts_uniform(pool, step.type, ts_lane_read(at, step.type->bytes));
+    return ts_uniform(pool, step.type,
+                      ts_lane_of(step.operands[0], (uint32_t)step.operands[1]->base));
 }
 
 // The tile to change follows the instruction's own operands.

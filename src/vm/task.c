@@ -1,5 +1,11 @@
 #include "vm/task.h"
 
+#include "vm/nans.h"
+#include "vm/races.h"
+#include "vm/spins.h"
+#include "vm/taints.h"
+#include "vm/undefined.h"
+
 enum {
     INSTRUCTION_FUEL = 16,
     LANES_FOR_FUEL = 16,
@@ -10,19 +16,25 @@ void ts_engine_start(TsEngine *engine, const TsJob *job) {
     *engine = (TsEngine){
         .job = job,
         .pool = {.arena.trap = &engine->trap, .simd = ts_simd(), .is_dense = job->is_dense}};
+    ts_history_start(&engine->history, &engine->pool.arena, &job->buffers, job->plan.is_exact,
+                     job->programs);
 }
 
 void ts_engine_free(TsEngine *engine) {
+    ts_history_free(&engine->history);
     ts_arena_free(&engine->pool.arena);
 }
 
-void ts_task_begin(TsTask *task, int64_t number) {
+void ts_task_begin(TsTask *task, int64_t earlier) {
     const TsJob *job = task->engine->job;
+    int64_t number = task->number = ts_program_after(job, earlier);
     for (int axis = 0; axis < 3; number /= job->grid[axis++])
         task->program[axis] = (int32_t)(number % job->grid[axis]);
     task->at = task->has_run ? job->kernel->entry : 0;
     task->has_run = true;
     task->clock = 0;
+    task->undefined_reads.count = 0;
+    task->nan_sources.count = task->lasting_nan_sources;
     task->promises = (TsBrokenPromises){0};
     task->patience = INT64_MAX;
 }
@@ -49,6 +61,13 @@ static TsTile *read_register(TsTask *task, TsReg reg) {
     return task->registers[reg];
 }
 
+// Gives a result the taints and the NaNs' sources that are due to it.
+static inline TsTile *marked(TsTask *task, TsStep step, TsTile *result) {
+    if (task->undefined_reads.count)
+        result = ts_spread_taints(&task->engine->pool, step, result);
+    return task->engine->job->plan.traces_nans ? ts_trace_nans(task, step, result) : result;
+}
+
 static void run_ptx(TsTask *task, TsStep step) {
     TsPool *pool = &task->engine->pool;
     const TsJob *job = task->engine->job;
@@ -67,8 +86,26 @@ static void run_ptx(TsTask *task, TsStep step) {
     memcpy(context.program, task->program, sizeof context.program);
     memcpy(context.grid, job->grid, sizeof context.grid);
     ts_ptx_run(instruction->ptx, &context, operands, lanes, step.type->lanes);
-    for (TsReg i = 0; i < instruction->result_count; i++)
-        set_register(task, instruction->result + i, ts_settled(pool, results[i]));
+    for (TsReg i = 0; i < instruction->result_count; i++) {
+        step.type = results[i]->type;
+        set_register(task, instruction->result + i,
+                     marked(task, step, ts_settled(pool, results[i])));
+    }
+    // It may have read the clock, so the loop may end though nothing else changes.
+    task->spins.disturbances += instruction->steers;
+}
+
+static void branch(TsTask *task, const TsInstruction *instruction) {
+    TsTile *condition = read_register(task, instruction->operands[0]);
+    if ((condition->shadow && !ts_may_branch(task, instruction, condition)) || !condition->base)
+        task->at = instruction->target;
+}
+
+static bool are_defined(TsStep step) {
+    for (int i = 0; i < step.instruction->operand_count; i++)
+        if (step.operands[i]->shadow)
+            return false;
+    return true;
 }
 
 // Returns the result, unless there is none or it is already in its register.
@@ -81,37 +118,32 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_NUM_PROGRAMS:
         return ts_uniform(&engine->pool, step.type, engine->job->grid[instruction->axis]);
     case TS_OP_ADDRESS_OF:
-    case TS_OP_ORIGIN_OF: return ts_convert_address(task, step);
+    case TS_OP_ORIGIN_OF: return marked(task, step, ts_convert_address(task, step));
     case TS_OP_LOAD:
     case TS_OP_STORE:
-    case TS_OP_ATOMIC: {
-        TsTile *result = ts_access(task, step);
-        if (result && instruction->polls)
-            ts_note_poll(task, step, result);
-        return result;
-    }
+    case TS_OP_ATOMIC: return ts_access(task, step);
     case TS_OP_PTX: run_ptx(task, step); return NULL;
     case TS_OP_PRINT: ts_print(task, step); return NULL;
     case TS_OP_ASSERT: ts_assert(task, step); return NULL;
     case TS_OP_PROMISE:
-        if (ts_checks(engine->job, TS_MISALIGNED))
+        if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))
             ts_check_promise(task, step);
         return NULL;
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
-    case TS_OP_JUMP_UNLESS:
-        if (!read_register(task, instruction->operands[0])->base)
-            task->at = instruction->target;
-        return NULL;
-    case TS_OP_MOVE:
-        if (instruction->steers)
-            ts_note_steering(task, read_register(task, instruction->operands[0]));
-        break;
+    case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
+    case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;
+    case TS_OP_ENTER: ts_enter_loop(task, instruction); return NULL;
+    case TS_OP_TURN: ts_turn_loop(task, instruction); return NULL;
+    case TS_OP_REDUCE:
+    case TS_OP_REDUCED:
+    case TS_OP_DOT: ts_forget_reads(task); break;
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }
     TsTile *result = ts_evaluate(&engine->pool, step);
-    return instruction->tracks_wraps || result->excess ? ts_track_wraps(&engine->pool, step, result)
-                                                       : result;
+    if (instruction->tracks_wraps || result->excess)
+        result = ts_track_wraps(&engine->pool, step, result);
+    return marked(task, step, result);
 }
 
 static void execute(TsTask *task, const TsInstruction *instruction) {
@@ -130,26 +162,34 @@ static void execute(TsTask *task, const TsInstruction *instruction) {
     ts_drop_temporaries(&engine->pool);
 }
 
+static void finish(TsTask *task) {
+    TsEngine *engine = task->engine;
+    if (ts_checks(engine->job, TS_MISALIGNED) && task->stop == TS_TASK_RUNS)
+        ts_settle_promises(task);
+    ts_leave_races(task);
+    ts_leave_loops(task);
+    engine->fuel -= INSTRUCTION_FUEL;
+    engine->log->finished++;
+    engine->idle_polls = 0;
+}
+
 static TsTaskState run(TsTask *task) {
     TsEngine *engine = task->engine;
     const TsKernel *kernel = engine->job->kernel;
     if (!task->registers)
         set_parameters(task);
-    while (task->at < kernel->code.count && kernel->code.items[task->at].op != TS_OP_RETURN) {
+    while (task->stop == TS_TASK_RUNS && kernel->code.items[task->at].op != TS_OP_RETURN) {
         if (engine->fuel <= 0)
             return TS_TASK_TIRED;
         if (task->patience <= 0)
             return TS_TASK_WAITING;
         execute(task, &kernel->code.items[task->at++]);
-        if (engine->log->ending != TS_GOES_ON)
-            return TS_TASK_ENDED;
     }
-    if (ts_checks(engine->job, TS_MISALIGNED))
-        ts_settle_promises(task);
-    engine->fuel -= INSTRUCTION_FUEL;
-    engine->log->finished++;
-    engine->idle_polls = 0;
-    return TS_TASK_FINISHED;
+    if (task->stop == TS_TASK_RUNS || task->stop == TS_TASK_FINISHED)
+        finish(task);
+    TsTaskState stop = task->stop;
+    task->stop = TS_TASK_RUNS;
+    return stop == TS_TASK_RUNS ? TS_TASK_FINISHED : stop;
 }
 
 TsTaskState ts_task_run(TsTask *task) {

@@ -2,30 +2,11 @@
 #ifndef TILESAN_VM_TASK_H
 #define TILESAN_VM_TASK_H
 
+#include "check/history.h"
 #include "vm/alignment.h"
-#include "vm/evaluate.h"
+#include "vm/job.h"
 #include "vm/log.h"
-
-enum { TS_FORWARD = -1, TS_REVERSE = -2 };
-
-// A launch, as all its tasks see it.
-typedef struct {
-    const TsKernel *kernel;
-    TsBuffers buffers;
-    int64_t *arguments; // a lane or an origin for each parameter
-    int32_t grid[3];
-    int64_t programs;
-    int threads;
-    bool keeps_going, is_dense;
-    TsKinds checks;
-    int64_t schedule; // TS_FORWARD, TS_REVERSE or a seed
-    int resident, warps;
-    bool fences_atomics;
-} TsJob;
-
-static inline bool ts_checks(const TsJob *job, TsKind kind) {
-    return job->checks & ts_kind_bit(kind);
-}
+#include "vm/memories.h"
 
 // What the tasks of one thread share.
 typedef struct {
@@ -33,38 +14,44 @@ typedef struct {
     TsTrap trap;
     TsPool pool;
     TsLog *log;
+    TsHistory history;
     int64_t fuel;
-    int64_t idle_polls; // since memory was stored to, or a loop got anywhere
+    int64_t idle_polls;    // since memory was stored to, or a loop got anywhere
+    uint64_t memory_state; // equal at two times only if memory is the same
 } TsEngine;
-
-// Hashes of what a poll last met.
-typedef struct {
-    uint64_t sight;    // where it looked, and what it saw
-    uint64_t steering; // the variables that had been assigned since the poll before
-} TsPoll;
 
 // A task runs out of this after 256 polls that see nothing new.
 enum { TS_FULL_PATIENCE = 1 << 22 };
 
-typedef struct {
-    TsEngine *engine;
-    TsTile **registers;
-    TsPoll *polls; // by their registers; NULL until there has been one
-    uint64_t steering;
-    uint32_t at;
-    bool has_run; // so the code before the kernel's entry has too
-    int32_t program[3];
-    uint64_t clock;
-    int64_t patience; // spent by polls
-    TsBrokenPromises promises;
-} TsTask;
-
 typedef enum {
+    TS_TASK_RUNS,
     TS_TASK_FINISHED,
     TS_TASK_TIRED,   // the engine's fuel is spent
     TS_TASK_WAITING, // its patience is
-    TS_TASK_ENDED,   // and so has the launch: see the log
+    TS_TASK_STUCK,   // it goes round and round until another changes memory
+    TS_TASK_ENDED,   // and so has the pass: see the log
 } TsTaskState;
+
+typedef struct {
+    TsEngine *engine;
+    TsTile **registers;
+    uint32_t at;
+    bool has_run;     // so the code before the kernel's entry has too
+    TsTaskState stop; // set by an instruction after which it must
+    int64_t number;
+    int32_t program[3];
+    uint64_t clock;
+    int64_t patience; // spent by polls
+
+    TsFootprint *footprint; // these two are NULL until they are needed
+    TsActor *actor;
+    TsRecent recent;
+    TsSpins spins;
+    TS_LIST(TsUndefinedRead) undefined_reads;
+    TS_LIST(TsNanSource) nan_sources;
+    size_t lasting_nan_sources; // those before the kernel's entry
+    TsBrokenPromises promises;
+} TsTask;
 
 void ts_engine_start(TsEngine *engine, const TsJob *job);
 void ts_engine_free(TsEngine *engine);
@@ -74,21 +61,21 @@ static inline void ts_refuel(TsEngine *engine) {
     engine->fuel = 1 << 15;
 }
 
-// Programs are numbered with x fastest. Start from `(TsTask){.engine = engine}`.
-void ts_task_begin(TsTask *task, int64_t number);
+// Of the program that starts after `earlier` others. Start from `(TsTask){.engine = engine}`.
+void ts_task_begin(TsTask *task, int64_t earlier);
 TsTaskState ts_task_run(TsTask *task);
 
-// The instructions that meet the world outside the task: in access.c, effects.c and polls.c.
+// The instructions that meet the world outside the task: in access.c and effects.c.
 
 // Returns NULL for a store.
 TsTile *ts_access(TsTask *task, TsStep step);
 TsTile *ts_convert_address(TsTask *task, TsStep step);
 void ts_print(TsTask *task, TsStep step);
 void ts_assert(TsTask *task, TsStep step);
-void ts_note_poll(TsTask *task, TsStep step, TsTile *seen);
-void ts_note_steering(TsTask *task, TsTile *value);
-// Logs it, unless its kind is not wanted. Returns false if it ends the launch.
+// Logs it, unless its kind is not wanted. Returns false if it ends the program.
 bool ts_found(TsTask *task, TsFinding *finding);
+// Ends the pass.
+void ts_end_pass(TsTask *task, TsEnding ending);
 
 // In alignment.c, for a job that checks TS_MISALIGNED.
 

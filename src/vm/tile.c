@@ -127,6 +127,8 @@ void ts_free_tile(TsPool *pool, TsTile *tile) {
     }
     let_go(pool, &tile->strided);
     let_go(pool, &tile->excess);
+    let_go(pool, &tile->shadow);
+    let_go(pool, &tile->nans);
     tile->next = pool->free_tiles[tile->rank];
     pool->free_tiles[tile->rank] = tile;
 }

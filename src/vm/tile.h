@@ -42,6 +42,12 @@ typedef struct TsTile {
     struct TsTile *excess;
     const TsInstruction *wrapped_at;
 
+    // NULL if every lane is defined. Else it has a taint for each lane (vm/taints.h), unless
+    // `taint` is set: then it is a mask of the defined lanes, and that is the taint of the others.
+    struct TsTile *shadow;
+    uint32_t taint;
+    struct TsTile *nans; // where each NaN was made (vm/nans.c); NULL if that is not known
+
     struct TsTile *next; // among the pool's free or temporary tiles
 } TsTile;
 
@@ -66,7 +72,7 @@ TsTile *ts_new_lanes(TsPool *pool, const TsType *type, const int32_t *dims);
 TsTile *ts_scratch(TsPool *pool, size_t bytes);
 
 // The same lanes under another type. Its axis i is the tile's axis `axes[i]`, or repeats if that is
-// -1; NULL keeps the axes. The excess stays behind.
+// -1; NULL keeps the axes. The excess and the marks stay behind.
 TsTile *ts_rearranged(TsPool *pool, const TsTile *tile, const TsType *type, const int *axes);
 
 // Whether its lanes may be changed in place by the holder of its one reference.

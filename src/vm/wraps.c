@@ -26,11 +26,7 @@ static TsTile *shortfall(TsPool *pool, TsTile *ideal, TsTile *result) {
 // Lane by lane, `then` where the test of a and b holds, and else `otherwise`.
 static TsTile *where(TsPool *pool, TsOpcode test, TsTile *a, TsTile *b, TsTile *then,
                      TsTile *otherwise) {
-    TsType truths = *a->type;
-    truths.scalar = TS_I1;
-    truths.bytes = 1;
-    // Only this one step reads the mask, so its type need not be interned or outlive the call.
-    TsTile *operands[] = {ts_evaluate_binary(pool, test, &truths, a, b), then, otherwise};
+    TsTile *operands[] = {ts_evaluate_binary(pool, test, a->type->as_i1, a, b), then, otherwise};
     TsInstruction select = {.op = TS_OP_SELECT, .operand_count = 3};
     return ts_evaluate(pool, (TsStep){&select, then->type, operands});
 }
@@ -83,7 +79,9 @@ static TsTile *redone(TsPool *pool, TsStep step, TsTile *(*replace)(TsPool *, Ts
     TsTile *operands[TS_MAX_WALKED - 1];
     for (int i = 0; i < step.instruction->operand_count; i++) {
         bool only_picks =
-            op == TS_OP_SELECT ? i == 0 : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE);
+            op == TS_OP_SELECT
+                ? i == 0
+                : i == 1 && (op == TS_OP_GATHER || op == TS_OP_GET_LANE || op == TS_OP_REDUCED);
         operands[i] = only_picks ? step.operands[i] : replace(pool, step.operands[i]);
     }
     return ts_evaluate(pool, (TsStep){step.instruction, step.type->as_i64, operands});

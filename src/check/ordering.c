@@ -1,0 +1,168 @@
+#include "check/ordering.h"
+
+enum { PAGE_CELLS = 1024 };
+
+// A clock's time is the program's own, over that of its last barrier.
+enum { TIME_SHIFT = 32 };
+
+void ts_ordering_start(TsOrdering *ordering, TsArena *arena, const TsBuffers *buffers,
+                       int64_t programs) {
+    *ordering =
+        (TsOrdering){.arena = arena,
+                     .buffers = buffers,
+                     .clocks = ts_clocks_for(arena, programs),
+                     .published = {.page_count = (size_t)buffers->cell_count / PAGE_CELLS + 1,
+                                   .page_bytes = PAGE_CELLS * sizeof(TsClock *)}};
+}
+
+void ts_ordering_free(TsOrdering *ordering) {
+    ts_sparse_clear(&ordering->published);
+}
+
+TsActor *ts_new_actor(TsOrdering *ordering, int64_t number, const int32_t *program) {
+    TsActor *actor = ordering->spare ? ordering->spare : TS_NEW(ordering->arena, TsActor, 1);
+    ordering->spare = actor->next_spare;
+    *actor = (TsActor){.references = 1, .number = number, .time = 1};
+    memcpy(actor->program, program, sizeof actor->program);
+    return actor;
+}
+
+void ts_finish_actor(TsOrdering *ordering, TsActor *actor) {
+    actor->has_finished = true;
+    ts_clock_clear(&ordering->clocks, &actor->seen);
+    ts_release_actor(ordering, actor);
+}
+
+void ts_release_actor(TsOrdering *ordering, TsActor *actor) {
+    if (--actor->references)
+        return;
+    actor->next_spare = ordering->spare;
+    ordering->spare = actor;
+}
+
+// Atomics that nobody looks at, such as those of a sum, would order programs only by luck. So just
+// the cells of an observed space have clocks. NULL if that lane has none, unless it `makes` one.
+static TsClock **published_at(TsOrdering *ordering, const char *place, bool makes) {
+    const TsSpace *space = place ? ts_space_at(ordering->buffers, place, NULL) : NULL;
+    if (!space || !(space->uses & TS_USE_OBSERVED))
+        return NULL;
+    size_t cell = (size_t)ts_cell_at(space, place);
+    TsClock **page =
+        (TsClock **)(makes ? ts_sparse_make_page(&ordering->published, cell / PAGE_CELLS)
+                           : ts_sparse_page(&ordering->published, cell / PAGE_CELLS));
+    if (!page && makes)
+        ts_raise(ordering->arena->trap, "out of memory");
+    return page ? &page[cell % PAGE_CELLS] : NULL;
+}
+
+static bool acquires(const TsInstruction *access) {
+    return access->access.acquires && !access->access.is_local;
+}
+
+// Unlike the taking of a lock, it leaves the cell as it is.
+static bool only_looks(const TsTouch *touch) {
+    int bytes = touch->type->bytes;
+    TsAtomic atomic = touch->instruction->access.atomic;
+    return touch->instruction->op == TS_OP_LOAD ||
+           (atomic != TS_ATOMIC_EXCHANGE &&
+            ts_lane_read(touch->values, bytes) ==
+                (touch->expected ? ts_lane_read(touch->expected, bytes) : 0));
+}
+
+void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
+    const TsInstruction *access = touch->instruction;
+    if (access->access.is_volatile || (access->op == TS_OP_ATOMIC && !access->is_unused))
+        actor->look = access;
+    for (size_t lane = 0; acquires(access) && lane < touch->type->lanes; lane++) {
+        TsClock **clock = published_at(ordering, touch->places[lane], false);
+        if (clock && *clock) {
+            ts_clock_join(&ordering->clocks, &actor->seen, *clock);
+            actor->has_acquired = true;
+        }
+    }
+    if (actor->has_acquired)
+        actor->empty_wait = NULL;
+    else if (acquires(access) && access->polls && only_looks(touch))
+        actor->empty_wait = access;
+}
+
+static void erase(TsOrdering *ordering, const TsTouch *touch) {
+    for (size_t lane = 0; ordering->published.pages && lane < touch->type->lanes; lane++) {
+        TsClock **clock = published_at(ordering, touch->places[lane], false);
+        if (clock)
+            ts_clock_clear(&ordering->clocks, clock);
+    }
+}
+
+static void release(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
+    // Where every lane releases, each is taken to speak for its own stores.
+    if (touch->type->lanes > 1)
+        actor->fenced_at = actor->time;
+    for (size_t lane = 0; lane < touch->type->lanes; lane++) {
+        bool writes = touch->places[lane] && ts_lane_writes(touch, lane);
+        TsClock **clock = writes ? published_at(ordering, touch->places[lane], true) : NULL;
+        if (!clock)
+            continue;
+        if (actor->released_at < actor->time)
+            ts_clock_set(&ordering->clocks, &actor->seen, actor->number,
+                         (uint64_t)actor->time << TIME_SHIFT | actor->fenced_at);
+        ts_clock_join(&ordering->clocks, clock, actor->seen);
+        actor->release = touch->instruction;
+        actor->released_at = actor->time;
+    }
+}
+
+void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
+    const TsInstruction *access = touch->instruction;
+    if (access->op == TS_OP_STORE)
+        erase(ordering, touch);
+    if (access->op != TS_OP_ATOMIC)
+        return;
+    if (access->access.releases && !access->access.is_local) {
+        release(ordering, actor, touch);
+    } else if (!acquires(access)) {
+        const TsSpace *space = ts_space_at(ordering->buffers, touch->places[0], NULL);
+        if (space && space->uses & TS_USE_OBSERVED) {
+            actor->weak_write = access;
+            actor->wrote_weakly_at = actor->time;
+        }
+    }
+    if (++actor->time > INT32_MAX)
+        ts_raise(ordering->arena->trap, "a program has passed the limit of 2^31 atomics");
+}
+
+TsOrder ts_order(const TsOrdering *ordering, const TsActor *earlier, uint32_t time,
+                 const TsActor *actor) {
+    if (earlier == actor)
+        return TS_ORDERED;
+    uint64_t known = ts_clock_time(&ordering->clocks, actor->seen, earlier->number);
+    return time > known >> TIME_SHIFT ? TS_UNORDERED
+           : time > (uint32_t)known   ? TS_ORDERED_FOR_ONE_LANE
+                                      : TS_ORDERED;
+}
+
+static bool observes_any(const TsBuffers *buffers) {
+    for (size_t i = 0; i < buffers->space_count; i++)
+        if (buffers->spaces[i].uses & TS_USE_OBSERVED)
+            return true;
+    return false;
+}
+
+static TsRace because(TsRaceCause cause, const TsActor *rival, const TsInstruction *evidence) {
+    return (TsRace){cause, {rival->program[0], rival->program[1], rival->program[2]}, evidence};
+}
+
+TsRace ts_explain_race(const TsOrdering *ordering, const TsActor *earlier, uint32_t time,
+                       const TsInstruction *access, const TsActor *actor) {
+    if (!observes_any(ordering->buffers))
+        return because(TS_NO_WAITING, earlier, NULL);
+    if (access->op == TS_OP_LOAD && !access->access.is_volatile && earlier->empty_wait)
+        return because(TS_STALE_FLAG, earlier, earlier->empty_wait);
+    if (earlier->released_at >= time)
+        return !actor->look ? because(TS_NO_ACQUIRE, earlier, earlier->release)
+                            : because(acquires(actor->look) ? TS_WRONG_ACQUIRE : TS_WEAK_ACQUIRE,
+                                      earlier, actor->look);
+    if (earlier->wrote_weakly_at >= time)
+        return because(TS_WEAK_RELEASE, earlier, earlier->weak_write);
+    return because(earlier->release ? TS_EARLY_RELEASE : TS_NO_RELEASE, earlier, earlier->release);
+}

@@ -1,0 +1,85 @@
+#include "vm/spins.h"
+
+// The turn of the innermost open loop that the task is in, or has just gone round.
+static const TsInstruction *turn_of(const TsTask *task) {
+    const TsKernel *kernel = task->engine->job->kernel;
+    const TsInstruction *last = &kernel->code.items[task->at - 1];
+    for (const TsInstruction *turn = last; turn < kernel->code.items + kernel->code.count; turn++)
+        if (turn->op == TS_OP_TURN && turn[1].target <= task->at)
+            return turn;
+    return last;
+}
+
+TsWait ts_wait_of(TsTask *task, const char **place) {
+    const TsKernel *kernel = task->engine->job->kernel;
+    const TsInstruction *turn = turn_of(task), *poll = task->spins.last_poll.instruction;
+    TsWait wait = {.instruction = turn, .count = 1};
+    memcpy(wait.program, task->program, sizeof wait.program);
+    *place = NULL;
+    if (!poll || turn->op != TS_OP_TURN || poll > turn ||
+        poll < &kernel->code.items[turn[1].target])
+        return wait;
+    TsReach reach;
+    ts_reach_again(task, &task->spins.last_poll, &reach);
+    for (size_t lane = 0; lane < reach.lanes.count; lane++) {
+        if (!reach.places[lane] || wait.lanes++)
+            continue;
+        *place = reach.places[lane];
+        wait.instruction = poll;
+        wait.tile = reach.step.type;
+        wait.buffer = ts_buffer_of_lane(&reach, lane, &wait.offset);
+        wait.value = ts_lane_read(*place, wait.tile->bytes);
+    }
+    ts_drop_temporaries(&task->engine->pool);
+    return wait;
+}
+
+static TsWait *find_like(TsDeadlock *deadlock, const TsWait *wait, bool minds_cell) {
+    for (TsWait *each = deadlock->waits; each < deadlock->waits + deadlock->wait_count; each++)
+        if (each->instruction == wait->instruction &&
+            (!minds_cell || (each->buffer == wait->buffer && each->offset == wait->offset)))
+            return each;
+    return NULL;
+}
+
+// Every line is shown before a second cell of any is.
+static void group_waits(TsDeadlock *deadlock, TsTask *const *tasks, size_t count) {
+    for (int minds_cell = 0; minds_cell < 2; minds_cell++) {
+        for (size_t i = 0; i < count; i++) {
+            const char *place;
+            TsWait wait = ts_wait_of(tasks[i], &place),
+                   *like = find_like(deadlock, &wait, minds_cell);
+            wait.count = minds_cell;
+            if (like)
+                like->count += minds_cell;
+            else if (deadlock->wait_count < TS_MOST_SHOWN_WAITS)
+                deadlock->waits[deadlock->wait_count++] = wait;
+        }
+    }
+}
+
+void ts_report_deadlock(TsTask *const *tasks, size_t count, TsDeadlock facts) {
+    TsTask *first = tasks[0];
+    TsEngine *engine = first->engine;
+    facts.waiting = (int64_t)count;
+    group_waits(&facts, tasks, count);
+    const TsWait *wait = &facts.waits[0];
+    TsFinding finding = {.kind = TS_DEADLOCK,
+                         .is_error = facts.is_certain,
+                         .instruction = wait->instruction,
+                         .tile = wait->tile,
+                         .lanes = wait->lanes,
+                         .buffer = wait->buffer,
+                         .lowest = wait->offset,
+                         .highest = wait->offset,
+                         .deadlock = facts};
+    ts_found(first, &finding);
+    if (finding.is_silenced || !facts.is_certain) {
+        ts_log_failure(engine->log, finding.instruction->location,
+                       facts.is_certain ? "every running program waits for ever"
+                                        : "a loop has reached the limit on steps");
+        first->stop = TS_TASK_ENDED;
+    }
+    for (size_t i = 0; engine->log->ending == TS_GOES_ON && i < count; i++)
+        tasks[i]->stop = TS_TASK_FINISHED;
+}

@@ -1,0 +1,61 @@
+// A launch, as all its tasks see it.
+#ifndef TILESAN_VM_JOB_H
+#define TILESAN_VM_JOB_H
+
+#include "check/kind.h"
+#include "check/screen.h"
+#include "memory/snapshot.h"
+
+enum { TS_FORWARD = -1, TS_REVERSE = -2 };
+
+// What an access to a space must do besides.
+typedef enum {
+    TS_SCREENS = 1,
+    TS_RECALLS = 2,          // it goes into the history
+    TS_COMPARES_LANES = 4,   // with its program's recent accesses
+    TS_SAVES = 8,            // before it writes
+    TS_MAY_MEET_POISON = 16, // as an atomic; every load looks for it
+} TsDuty;
+
+// How one pass over the programs is run. A pass that meets what it cannot explain is undone, and
+// the next looks more closely.
+typedef struct {
+    bool is_ordered; // programs can wait for each other
+    bool is_serial;
+    bool has_history, traces_nans;
+    uint8_t *duties; // these two are by space
+    bool *is_exact;
+    unsigned any_duties;
+    TsScreen *screen;
+    TsSnapshot *snapshot;
+} TsPlan;
+
+typedef struct {
+    const TsKernel *kernel;
+    TsBuffers buffers;
+    int64_t *arguments; // a lane or an origin for each parameter
+    int32_t grid[3];
+    int64_t programs;
+    int threads;
+    bool keeps_going, is_dense;
+    TsKinds checks;
+    int64_t schedule; // TS_FORWARD, TS_REVERSE or a seed
+    int resident, warps;
+    bool fences_atomics;
+    TsPlan plan;
+} TsJob;
+
+static inline bool ts_checks(const TsJob *job, TsKind kind) {
+    return job->checks & ts_kind_bit(kind);
+}
+
+// Whether one program may read there what another writes.
+static inline bool ts_passes_values(unsigned uses) {
+    return (uses & TS_USE_LOADED && uses & TS_USE_WRITTEN) ||
+           (uses & TS_USE_UPDATED && uses & TS_USE_STORED);
+}
+
+// The number of the program that starts after `earlier` others. Numbers count with x fastest.
+int64_t ts_program_after(const TsJob *job, int64_t earlier);
+
+#endif

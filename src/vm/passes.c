@@ -1,0 +1,64 @@
+#include "vm/passes.h"
+
+#include "vm/plan.h"
+
+static void drop_schedule(TsPasses *passes) {
+    if (passes->schedule)
+        passes->scheduler->destroy(passes->schedule);
+    passes->schedule = NULL;
+}
+
+static void begin_pass(TsPasses *passes, const TsJob *job, TsLog *log, bool is_planned) {
+    passes->scheduler = job->plan.is_serial ? &ts_serial : &ts_parallel;
+    passes->schedule = is_planned ? passes->scheduler->create(job, log) : NULL;
+    passes->printed = 0;
+    if (!passes->schedule)
+        ts_log_failure(log, NULL, "out of memory");
+}
+
+// What an earlier pass has shown is not shown again.
+static void trim_output(TsPasses *passes, TsText *output, size_t start) {
+    size_t fresh = output->length - start, repeated = passes->shown - passes->printed;
+    repeated = repeated < fresh ? repeated : fresh;
+    if (repeated)
+        memmove(output->bytes + start, output->bytes + start + repeated, fresh - repeated);
+    ts_text_cut(output, output->length - repeated);
+    passes->printed += fresh;
+    passes->shown = passes->printed > passes->shown ? passes->printed : passes->shown;
+}
+
+static void conclude(TsLog *log) {
+    if (log->suspect)
+        log->ending = TS_FAULTED;
+    ts_findings_keep_causes(&log->findings);
+}
+
+void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
+    if (!passes->schedule)
+        begin_pass(passes, job, log, ts_plan_first_pass(job));
+    while (passes->schedule) {
+        size_t start = log->output.length;
+        passes->scheduler->run(passes->schedule, deadline);
+        bool is_over = log->ending != TS_GOES_ON || log->finished == job->programs;
+        bool is_clear = !job->plan.screen || ts_settle_screen(job->plan.screen, is_over);
+        if (is_clear && log->ending != TS_MET_RIVAL && log->ending != TS_MET_NAN) {
+            trim_output(passes, &log->output, start);
+            if (is_over)
+                conclude(log);
+            return;
+        }
+        drop_schedule(passes);
+        bool is_planned = ts_plan_next_pass(job, log->ending == TS_MET_NAN);
+        ts_text_cut(&log->output, start);
+        log->findings.count = 0;
+        log->finished = 0;
+        log->ending = TS_GOES_ON;
+        log->suspect = NULL;
+        begin_pass(passes, job, log, is_planned);
+    }
+}
+
+void ts_free_passes(TsPasses *passes, TsJob *job) {
+    drop_schedule(passes);
+    ts_free_plan(&job->plan);
+}

@@ -1,0 +1,127 @@
+#include "vm/plan.h"
+
+#include "memory/poison.h"
+#include "simd/simd.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_BYTES_SAVED_WHOLE = 1 << 20,
+    MOST_BYTES_SEARCHED_ON_CHANCE = 16 << 20,
+};
+
+static bool can_race(const TsSpace *space) {
+    return space->uses & (TS_USE_LOADED | TS_USE_STORED);
+}
+
+static bool was_poisoned(const TsBuffers *buffers, const TsSpace *space) {
+    for (size_t i = 0; i < buffers->allocations.count; i++)
+        if (ts_space_at(buffers, buffers->allocations.items[i].memory, space) == space)
+            return true;
+    return false;
+}
+
+// Threads put atomics off, so these cannot look at the memory when they are made.
+static bool atomics_may_meet_poison(const TsJob *job, const TsSpace *space) {
+    if (!ts_checks(job, TS_UNINITIALIZED) || !(space->uses & TS_USE_UPDATED) ||
+        (space->bytes > MOST_BYTES_SEARCHED_ON_CHANCE && !was_poisoned(&job->buffers, space)))
+        return false;
+    int bytes = space->cell_shift < 2 ? 2 : 4;
+    return ts_simd()->search((TsMatrix){space->memory, 0, bytes}, 1, (size_t)(space->bytes / bytes),
+                             bytes, (TsPattern){UINT64_MAX, (uint64_t)TS_POISON, 0});
+}
+
+// Even if races are not wanted, threads must not let them change the results.
+static unsigned duties_for_races(const TsJob *job, const TsSpace *space) {
+    const TsPlan *plan = &job->plan;
+    bool is_wanted = ts_checks(job, TS_RACE);
+    unsigned duties = is_wanted && can_race(space) ? TS_COMPARES_LANES : 0;
+    if (plan->is_exact[space->index] || (plan->has_history && space->uses & TS_USE_OBSERVED))
+        duties |= TS_RECALLS;
+    if (!plan->is_exact[space->index] && can_race(space) && job->programs > 1 &&
+        (is_wanted || !plan->is_serial))
+        duties |= TS_SCREENS;
+    return duties;
+}
+
+// A space that is only stored to is written afresh by the next pass, unless a racy load has led
+// this one astray.
+static bool plan_saves(TsJob *job, bool may_stray) {
+    TsPlan *plan = &job->plan;
+    for (size_t i = 0; i < job->buffers.space_count; i++) {
+        const TsSpace *space = &job->buffers.spaces[i];
+        if (!may_stray && !(space->uses & (TS_USE_LOADED | TS_USE_UPDATED)))
+            continue;
+        if (!plan->snapshot && !(plan->snapshot = ts_snapshot_create(&job->buffers)))
+            return false;
+        if (can_race(space) || space->bytes > MOST_BYTES_SAVED_WHOLE)
+            plan->duties[i] |= TS_SAVES;
+        else if (!ts_snapshot_save(plan->snapshot,
+                                   &(TsRuns){space, space->memory, space->bytes, 1, 0}))
+            return false;
+    }
+    return true;
+}
+
+static bool assign_duties(TsJob *job, bool expects_meetings) {
+    TsPlan *plan = &job->plan;
+    const TsBuffers *buffers = &job->buffers;
+    for (size_t i = 0; i < buffers->space_count; i++) {
+        plan->is_exact[i] |= expects_meetings && ts_passes_values(buffers->spaces[i].uses);
+        plan->is_exact[i] &= ts_checks(job, TS_RACE) && job->programs > 1;
+        plan->has_history |= plan->is_exact[i];
+    }
+    bool screens = false, may_stray = false;
+    for (size_t i = 0; i < buffers->space_count; i++) {
+        const TsSpace *space = &buffers->spaces[i];
+        plan->duties[i] =
+            (uint8_t)((plan->duties[i] & TS_MAY_MEET_POISON) | duties_for_races(job, space));
+        screens |= (plan->duties[i] & TS_SCREENS) != 0;
+        may_stray |= !plan->is_serial && ts_passes_values(space->uses);
+    }
+    ts_screen_destroy(plan->screen);
+    plan->screen = screens ? ts_screen_create(buffers) : NULL;
+    bool may_be_undone = screens || (ts_checks(job, TS_NAN) && !plan->traces_nans);
+    bool has_room = (plan->screen || !screens) && (!may_be_undone || plan_saves(job, may_stray));
+    for (size_t i = 0; i < buffers->space_count; i++)
+        plan->any_duties |= plan->duties[i];
+    return has_room;
+}
+
+bool ts_plan_first_pass(TsJob *job) {
+    TsPlan *plan = &job->plan;
+    size_t count = job->buffers.space_count;
+    plan->duties = calloc(count + 1, sizeof *plan->duties);
+    plan->is_exact = calloc(count + 1, sizeof *plan->is_exact);
+    if (!plan->duties || !plan->is_exact)
+        return false;
+    plan->is_ordered = job->kernel->needs_order;
+    for (size_t i = 0; i < count; i++) {
+        const TsSpace *space = &job->buffers.spaces[i];
+        plan->duties[i] = atomics_may_meet_poison(job, space) ? TS_MAY_MEET_POISON : 0;
+        plan->is_ordered |= (space->uses & TS_USE_POLLED) != 0;
+        // Nothing else may touch what the atomics that threads put off will update.
+        plan->is_serial |= plan->duties[i] || (space->uses & TS_USE_UPDATED && can_race(space));
+    }
+    plan->is_serial |= plan->is_ordered || job->threads == 1 || job->programs == 1;
+    return assign_duties(job, plan->is_ordered);
+}
+
+bool ts_plan_next_pass(TsJob *job, bool traces_nans) {
+    TsPlan *plan = &job->plan;
+    if (plan->snapshot)
+        ts_snapshot_restore(plan->snapshot);
+    for (size_t i = 0; plan->screen && i < job->buffers.space_count; i++)
+        plan->is_exact[i] |= ts_is_contested(plan->screen, &job->buffers.spaces[i]);
+    plan->is_serial = true;
+    plan->traces_nans |= traces_nans;
+    return assign_duties(job, true);
+}
+
+void ts_free_plan(TsPlan *plan) {
+    ts_screen_destroy(plan->screen);
+    ts_snapshot_destroy(plan->snapshot);
+    free(plan->duties);
+    free(plan->is_exact);
+    *plan = (TsPlan){0};
+}

@@ -1,0 +1,29 @@
+// Tells a program that waits for another from one that merely loops, and says who waits for ever.
+#ifndef TILESAN_VM_SPINS_H
+#define TILESAN_VM_SPINS_H
+
+#include "vm/reach.h"
+
+void ts_enter_loop(TsTask *task, const TsInstruction *enter);
+// Stops the task if this turn has left everything as an earlier one did.
+void ts_turn_loop(TsTask *task, const TsInstruction *turn);
+// When a program finishes.
+void ts_leave_loops(TsTask *task);
+
+// A poll is an access that bears on when a loop ends.
+void ts_note_poll(TsTask *task, TsStep step, TsTile *seen);
+
+// These two stand round a store or an atomic, and keep the engine's `memory_state`.
+uint64_t ts_begin_write(TsReach *reach);
+void ts_end_write(TsReach *reach, uint64_t begun);
+
+// In deadlocks.c. These allocate, so they must run under the engine's trap.
+
+// What the task last polled in its loop. The place is that of the first lane; it may be NULL.
+TsWait ts_wait_of(TsTask *task, const char **place);
+
+// Of tasks that all wait, in the order in which they started. Unless `is_certain`, or if the
+// finding is silenced, the launch fails. If it keeps going, they finish as soon as they run again.
+void ts_report_deadlock(TsTask *const *tasks, size_t count, TsDeadlock facts);
+
+#endif
