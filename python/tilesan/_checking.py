@@ -53,8 +53,9 @@ def end(session: Session) -> None:
 def checking(**options: Any) -> Iterator[Report]:
     """Check every kernel that the process launches until the block ends.
 
-    The options are those of `tilesan run`: `json`, `strict`, `keep_going`, `threads` and
-    `autotune`. Blocks nest: every open report gets a launch, and the innermost options apply.
+    The options are those of `tilesan run`: `json`, `strict`, `keep_going`, `threads`, `autotune`,
+    `checks`, `schedule` and `resident`. Blocks nest: every open report gets a launch, and the
+    innermost options apply.
     """
     session = Session(Options(**options), Console())
     begin(session)

@@ -61,6 +61,7 @@ def merge(own: str, children: list[ChildReport]) -> Any:
     for child in children:
         document = parse(child.json)
         merged["launches"] += document["launches"]
+        merged["silenced"] += document["silenced"]
         for section, keys in _IDENTITY.items():
             known = {tuple(map(item.get, keys)): item for item in merged[section]}
             for item in document[section]:

@@ -54,7 +54,7 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
         if words[end] == "--":
             return words[:end], words[end:]
         option = _FLAGS.get(words[end])
-        end += 2 if option is not None and "action" not in option.metadata else 1
+        end += 2 if option is not None and option.metadata.get("action") != "store_true" else 1
     return words[:end], words[end:]
 
 

@@ -16,10 +16,15 @@ class Status(enum.IntEnum):
     UNCHECKED = 3
 
 
-THREADS, KEEP_GOING, DENSE = range(3)
+THREADS, KEEP_GOING, DENSE, CHECKS, SCHEDULE, RESIDENT, WARPS, FENCED_ATOMICS = range(8)
+FORWARD, REVERSE = -1, -2
+DEFAULT_WARPS = 4
 LAUNCHES, ERRORS, WARNINGS, ENTRIES = range(4)
 PAD_WITH_NAN, ROUND_TO_TF32 = 1, 2
 FOUND_ERROR, LEFT_UNCHECKED = 86, 87
+
+# An option of a launch, and its value.
+Setting = tuple[int, int]
 
 _PATH = os.path.join(os.path.dirname(__file__), "libtilesan.so")
 try:
@@ -37,6 +42,8 @@ def _bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
 
 
 _free = _bind("free", None, pointer)
+
+kind = _bind("kind", c_char_p, c_size_t)
 
 kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
 kernel_destroy = _bind("kernel_destroy", None, pointer)

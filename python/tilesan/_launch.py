@@ -90,6 +90,8 @@ class Request(NamedTuple):
     kernel: Kernel
     grid: tuple[int, int, int]
     config: bytes
+    # How the kernel would be compiled.
+    settings: tuple[_core.Setting, ...]
     arguments: list[Argument]
     # The storages that an address may point into, besides those of the arguments.
     reachable: Sequence[Storage]
@@ -148,10 +150,8 @@ def _execute(request: Request, memory: Callable[[Storage], int], prints: bool) -
     launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
     try:
         _unfinished[launch] = request.kernel.name, site
-        if options.threads is not None:
-            _core.launch_set(launch, _core.THREADS, options.threads)
-        if options.keep_going:
-            _core.launch_set(launch, _core.KEEP_GOING, 1)
+        for option, value in options.settings + request.settings:
+            _core.launch_set(launch, option, value)
         if os.environ.get("TILESAN_DENSE") == "1":
             _core.launch_set(launch, _core.DENSE, 1)
         _core.launch_describe(launch, request.config or None, *site)

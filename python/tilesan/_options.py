@@ -1,15 +1,33 @@
 """The options of `tilesan run` and `tilesan.checking()`, each declared once."""
 
+import functools
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tilesan import _core, _kinds
+
 _MOST_THREADS = 1024
+_MOST_RESIDENT = 16_384
+_GREATEST_SEED = 2**63 - 1
+_ORDERS = {"forward": _core.FORWARD, "reverse": _core.REVERSE}
 _AUTOTUNE = ("all", "first")
 
 
 def _option(default: Any, help: str, **command_line: Any) -> Any:
     return field(default=default, metadata={"help": help, **command_line})
+
+
+def _schedule_number(schedule: Any) -> int:
+    if isinstance(schedule, str) and schedule in _ORDERS:
+        return _ORDERS[schedule]
+    seed = int(schedule) if isinstance(schedule, str) and schedule.isdecimal() else schedule
+    if type(seed) is int and 0 <= seed <= _GREATEST_SEED:
+        return seed
+    raise ValueError(
+        f"schedule must be 'forward', 'reverse' or a seed from 0 to 2^63 - 1, not {schedule!r}"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +45,21 @@ class Options:
     autotune: str = _option(
         "all", "check every autotune config, or only the first (default: all)", choices=_AUTOTUNE
     )
+    checks: str | Iterable[str] | None = _option(  # noqa: RUF009
+        None,
+        f"look for these kinds, separated by commas: {', '.join(_kinds.KINDS)}, all, or default "
+        "(all but nan); no-KIND and +KIND change the default",
+        metavar="KINDS",
+        action="append",
+    )
+    schedule: str | int = _option(
+        "forward",
+        "start programs in this order: forward (the default), reverse, or shuffled by a seed",
+        metavar="ORDER",
+    )
+    resident: int | None = _option(
+        None, "let N programs be live at once (default: 4224, as on an H100)", metavar="N", type=int
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.json, (str, os.PathLike, type(None))):
@@ -37,8 +70,33 @@ class Options:
         for name in ("strict", "keep_going"):
             if getattr(self, name) not in (True, False):
                 raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        threads = self.threads
-        if threads is not None and not (type(threads) is int and 1 <= threads <= _MOST_THREADS):
-            raise ValueError(f"threads must be from 1 to {_MOST_THREADS}, not {threads!r}")
+        for name, most in (("threads", _MOST_THREADS), ("resident", _MOST_RESIDENT)):
+            count = getattr(self, name)
+            if count is not None and not (type(count) is int and 1 <= count <= most):
+                raise ValueError(f"{name} must be from 1 to {most}, not {count!r}")
         if self.autotune not in _AUTOTUNE:
             raise ValueError(f"autotune must be 'all' or 'first', not {self.autotune!r}")
+        _schedule_number(self.schedule)
+        # An iterator can be read only once, and cannot be sent to a child.
+        kinds = _kinds.DEFAULT if self.checks is None else _kinds.select(self.checks)
+        object.__setattr__(self, "checks", kinds)
+
+    @functools.cached_property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(self.checks or ())
+
+    @functools.cached_property
+    def settings(self) -> tuple[_core.Setting, ...]:
+        """What each launch is told: only what differs from the library's defaults."""
+        values_and_defaults = {
+            _core.THREADS: (self.threads or 0, 0),
+            _core.KEEP_GOING: (int(self.keep_going), 0),
+            _core.CHECKS: (_kinds.bits(self.kinds), _kinds.bits(_kinds.DEFAULT)),
+            _core.SCHEDULE: (_schedule_number(self.schedule), _core.FORWARD),
+            _core.RESIDENT: (self.resident or 0, 0),
+        }
+        return tuple(
+            (option, value)
+            for option, (value, default) in values_and_defaults.items()
+            if value != default
+        )

@@ -34,6 +34,11 @@ class Report:
         return list(self._document().unchecked)
 
     @property
+    def silenced(self) -> int:
+        """How many findings were left out, by an ignore comment or by `checks`."""
+        return int(self._document().silenced)
+
+    @property
     def exit_status(self) -> int:
         """86 for an error (or, if `strict`, a warning), else 87 if a launch was unchecked, or 0."""
         with _session.lock:

@@ -127,8 +127,8 @@ def test_json_is_written_when_an_exception_ends_the_block(tmp_path):
     path = tmp_path / "report.json"
     with pytest.raises(IndexError), tilesan.checking(json=path) as report:
         overrun()
-    expected = {"version": 1, "launches": 1, "findings": report.findings, "unchecked": []}
-    assert json.loads(path.read_text()) == expected
+    expected = {"version": 1, "launches": 1, "silenced": 0, "unchecked": []}
+    assert json.loads(path.read_text()) == {**expected, "findings": report.findings}
     assert list(tmp_path.iterdir()) == [path]
 
 

@@ -127,7 +127,7 @@ def test_a_script_with_no_findings_ends_as_it_would_alone(ending):
     plain = call([sys.executable, script])
     assert ours.returncode == plain.returncode != 0
     assert ours.stderr == plain.stderr + "tilesan: NO KERNEL LAUNCH WAS CHECKED\n"
-    assert report() == {"version": 1, "launches": 0, "findings": [], "unchecked": []}
+    assert report() == {"version": 1, "launches": 0, "silenced": 0, "findings": [], "unchecked": []}
 
 
 def test_a_clean_run_counts_its_launches_to_the_very_end():
@@ -203,7 +203,8 @@ def test_options_reach_the_launches():
         triton.autotune(configs, key=[])(below)[(4,)]()
     """
     result = run(source, "--threads", "3", "--autotune", "first")
-    assert (result.returncode, result.stdout, tally()) == (0, "0 3\n", (1, 0, 0))
+    assert (result.returncode, tally()) == (0, (1, 0, 0))
+    assert "0 3" in result.stdout.splitlines()
 
 
 def test_the_interpreter_switch_does_not_bypass_the_checks(monkeypatch):

@@ -8,13 +8,23 @@ from typing import Any
 import triton
 from triton.compiler import ASTSource, CompiledKernel
 
-from tilesan import _launch, _session
+from tilesan import _core, _launch, _session
 from tilesan._core import encode
 from tilesan._triton import arguments, autotune, config, frontend
 from tilesan._triton.driver import TARGET
 
 _real_compile = triton.compiler.compile
 _MOST_ALONG_Y_OR_Z = 65_535
+# From 3.9 on, the compiler puts a barrier before each release and after each acquire.
+_FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+
+
+def _settings(warps: int) -> tuple[_core.Setting, ...]:
+    """Only what differs from the library's defaults."""
+    settings = [] if warps == _core.DEFAULT_WARPS else [(_core.WARPS, warps)]
+    if _FENCES_ATOMICS:
+        settings.append((_core.FENCED_ATOMICS, 1))
+    return tuple(settings)
 
 
 @functools.cache
@@ -41,6 +51,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         self._parameters = arguments.Parameters(source)
         self._constants = config.declared_constants(source)
         self._config = encode(config.describe(self._constants))
+        self._settings = _settings(operator.index(parsed.num_warps))
         self._imported = _launch.Kernel(self.name, text, frontend.LIBRARY_PATH)
         self._obstacle = None
         if not frontend.is_generic(text):
@@ -103,7 +114,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         if tuned:
             options = {name: str(self._options[name]) for name in tuned if name in self._options}
             label = encode(config.describe(self._constants | options, tuned))
-        _launch.run(_launch.Request(self._imported, grid, label, flat, reachable), trial)
+        request = _launch.Request(self._imported, grid, label, self._settings, flat, reachable)
+        _launch.run(request, trial)
 
 
 def compile(src: Any, target: Any = None, options: Any = None, _env_vars: Any = None) -> Any:

@@ -1,0 +1,56 @@
+"""The kinds of finding, and the lists that choose among them."""
+
+import difflib
+import itertools
+from collections.abc import Iterable
+
+from tilesan import _core
+
+# In the library's order.
+KINDS = tuple(
+    name.decode() for name in itertools.takewhile(bool, map(_core.kind, itertools.count()))
+)
+DEFAULT = frozenset(KINDS) - {"nan"}
+
+_MEANINGS = {kind: frozenset([kind]) for kind in KINDS} | {
+    "all": frozenset(KINDS),
+    "default": DEFAULT,
+}
+
+
+def select(checks: str | Iterable[str]) -> frozenset[str]:
+    """The kinds that a list such as "race,nan" or "no-race,+nan" stands for."""
+    words = _words(checks)
+    chosen = DEFAULT if words[0].startswith(("no-", "+")) else frozenset()
+    for word in words:
+        if word.startswith("no-"):
+            chosen -= _meaning(word.removeprefix("no-"))
+        else:
+            chosen |= _meaning(word.removeprefix("+"))
+    return chosen
+
+
+def bits(kinds: frozenset[str]) -> int:
+    return sum(1 << KINDS.index(kind) for kind in kinds)
+
+
+def _words(checks: str | Iterable[str]) -> list[str]:
+    lists = [checks] if isinstance(checks, str) or not isinstance(checks, Iterable) else [*checks]
+    if not all(isinstance(each, str) for each in lists):
+        raise TypeError(f"checks must be a string or an iterable of strings, not {checks!r}")
+    words = [word.strip() for each in lists for word in each.split(",") if word.strip()]
+    if not words:
+        # As from a shell variable that is unset. Checking nothing would pass every script.
+        raise ValueError("checks must name at least one kind")
+    return words
+
+
+def _meaning(name: str) -> frozenset[str]:
+    if name in _MEANINGS:
+        return _MEANINGS[name]
+    # An abbreviation may be less like its own kind than like a short one.
+    candidates = [each for each in _MEANINGS if name.lower() in each] or list(_MEANINGS)
+    (nearest,) = difflib.get_close_matches(name.lower(), candidates, n=1, cutoff=0)
+    raise ValueError(
+        f"there is no check {name!r}; the nearest is {nearest!r}. The kinds are: {', '.join(KINDS)}"
+    )
