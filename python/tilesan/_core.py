@@ -44,6 +44,7 @@ def _bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
 _free = _bind("free", None, pointer)
 
 kind = _bind("kind", c_char_p, c_size_t)
+poison = _bind("poison", None, pointer, c_size_t)
 
 kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
 kernel_destroy = _bind("kernel_destroy", None, pointer)
@@ -62,6 +63,7 @@ _STORAGE = (pointer, c_size_t, c_uint64)
 _VIEW = (c_size_t, c_char_p, c_size_t, c_size_t, pointer, pointer)
 launch_add_tensor = _bind("launch_add_tensor", None, pointer, c_char_p, *_STORAGE, *_VIEW)
 launch_add_storage = _bind("launch_add_storage", None, pointer, *_STORAGE)
+launch_add_allocation = _bind("launch_add_allocation", None, pointer, pointer, c_char_p, c_uint32)
 launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
 launch_run = _bind("launch_run", c_int, pointer, c_int)
 launch_progress = _bind("launch_progress", c_int64, pointer)

@@ -16,7 +16,7 @@ from tilesan._console import Console
 from tilesan._core import Status, allocated, encode, take_text
 from tilesan._errors import UncheckedKernel, fault
 from tilesan._ledger import Ledger, Refusal, parse
-from tilesan._paths import Site, launch_site, report_name
+from tilesan._paths import Site, report_name, user_site
 
 _SLICE_MILLISECONDS = 50
 _QUIET_SECONDS = 1.0
@@ -64,6 +64,7 @@ class Storage(NamedTuple):
     address: int
     size: int
     on_host: bool
+    allocated_at: Site | None  # if it was poisoned
 
 
 class View(NamedTuple):
@@ -105,7 +106,7 @@ def run(request: Request, trial: Trial | None) -> None:
         request = request._replace(reachable=others)
         storages += others
     if not storages or (trial is None and all([each.on_host for each in storages])):
-        _execute(request, _own_memory, prints=trial is None)
+        _execute(request, storages, _own_memory, prints=trial is None)
         return
 
     from tilesan._torch.mirror import mirrored
@@ -115,12 +116,12 @@ def run(request: Request, trial: Trial | None) -> None:
         for storage in written:
             trial.save(storage)
     with mirrored(storages, written, discard=trial is not None and not trial.in_place) as memory:
-        _execute(request, memory, prints=trial is None)
+        _execute(request, storages, memory, prints=trial is None)
 
 
 def refuse(kernel: str, reason: str) -> NoReturn:
     """Report a launch that cannot be checked, and raise."""
-    _raise(Refusal(kernel, launch_site(), reason), Status.UNCHECKED)
+    _raise(Refusal(kernel, user_site(), reason), Status.UNCHECKED)
 
 
 def abandon_unfinished() -> None:
@@ -144,8 +145,10 @@ def _written(request: Request, storages: list[Storage]) -> list[Storage]:
         _core.launch_destroy(launch)
 
 
-def _execute(request: Request, memory: Callable[[Storage], int], prints: bool) -> None:
-    sessions, site = _session.opened, launch_site()
+def _execute(
+    request: Request, storages: list[Storage], memory: Callable[[Storage], int], prints: bool
+) -> None:
+    sessions, site = _session.opened, user_site()
     options = sessions[-1].options
     launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
     try:
@@ -156,6 +159,9 @@ def _execute(request: Request, memory: Callable[[Storage], int], prints: bool) -
             _core.launch_set(launch, _core.DENSE, 1)
         _core.launch_describe(launch, request.config or None, *site)
         _add_arguments(launch, request, memory)
+        for storage in storages:
+            if (allocated_at := storage.allocated_at) and allocated_at.file:
+                _core.launch_add_allocation(launch, memory(storage), *allocated_at)
         _finish(launch, request, sessions[0].console, prints)
     finally:
         _unfinished.pop(launch, None)

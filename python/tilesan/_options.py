@@ -45,7 +45,7 @@ class Options:
     autotune: str = _option(
         "all", "check every autotune config, or only the first (default: all)", choices=_AUTOTUNE
     )
-    checks: str | Iterable[str] | None = _option(  # noqa: RUF009
+    checks: str | Iterable[str] | None = _option(
         None,
         f"look for these kinds, separated by commas: {', '.join(_kinds.KINDS)}, all, or default "
         "(all but nan); no-KIND and +KIND change the default",

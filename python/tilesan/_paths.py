@@ -38,7 +38,7 @@ def _is_framework(module: str) -> bool:
     return module.partition(".")[0] in ("tilesan", "torch", "triton")
 
 
-def launch_site() -> Site:
+def user_site() -> Site:
     """The innermost line of the stack that is the user's."""
     frame = sys._getframe(1)
     while _is_framework(frame.f_globals.get("__name__") or ""):

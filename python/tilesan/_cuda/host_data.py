@@ -17,6 +17,7 @@ from tilesan._cuda.placement import (
     storage_of,
 )
 from tilesan._patching import replace
+from tilesan._torch import poison
 
 
 def _settle_existing_tensors() -> None:
@@ -27,7 +28,9 @@ def _settle_existing_tensors() -> None:
 
 
 def _storage_to_device(storage: Any, device: Any = None, non_blocking: bool = False) -> Any:
-    return settle_storage(storage.clone(), DEVICE)
+    copy = storage.clone()
+    poison.carry(storage, copy)
+    return settle_storage(copy, DEVICE)
 
 
 def install(undo: ExitStack) -> None:

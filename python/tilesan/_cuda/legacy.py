@@ -7,6 +7,7 @@ import torch
 
 from tilesan._cuda.placement import DEVICE, HOST, place_of, settle
 from tilesan._patching import replace
+from tilesan._torch import empty, poison
 
 _KINDS = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long", "Short")
 
@@ -17,7 +18,8 @@ class TensorType(type):
     def __call__(cls, *args: Any, device: Any = None) -> Any:
         # Cloned because the host's class shares memory with a NumPy array.
         with torch._C.DisableTorchFunction():
-            return settle(getattr(torch, cls.__name__)(*args).clone(), DEVICE)
+            tensor = settle(getattr(torch, cls.__name__)(*args).clone(), DEVICE)
+        return poison.fill_new(tensor) if empty.are_sizes(args) else tensor
 
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, getattr(torch, cls.__name__)) and place_of(value) is not HOST

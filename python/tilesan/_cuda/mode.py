@@ -13,12 +13,14 @@ from tilesan._cuda import custom_ops, operations
 from tilesan._cuda.callers import calling_module, pretence
 from tilesan._cuda.tensors import RULES
 from tilesan._patching import replace
+from tilesan._torch.dynamo import hide_from_dynamo
 
 _depth = torch._C._len_torch_function_stack
 _OPERATOR_TYPES = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
 
 
 class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    @hide_from_dynamo
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
@@ -87,13 +89,6 @@ def _entered() -> Iterator[None]:
             leave()
 
 
-def _hide_from_dynamo() -> None:
-    """After a graph break, Dynamo would compile the handler as if it were the script's code."""
-    frames = torch._C._dynamo.eval_frame
-    skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
-    frames.set_code_exec_strategy(CudaMode.__torch_function__.__code__, skip)
-
-
 def install(undo: ExitStack) -> None:
     real_backward = torch.autograd._engine_run_backward
 
@@ -102,6 +97,5 @@ def install(undo: ExitStack) -> None:
             return real_backward(*args, **kwargs)
 
     replace(undo, torch.autograd, "_engine_run_backward", run_backward)
-    _hide_from_dynamo()
     enter()
     undo.callback(leave)

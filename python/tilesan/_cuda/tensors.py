@@ -20,7 +20,9 @@ from tilesan._cuda.placement import (
     place_named,
     place_of,
     settle,
+    storage_of,
 )
+from tilesan._torch import poison
 
 Tensor = torch.Tensor
 
@@ -50,7 +52,10 @@ def _move(caller: str, tensor: Any, place: Place, *args: Any, **kwargs: Any) -> 
     if place_of(tensor) is not place and caller.partition(".")[0] != "tilesan":
         args, kwargs = args[:2], {**kwargs, "copy": True}
     moved = tensor.to(CPU, *args, **kwargs)
-    return moved if moved is tensor else settle(moved, place)
+    if moved is tensor:
+        return moved
+    poison.carry(storage_of(tensor), storage_of(moved))
+    return settle(moved, place)
 
 
 def _to(caller: str, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import torch
 
 from tilesan import _cuda
-from tilesan._torch import addresses
+from tilesan._torch import addresses, empty
 
 _has_gpu = False
 
@@ -15,6 +15,7 @@ def install(undo: ExitStack) -> None:
     # is_available() would start the driver, which breaks later forks and CUDA_VISIBLE_DEVICES.
     _has_gpu = torch.cuda.device_count() > 0
     addresses.install(undo)
+    empty.install(undo)
     if not _has_gpu:
         undo.callback(_cuda.install())
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from tilesan._launch import Storage, Unsupported
-from tilesan._torch.tensors import Unobserved
+from tilesan._torch.tensors import Unobserved, as_bytes, scratch
 
 Extent = tuple[int, int]
 
@@ -34,11 +34,6 @@ def _overlapping(extents: Iterable[Extent]) -> list[list[Extent]]:
     return groups
 
 
-def _as_bytes(storage: Storage) -> Any:
-    """A tensor over the whole storage, which autograd knows nothing of."""
-    return torch.empty(0, dtype=torch.uint8, device=storage.owner.device).set_(storage.owner)
-
-
 def _copy(storages: dict[Extent, Storage], private: Iterable[Extent]) -> dict[Extent, Any]:
     copies = {}
     wanted = {*private, *(extent for extent, each in storages.items() if not each.on_host)}
@@ -46,10 +41,10 @@ def _copy(storages: dict[Extent, Storage], private: Iterable[Extent]) -> dict[Ex
         if wanted.isdisjoint(group):
             continue
         start, end = group[0][0], max(map(sum, group))
-        block = torch.empty(end - start, dtype=torch.uint8, device="cpu")
+        block = scratch(end - start, dtype=torch.uint8, device="cpu")
         for address, size in group:
             copy = copies[address, size] = block.narrow(0, address - start, size)
-            copy.copy_(_as_bytes(storages[address, size]))
+            copy.copy_(as_bytes(storages[address, size]))
     return copies
 
 
@@ -74,4 +69,4 @@ def mirrored(
         finally:
             with Unobserved():
                 for extent in () if discard else changing.keys() & copies.keys():
-                    _as_bytes(changing[extent]).copy_(copies[extent])
+                    as_bytes(changing[extent]).copy_(copies[extent])

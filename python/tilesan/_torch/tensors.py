@@ -14,6 +14,8 @@ Unobserved = torch._C.DisableTorchFunction
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 _address = torch._C.StorageBase.data_ptr
+# For our own tensors, which need no poison.
+scratch = torch._C._VariableFunctions.empty
 
 
 @functools.cache
@@ -32,23 +34,47 @@ def describe(storage: Any) -> Storage | None:
             address = _address(storage)
     except RuntimeError:
         return None
-    size = storage.nbytes()
-    return Storage(storage, address, size, device == "cpu") if address or not size else None
+    return _at(storage, address, device == "cpu")
+
+
+def _at(owner: Any, address: int, on_host: bool) -> Storage | None:
+    size, site = owner.nbytes(), getattr(owner, "_tilesan_allocated_at", None)
+    return Storage(owner, address, size, on_host, site) if address or not size else None
+
+
+def _behind(tensor: Any) -> Storage | None:
+    owner = tensor.untyped_storage()
+    if type(tensor) in _PLAIN and not torch._is_functional_tensor(tensor):
+        on_host = tensor.is_cpu
+        if on_host or tensor.is_cuda:
+            return _at(owner, _address(owner), on_host)
+    return describe(owner)
+
+
+def storage_of(holder: Any) -> Storage | None:
+    """None unless it is a tensor or a storage, with memory that we can reach."""
+    if not isinstance(holder, Tensor):
+        return describe(holder) if isinstance(holder, torch.UntypedStorage) else None
+    try:
+        with Unobserved():
+            return _behind(holder)
+    except RuntimeError:
+        return None
+
+
+def as_bytes(storage: Storage) -> Any:
+    """A tensor over the whole storage, which autograd knows nothing of."""
+    return scratch(0, dtype=torch.uint8, device=storage.owner.device).set_(storage.owner)
 
 
 def view_of(tensor: Any, name: bytes) -> View:
     with Unobserved():
         try:
-            owner = tensor.untyped_storage()
+            storage = _behind(tensor)
             shape, strides = tensor.shape, tensor.stride()
         except RuntimeError:
             raise _without_memory(tensor, name) from None
-        storage: Storage | None
-        if type(tensor) in _PLAIN and tensor.is_cpu and not torch._is_functional_tensor(tensor):
-            storage = Storage(owner, _address(owner), owner.nbytes(), True)
-        else:
-            storage = describe(owner)
-        if storage is None or (storage.size and not storage.address):
+        if storage is None:
             raise _without_memory(tensor, name)
         width = tensor.element_size()
         offset = tensor.storage_offset() * width
