@@ -13,6 +13,7 @@ import triton
 import triton.language as tl
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.flop_counter import FlopCounterMode
 
 import tilesan
 from tilesan import _core
@@ -81,8 +82,11 @@ def test_other_ways_to_ask(report):
     assert is_poisoned(empty(9))
     assert is_poisoned(torch.empty(9, pin_memory=True))
     assert is_poisoned(torch._C._dynamo.guards._empty_strided_cpu((9,), (1,), torch.float32))
-    with torch.inference_mode():
-        assert is_poisoned(torch.empty(9, device="cuda"))
+    # Compiled code makes its first call under a dispatch mode too.
+    for mode in (torch.inference_mode(), FlopCounterMode(display=False)):
+        with mode:
+            made = torch.empty(9, device="cuda")
+        assert is_poisoned(made)
     if HAS_GPU:
         assert is_poisoned(torch._C._dynamo.guards._empty_strided_cuda((9,), (1,), torch.float32))
     else:
@@ -176,6 +180,17 @@ def test_the_hook_passes_for_the_function(report):
         assert torch.empty(9).is_cuda
     with pytest.raises(TypeError, match=r"empty\(\)"):
         torch.empty("nine")
+
+
+def test_a_subclass_is_still_initialised_by_its_other_bases(report):
+    class Labelled:
+        def __init__(self, data):
+            self.label = data
+
+    class Both(torch.Tensor, Labelled):
+        pass
+
+    assert Both([1, 2]).label == [1, 2]
 
 
 def tripled(x):

@@ -27,3 +27,5 @@ def install(undo: ExitStack) -> None:
             replace(undo, owner, "run", torch.compiler.disable(owner.run))
 
     once_imported(undo, "triton", hide_launches)
+    # A list that Dynamo makes meanwhile lacks the methods that we have replaced.
+    undo.callback(sys.modules["torch._dynamo.trace_rules"].get_tensor_method.cache_clear)

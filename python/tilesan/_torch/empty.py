@@ -89,8 +89,15 @@ def _method(owner: type, name: str, hook: Hook) -> Function:
 
 
 @hide_from_dynamo
-def _new_tensor(*args: Any, **kwargs: Any) -> Any:
-    return _construct(torch._C.TensorBase.__new__, args, kwargs)
+def _initialise(tensor: Any, /, *args: Any, **kwargs: Any) -> None:
+    """For `torch.Tensor(n)`. A hook on `__new__` would stay in Dynamo's tables for good."""
+    if is_dynamo_compiling():
+        return
+    if type(tensor) is torch.Tensor and are_sizes(args):
+        poison.fill_new(tensor)
+    following = super(torch.Tensor, type(tensor)).__init__  # type: ignore[misc, unused-ignore]
+    if following is not object.__init__:
+        following(tensor, *args, **kwargs)
 
 
 @functools.cache
@@ -121,7 +128,7 @@ def install(undo: ExitStack) -> None:
     for (owner, name), hook in _METHODS.items():
         if name not in vars(owner):
             replace(undo, owner, name, _method(owner, name, hook))
-    replace(undo, torch.Tensor, "__new__", staticmethod(_new_tensor))
+    replace(undo, torch.Tensor, "__init__", _initialise)
     guards = torch._C._dynamo.guards
     for name in _FOR_INDUCTOR:
         if hasattr(guards, name):

@@ -26,18 +26,16 @@ _EVEN, _ODD = _pattern()
 
 def is_wanted() -> bool:
     sessions = _session.opened
-    return (
-        bool(sessions)
-        and "uninitialized" in sessions[-1].options.kinds
-        # A tracer would record the filling, and a dispatch mode may hand out memory that is in use.
-        and not (torch._C._len_torch_dispatch_stack() or torch._C._is_tracing())
-    )
+    if not sessions or "uninitialized" not in sessions[-1].options.kinds:
+        return False
+    # torch.jit.trace would record the filling.
+    return not torch._C._is_tracing()
 
 
 def fill_new(tensor: Any) -> Any:
     """Poison a tensor that has just been allocated, and return it."""
     storage = storage_of(tensor) if is_wanted() else None
-    # A torch function mode calls a method's wrapper a second time, from inside the first.
+    # A mode may call a hook again from inside it, or hand back a tensor that it has kept.
     if storage is not None and storage.allocated_at is None:
         fill_from(storage, 0)
     return tensor
@@ -57,7 +55,12 @@ def fill_from(storage: Storage, start: int) -> None:
 
 
 def _fill_on_gpu(storage: Storage, start: int) -> None:
-    with Unobserved(), torch._C._DisableFuncTorch(), torch.cuda.device(storage.owner.device):
+    with (
+        Unobserved(),
+        torch._C._DisableTorchDispatch(),
+        torch._C._DisableFuncTorch(),
+        torch.cuda.device(storage.owner.device),
+    ):
         # Each replay would fill it again.
         if torch.cuda.is_current_stream_capturing():
             return
