@@ -1,7 +1,8 @@
 """Time the workloads under tilesan, beside native PyTorch, and print one table.
 
 With no commit, the installed tilesan is set beside Triton's interpreter. With BASE, that commit is
-built in a temporary folder and set beside NEW, or else beside the installed tilesan.
+built in a temporary folder and set beside NEW, or else beside the installed tilesan. With --memory, the
+table gives the memory that the installed tilesan needs for each launch instead.
 """
 
 import argparse
@@ -19,6 +20,8 @@ from statistics import geometric_mean
 
 ROOT = Path(__file__).resolve().parents[1]
 WORKLOADS = ROOT / "bench" / "triton_workloads.py"
+MEMORY = ROOT / "bench" / "memory.py"
+SIZE = 992  # at a scale of 1
 LIMIT_S = 600
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -36,11 +39,11 @@ class Contender:
     seconds: dict[str, float] = field(default_factory=dict)
     peak_mib: float = 0
 
-    def measure(self, workloads: list[str]) -> None:
+    def measure(self, arguments: list[str]) -> None:
         print(f"running {self.name}, threads: {self.threads}", file=sys.stderr)
         variables = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(self.threads))}
         variables.pop("TRITON_INTERPRET", None)
-        output, peak_mib = run_measured([*self.command, *workloads], variables | self.variables)
+        output, peak_mib = run_measured([*self.command, *arguments], variables | self.variables)
         self.peak_mib = max(self.peak_mib, peak_mib)
         for figures in map(json.loads, output.splitlines()):
             workload = figures["name"]
@@ -77,12 +80,15 @@ def interpreter() -> Contender:
     return Contender("interpreter", 1, command, {"TRITON_INTERPRET": "1"})
 
 
-def tilesan(name: str, folder: Path | None, threads: int) -> Contender:
-    """The tilesan that is in `folder`, or else the installed one."""
+def tilesan(name: str, folder: Path | None, threads: int, script: Path = WORKLOADS) -> Contender:
+    """The tilesan that is in `folder`, or else the installed one, with every check on."""
     scripts = folder / "bin" if folder else Path(sys.executable).parent
-    command: Command = [scripts / "tilesan", "run", "--threads", str(threads), WORKLOADS]
+    command: Command = [scripts / "tilesan", "run", "--threads", str(threads)]
     variables = {"PYTHONPATH": str(folder)} if folder else {}
-    return Contender(name, threads, command, variables)
+    # A commit that has no such option has no check that is off.
+    if "--checks" in run_measured([*command, "--help"], os.environ | variables)[0]:
+        command += ["--checks", "all"]
+    return Contender(name, threads, [*command, script], variables)
 
 
 def resolve(commit: str) -> str:
@@ -138,23 +144,43 @@ def describe_machine() -> str:
 
 
 def compare(
-    builds: list[tuple[str, Path | None]], threads: list[int], workloads: list[str], rounds: int
+    builds: list[tuple[str, Path | None]], threads: list[int], arguments: list[str], rounds: int
 ) -> None:
     groups = [[native(n), *(tilesan(name, at, n) for name, at in builds)] for n in threads]
     # Taking turns spreads the machine's slow moments over all of them.
     for _ in range(rounds):
         for group in groups:
             for contender in group:
-                contender.measure(workloads)
+                contender.measure(arguments)
     if len(builds) == 1:
         # It has one thread, and is too slow to be given more than one turn.
         groups[0].append(interpreter())
-        groups[0][-1].measure(workloads)
+        groups[0][-1].measure(arguments)
     rows = [["", "threads", *groups[0][0].seconds, "geomean", "peak MiB"]]
     for pytorch, *others in groups:
         rows += [time_row(pytorch), *(ratio_row(other, pytorch) for other in others)]
         if len(builds) == 2:
             rows.append(ratio_row(others[1], others[0]))
+    print(f"\n{describe_machine()}\n")
+    print_table(rows)
+
+
+def show_memory(threads: list[int], workloads: list[str], size: int) -> None:
+    if not workloads:
+        listing: Command = [*native(1).command, "--size", "16", "--repeats", "1"]
+        lines = run_measured(listing, dict(os.environ))[0].splitlines()
+        workloads = [json.loads(line)["name"] for line in lines]
+    rows = [["MiB", "threads", *workloads]]
+    for count in threads:
+        command = tilesan("tilesan", None, count, MEMORY).command
+        print(f"running tilesan, threads: {count}", file=sys.stderr)
+        figures = [
+            json.loads(run_measured([*command, workload, str(size)], dict(os.environ))[0])
+            for workload in workloads
+        ]
+        if len(rows) == 1:
+            rows.append(["tensors", "", *(f"{each['tensors_mib']:.0f}" for each in figures)])
+        rows.append(["tilesan", str(count), *(f"{each['growth_mib']:.1f}" for each in figures)])
     print(f"\n{describe_machine()}\n")
     print_table(rows)
 
@@ -172,11 +198,20 @@ def main() -> None:
     parser.add_argument("--rounds", type=positive, default=3, help="the best time counts")
     parser.add_argument("--threads", type=positive, nargs="+", default=[1, 2], metavar="N")
     parser.add_argument("--only", nargs="+", default=[], metavar="WORKLOAD")
+    parser.add_argument("--scale", type=positive, default=1, help="multiplies the workloads' sizes")
+    parser.add_argument("--memory", action="store_true", help="measure memory, not time")
     args = parser.parse_args()
+    size = SIZE * args.scale
+    if args.memory:
+        if args.base:
+            parser.error("--memory measures the installed tilesan, and takes no commit")
+        show_memory(args.threads, args.only, size)
+        return
+    arguments = ["--size", str(size), *args.only]
     commits = [resolve(commit) for commit in (args.base, args.new) if commit]
     with tempfile.TemporaryDirectory() as folder:
         builds = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
-        compare([*builds, ("tilesan", None)][:2], args.threads, args.only, args.rounds)
+        compare([*builds, ("tilesan", None)][:2], args.threads, arguments, args.rounds)
 
 
 if __name__ == "__main__":

@@ -34,14 +34,17 @@ class Site(NamedTuple):
 
 
 @functools.cache
-def _is_framework(module: str) -> bool:
+def _is_framework(module: str | None, path: str) -> bool:
+    if module is None:
+        # Code that torch.compile generates is in no module.
+        return path.startswith("<eval_with_key>") or f"{os.sep}torch{os.sep}_" in path
     return module.partition(".")[0] in ("tilesan", "torch", "triton")
 
 
 def user_site() -> Site:
     """The innermost line of the stack that is the user's."""
     frame = sys._getframe(1)
-    while _is_framework(frame.f_globals.get("__name__") or ""):
+    while _is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename):
         if frame.f_back is None:
             return Site(None, 0)
         frame = frame.f_back

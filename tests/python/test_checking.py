@@ -176,6 +176,7 @@ def test_a_bad_option_is_refused_and_opens_nothing(options, error, complaint):
 def test_the_frameworks_are_left_as_they_were():
     owners = [triton, triton.compiler, triton.testing, triton.JITFunction, triton.runtime.driver]
     owners += [triton.runtime.Autotuner, triton.compiler.CompiledKernel, torch.Tensor, torch.cuda]
+    owners += [torch, torch.UntypedStorage, torch._C._dynamo.guards]
 
     def check():
         with tilesan.checking():

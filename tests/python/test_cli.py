@@ -236,6 +236,9 @@ def test_json_follows_the_scripts_output_on_the_same_stream(to_file):
         ("run --keep script.py", "--keep"),
         ("run --threads 0 script.py", "from 1 to 1024"),
         ("run --threads many script.py", "many"),
+        ("run --checks race --checks deadlok script.py", "the nearest is 'deadlock'"),
+        ("run --schedule -1 script.py", "seed from 0"),
+        ("run --resident 0 script.py", "from 1 to 16384"),
         ("run --autotune best script.py", "invalid choice"),
         ("run --json absent/report.json script.py", "cannot write the report"),
         ("run --json . script.py", "cannot write the report"),
@@ -280,6 +283,33 @@ def test_child_processes_are_checked(method):
     assert (result.returncode, result.stdout, tally()) == (86, "0\n0\n", (3, 1, 0))
     assert report()["findings"][0]["count"] == 2
     assert "error[assertion]" in result.stderr
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_children_get_the_options_and_add_to_the_silenced(method):
+    source = f"""
+        import multiprocessing
+        from tilesan import _core
+
+        @triton.jit
+        def excused(n):
+            tl.device_assert(n < 0)  # tilesan: ignore[assertion]
+
+        def work():
+            told, real = {{}}, _core.launch_set
+            _core.launch_set = lambda *words: (told.update([words[1:]]), real(*words))
+            excused[(1,)](2)
+            print(bin(told[_core.CHECKS]).count("1"), told[_core.SCHEDULE], told[_core.RESIDENT])
+
+        if __name__ == "__main__":
+            excused[(1,)](2)
+            child = multiprocessing.get_context("{method}").Process(target=work)
+            child.start()
+            child.join()
+    """
+    checks = ["--checks", "race,nan", "--checks", "assertion"]
+    result = run(source, *checks, "--schedule", "7", "--resident", "5")
+    assert (result.returncode, result.stdout, report()["silenced"]) == (0, "3 7 5\n", 2)
 
 
 def test_a_fault_crosses_from_a_pool_to_its_caller():

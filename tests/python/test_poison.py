@@ -261,6 +261,19 @@ def test_a_launch_is_told_the_line_of_a_storage_behind_an_address(allocations, r
     assert (None, line) in allocations
 
 
+def test_the_line_is_the_scripts_when_compiled_code_allocates(allocations, report):
+    @torch.library.custom_op("poison_test::blank_like", mutates_args=())
+    def blank_like(x: torch.Tensor) -> torch.Tensor:
+        return torch.empty_like(x)
+
+    blank_like.register_fake(torch.empty_like)
+    blank_like.register_kernel(None, torch.empty_like)  # leaves no frame of ours
+    compiled = torch.compile(lambda x: blank_like(x), backend="aot_eager")
+    blank, line = compiled(torch.ones(8)), here()
+    touch[(1,)](blank, torch.ones(1), 1)
+    assert allocations == [("a_ptr", line)]
+
+
 @pytest.mark.skipif(HAS_GPU, reason="a real move is not watched")
 def test_the_line_follows_a_move(allocations, report):
     blank, line = torch.empty(8), here()
