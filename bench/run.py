@@ -1,8 +1,8 @@
 """Time the workloads under tilesan, beside native PyTorch, and print one table.
 
 With no commit, the installed tilesan is set beside Triton's interpreter. With BASE, that commit is
-built in a temporary folder and set beside NEW, or else beside the installed tilesan. With --memory, the
-table gives the memory that the installed tilesan needs for each launch instead.
+built in a temporary folder and set beside NEW, or else beside the installed tilesan. With --memory,
+the table gives the memory that the installed tilesan needs for each launch instead.
 """
 
 import argparse

@@ -11,6 +11,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from functorch.compile import aot_function, make_boxed_func
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.flop_counter import FlopCounterMode
@@ -262,13 +263,14 @@ def test_a_launch_is_told_the_line_of_a_storage_behind_an_address(allocations, r
 
 
 def test_the_line_is_the_scripts_when_compiled_code_allocates(allocations, report):
-    @torch.library.custom_op("poison_test::blank_like", mutates_args=())
-    def blank_like(x: torch.Tensor) -> torch.Tensor:
-        return torch.empty_like(x)
+    def compiler(graph, inputs):
+        """Like Inductor's code, the result allocates with no frame of the script's."""
+        (node,) = graph.graph.find_nodes(op="call_function", target=torch.ops.aten.neg.default)
+        node.target = torch.empty_like
+        graph.recompile()
+        return make_boxed_func(graph.forward)
 
-    blank_like.register_fake(torch.empty_like)
-    blank_like.register_kernel(None, torch.empty_like)  # leaves no frame of ours
-    compiled = torch.compile(lambda x: blank_like(x), backend="aot_eager")
+    compiled = aot_function(torch.neg, fw_compiler=compiler)
     blank, line = compiled(torch.ones(8)), here()
     touch[(1,)](blank, torch.ones(1), 1)
     assert allocations == [("a_ptr", line)]

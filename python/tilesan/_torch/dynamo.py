@@ -1,5 +1,6 @@
-"""Keeping torch.compile from tracing a launch, and with it all of Triton's Python and ours."""
+"""Keeping torch.compile from tracing our hooks, or a launch and with it all of Triton's Python."""
 
+import functools
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -20,6 +21,22 @@ def hide_from_dynamo(function: _Function) -> _Function:
     return function
 
 
+def _keep_methods_known(undo: ExitStack) -> None:
+    """Dynamo lists Tensor's built-in methods once, and would miss those that our hooks cover."""
+    rules = sys.modules["torch._dynamo.trace_rules"]
+    list_afresh = rules.get_tensor_method.__wrapped__
+
+    @functools.cache
+    def get_tensor_method() -> Any:
+        return list_afresh() | {
+            method
+            for name, method in vars(torch._C.TensorBase).items()
+            if getattr(vars(torch.Tensor).get(name), "__wrapped__", False) is method
+        }
+
+    replace(undo, rules, "get_tensor_method", get_tensor_method)
+
+
 def install(undo: ExitStack) -> None:
     def hide_launches() -> None:
         triton = sys.modules["triton"]
@@ -27,5 +44,4 @@ def install(undo: ExitStack) -> None:
             replace(undo, owner, "run", torch.compiler.disable(owner.run))
 
     once_imported(undo, "triton", hide_launches)
-    # A list that Dynamo makes meanwhile lacks the methods that we have replaced.
-    undo.callback(sys.modules["torch._dynamo.trace_rules"].get_tensor_method.cache_clear)
+    _keep_methods_known(undo)
