@@ -213,6 +213,14 @@ def test_compilers_work_during_a_block_and_after_it():
     check()
 
 
+def test_hooked_methods_work_across_a_graph_break(report):
+    def grow(x):
+        return (x + x.data_ptr() % 2).resize_(8)
+
+    grown = torch.compile(grow, backend="eager")(torch.zeros(4))
+    assert contents(grown) == bytes(16) + poison(16)
+
+
 @triton.jit
 def touch(a_ptr, b_ptr, BLOCK: tl.constexpr):
     tl.store(a_ptr, 1.0)

@@ -10,6 +10,7 @@ import torch
 
 from tilesan._launch import Storage
 from tilesan._patching import replace
+from tilesan._torch.dynamo import hide_from_dynamo
 from tilesan._torch.tensors import Unobserved, describe
 
 _noted: dict[int, weakref.ref[Any]] = {}
@@ -31,6 +32,7 @@ def _note(holder: Any) -> None:
 
 def _noting(real: Any) -> Any:
     @functools.wraps(real)
+    @hide_from_dynamo
     def data_ptr(self: Any) -> Any:
         address = real(self)
         if not torch.compiler.is_dynamo_compiling():
