@@ -82,11 +82,22 @@ static TsTile *read_lanes(TsReach *reach) {
     return job->plan.traces_nans ? ts_trace_loaded_nans(reach, loaded) : loaded;
 }
 
-static TsTile *write_lanes(TsReach *reach, TsTile **value, unsigned duties) {
+// A lane that was refused stores nothing, so its value is not judged.
+static TsTile *mask_of_placed_lanes(const TsReach *reach) {
+    const TsType *type = reach->step.type;
+    TsTile *mask = ts_new_lanes(&reach->task->engine->pool, type->as_i1, type->dims);
+    for (size_t lane = 0; lane < type->lanes; lane++)
+        mask->data[lane] = (char)(reach->places[lane] != NULL);
+    return mask;
+}
+
+static TsTile *write_lanes(TsReach *reach, TsTile **operands, unsigned duties) {
     TsTask *task = reach->task;
+    if (reach->places && task->undefined_reads.count)
+        operands[TS_MASK] = mask_of_placed_lanes(reach);
     TsTile *old_taints = NULL;
     if ((duties & TS_MAY_MEET_POISON && !ts_check_updated(reach, &old_taints)) ||
-        (task->undefined_reads.count && !ts_check_stored(reach, value)) ||
+        (task->undefined_reads.count && !ts_check_stored(reach, &operands[TS_VALUE])) ||
         (ts_checks(task->engine->job, TS_NAN) && !ts_check_for_nans(reach)))
         return NULL;
     uint64_t before = ts_begin_write(reach);
@@ -97,10 +108,8 @@ static TsTile *write_lanes(TsReach *reach, TsTile **value, unsigned duties) {
                 : NULL;
 }
 
-static TsTile *access_no_lane(TsTask *task, TsStep step) {
+static TsTile *load_no_lane(TsTask *task, TsStep step) {
     TsPool *pool = &task->engine->pool;
-    if (step.instruction->op != TS_OP_LOAD)
-        return step.instruction->result ? ts_settled(pool, ts_uniform(pool, step.type, 0)) : NULL;
     TsTile *other = ts_rearranged(pool, step.operands[TS_VALUE], step.type, NULL);
     return ts_checks(task->engine->job, TS_UNINITIALIZED) ? ts_taint_loaded(task, step, other, NULL)
                                                           : other;
@@ -115,8 +124,12 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     step = (TsStep){access, operands[TS_VALUE]->type, operands};
     if (task->undefined_reads.count && !ts_check_addressing(task, step, &operands[TS_MASK]))
         return NULL;
-    if (operands[TS_MASK]->form == TS_UNIFORM && !operands[TS_MASK]->base)
-        return access_no_lane(task, step);
+    if (operands[TS_MASK]->form == TS_UNIFORM && !operands[TS_MASK]->base) {
+        // The barriers round an atomic stay, whatever its mask.
+        if (access->op != TS_OP_ATOMIC && !access->access.acquires)
+            return access->op == TS_OP_LOAD ? load_no_lane(task, step) : NULL;
+        operands[TS_MASK] = ts_copied(&task->engine->pool, operands[TS_MASK]);
+    }
 
     TsReach reach;
     reach.task = task;
@@ -124,10 +137,11 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     unsigned duties = duties_of(job, operands[TS_ORIGIN]);
     if (!ts_judge_reach(&reach, access->op != TS_OP_ATOMIC && !job->is_dense) ||
         (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)) ||
-        ((duties || access->op == TS_OP_ATOMIC) && !ts_check_for_races(&reach, duties)))
+        ((duties || access->op == TS_OP_ATOMIC || access->access.acquires) &&
+         !ts_check_for_races(&reach, duties)))
         return NULL;
-    TsTile *result = access->op == TS_OP_LOAD ? read_lanes(&reach)
-                                              : write_lanes(&reach, &operands[TS_VALUE], duties);
+    TsTile *result =
+        access->op == TS_OP_LOAD ? read_lanes(&reach) : write_lanes(&reach, operands, duties);
     if (result && access->polls)
         ts_note_poll(task, step, result);
     return result;

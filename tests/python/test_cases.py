@@ -1,12 +1,12 @@
 """The scripts in tests/cases: each has a faulty variant, `bug`, and a corrected one, `ok`.
 
-A fault's lines are marked `# fault: KIND`; the marks are model-labelled. A case of a kind that
-tilesan does not look for is here for its `ok` variant, which must raise no false alarm.
+A fault's lines are marked `# fault: KIND`; the marks are model-labelled.
 """
 
 import re
 import runpy
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -15,17 +15,12 @@ import triton
 import tilesan
 
 CASES = sorted((Path(__file__).parents[1] / "cases").glob("*.py"))
-CHECKED_KINDS = {"out-of-bounds", "overflow"}
 HAS_BLOCK_POINTERS = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
 
 
 def marks(case):
     lines = enumerate(case.read_text().splitlines(), 1)
     return {(mark[1], n) for n, line in lines if (mark := re.search(r"# fault: ([a-z-]+)", line))}
-
-
-def kinds(case):
-    return {kind for kind, _ in marks(case)}
 
 
 def run(case, variant, monkeypatch):
@@ -35,25 +30,22 @@ def run(case, variant, monkeypatch):
     runpy.run_path(str(case), run_name="__main__")
 
 
-def test_each_checked_kind_has_a_case():
-    assert set().union(*map(kinds, CASES)) >= CHECKED_KINDS
-
-
-@pytest.mark.parametrize(
-    "case", [case for case in CASES if kinds(case) & CHECKED_KINDS], ids=lambda case: case.stem
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_the_fault_is_found_at_its_line(case, monkeypatch):
-    with tilesan.checking() as report, pytest.raises(tilesan.KernelFault):
+    # A load with no `other` is never more than a warning.
+    severity = "warning" if case.stem == "triton_log_softmax_no_other" else "error"
+    raising = pytest.raises(tilesan.KernelFault) if severity == "error" else nullcontext()
+    with tilesan.checking() as report, raising:
         run(case, "bug", monkeypatch)
-    (error,) = (finding for finding in report.findings if finding.severity == "error")
-    assert Path(error.file).name == case.name
-    assert (error.kind, error.line) in marks(case)
+    (fault,) = (finding for finding in report.findings if finding.severity == severity)
+    assert Path(fault.file).name == case.name
+    assert (fault.kind, fault.line) in marks(case)
     assert len(report.findings) <= 5 and not report.unchecked
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_the_corrected_twin_is_clean(case, monkeypatch):
-    with tilesan.checking() as report:
+    with tilesan.checking(checks="all") as report:
         run(case, "ok", monkeypatch)  # It asserts its own results.
     # This one reads a halo around its view on purpose.
     expected = {("warning", "out-of-view")} if case.stem == "triton_view_past_base" else set()

@@ -35,8 +35,10 @@ def strange(n):
 
 @triton.jit
 def endless(n):
-    while n > 0:
-        n = n | 2
+    total = n.to(tl.int64)
+    for _ in range(2**62):
+        total += 1
+    tl.device_assert(total > 0)
 
 @triton.jit
 def fill(ptr, N: tl.constexpr):

@@ -44,6 +44,18 @@ def assert_sentinels_intact(canvases):
         np.testing.assert_array_equal(canvas[outside], storage.canvas[outside], str(storage))
 
 
+def check_with_every_kind(function, launch, keep_going):
+    """The model knows only bounds, but the modes must agree on the rest too, even in a race."""
+    first, *others = (
+        run(function, launch, dense=dense, keep_going=keep_going, threads=threads, checks="all")
+        for dense, threads in [(False, 1), (True, 1), (False, 3)]
+    )
+    for other in others:
+        assert other.findings == first.findings, "with every check on, the modes differ"
+        if not first.refused:
+            assert_same_bytes(launch, other.canvases, first.canvases)
+
+
 def check_launch(kernel, function, launch, keep_going):
     """Returns the launch's worst verdict."""
     lazy = run(function, launch, dense=False, keep_going=keep_going, threads=1)
@@ -51,6 +63,7 @@ def check_launch(kernel, function, launch, keep_going):
     assert lazy.findings == dense.findings, "lazy and dense tiles differ"
     assert_same_bytes(launch, lazy.canvases, dense.canvases)
     assert_sentinels_intact(lazy.canvases)
+    check_with_every_kind(function, launch, keep_going)
 
     model = kernel.model(launch, keep_going)
     if model.has_race():

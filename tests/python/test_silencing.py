@@ -137,7 +137,6 @@ def test_an_unselected_overrun_is_still_dropped_and_is_counted(check):
     assert (outcome(report), memory) == (([], 1), [2, 1, 1, 1, 1, 1, 0, 0])
 
 
-@pytest.mark.xfail(strict=True, reason="an access is given its kind before the checks are applied")
 @pytest.mark.parametrize(
     ("body", "size", "kind"),
     [

@@ -11,7 +11,7 @@ import torch
 
 import tilesan
 
-from .memory import Finding
+from .memory import WORST_FIRST, Finding
 
 
 @dataclass
@@ -36,7 +36,7 @@ def _aligned_copy(canvas):
     return copy
 
 
-def run(function, launch, *, dense, keep_going, threads):
+def run(function, launch, *, dense, keep_going, threads, checks=WORST_FIRST):
     canvases = {storage: _aligned_copy(storage.canvas) for storage in launch.storages}
     storages = {
         storage: torch.from_numpy(canvas[storage.start : storage.end]).untyped_storage()
@@ -53,7 +53,7 @@ def run(function, launch, *, dense, keep_going, threads):
     refused = True
     with (
         mock.patch.dict(os.environ, TILESAN_DENSE=str(int(dense))),
-        tilesan.checking(keep_going=keep_going, threads=threads) as report,
+        tilesan.checking(keep_going=keep_going, threads=threads, checks=checks) as report,
         suppress(tilesan.KernelFault),
     ):
         function[launch.grid](**tensors, **launch.scalars)
