@@ -33,6 +33,8 @@ typedef struct {
     const TsMlirOp *first, *second;
 } TsSplitAtomic;
 
+typedef struct TsValueHints TsValueHints;
+
 typedef struct {
     TsBuilder *builder;
     TsArena *arena;
@@ -40,6 +42,7 @@ typedef struct {
     TsTable rules, functions, sources;
     TsValue *values;             // by their ids
     const TsMlirOp **producers;  // likewise
+    TsValueHints **hints;        // likewise; NULL for a value that has none
     const TsLocation *call_site; // of the function being inlined
     const TsMlirOp *op;          // being translated
     TsMlirOp *const *following;  // the rest of its block
@@ -47,6 +50,7 @@ typedef struct {
     TsSplitAtomic split_atomic;
     int depth;
     size_t op_count;
+    uint32_t hint_count;
 } TsImporter;
 
 typedef struct {
@@ -74,6 +78,14 @@ TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value);
 
 // Runs a function's or a combiner's body, which may have several exits, and gives its results.
 TsValue ts_inline_region(TsImporter *importer, const TsMlirRegion *region, TsValue arguments);
+
+// triton_hints.c
+
+// Of an operation that has just been translated, into the registers from `first_new` on.
+void ts_import_hints(TsImporter *importer, const TsMlirOp *op, const TsMlirBlock *block,
+                     TsReg first_new);
+// `arguments` are the registers of the kernel's own function.
+void ts_import_specialisations(TsImporter *importer, const TsMlirOp *function, TsValue arguments);
 
 // triton_memory.c: accesses of any element, whether numbers, truth values or pointers.
 

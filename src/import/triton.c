@@ -63,7 +63,9 @@ const TsMlirOp *ts_import_block(TsImporter *importer, const TsMlirBlock *block) 
             ts_raise(trap, "the operation `%s` is not supported", op->name);
         importer->following = &block->ops.items[i + 1];
         importer->following_count = last - i;
+        TsReg first_new = (TsReg)importer->builder->kernel->registers.count;
         rule->translate(importer, op, rule->variant);
+        ts_import_hints(importer, op, block, first_new);
     }
     importer->depth--;
     ts_enter_op(importer, block->ops.items[last]);
@@ -125,6 +127,7 @@ void ts_import_triton(TsBuilder *builder, const TsMlirModule *module, TsLibraryP
                            .libraries = libraries,
                            .values = TS_NEW(arena, TsValue, module->value_count),
                            .producers = TS_NEW(arena, const TsMlirOp *, module->value_count),
+                           .hints = TS_NEW(arena, TsValueHints *, module->value_count),
                            .op = module->root};
     index_rules(&importer);
     const TsMlirOp *function = find_kernel(&importer, module->root);
@@ -132,5 +135,7 @@ void ts_import_triton(TsBuilder *builder, const TsMlirModule *module, TsLibraryP
     builder->kernel->name = ts_string_attribute(&importer, function, "sym_name");
     builder->kernel->location = builder->location;
     const TsMlirRegion *body = ts_region(&importer, function, 0);
-    ts_inline_region(&importer, body, declare_parameters(&importer, &body->blocks.items[0]));
+    TsValue arguments = declare_parameters(&importer, &body->blocks.items[0]);
+    ts_import_specialisations(&importer, function, arguments);
+    ts_inline_region(&importer, body, arguments);
 }

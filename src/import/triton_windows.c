@@ -43,6 +43,27 @@ static TsValue moved(TsImporter *importer, TsValue window, const TsMlirOp *op, s
     return result;
 }
 
+// Whether it is aligned is judged where it is used, and blamed on where it was made.
+static void promise_alignment(TsImporter *importer, TsPromiseKind kind, TsValue window,
+                              const TsMlirType *element, TsReg column) {
+    size_t rank = (window.count - TS_PART_AXES) / 3;
+    TsReg operands[TS_OUTER_AXES + 2 * TS_MAX_RANK] = {window.regs[TS_PART_ORIGIN],
+                                                       window.regs[TS_PART_OFFSET], column};
+    uint8_t count = TS_OUTER_AXES;
+    for (size_t axis = 0; axis + 1 < rank; axis++) {
+        operands[count++] = window.regs[TS_PART_AXES + axis];
+        operands[count++] = window.regs[TS_PART_AXES + rank + axis];
+    }
+    TsPromise *promise = TS_NEW(importer->arena, TsPromise, 1);
+    *promise = (TsPromise){.kind = kind,
+                           .element_bytes = ts_element_bytes(importer, element),
+                           .is_quiet = kind == TS_DESCRIPTOR_MADE};
+    ts_emit(
+        importer->builder, NULL,
+        (TsInstruction){
+            .op = TS_OP_PROMISE, .promise = promise, .operands = operands, .operand_count = count});
+}
+
 static void make(TsImporter *importer, const TsMlirOp *op, int has_position) {
     TsBuilder *builder = importer->builder;
     int rank = ts_result_type(importer, op, 0).tile->rank;
@@ -57,6 +78,9 @@ static void make(TsImporter *importer, const TsMlirOp *op, int has_position) {
         parts[TS_PART_AXES + i] = ts_number(importer, op, 1 + i);
     TsValue window = ts_make_window(importer, parts, rank);
     ts_give_all(importer, op, has_position ? moved(importer, window, op, 1 + fields) : window);
+    if (!has_position)
+        promise_alignment(importer, TS_DESCRIPTOR_MADE, window, base.element,
+                          ts_constant(builder, ts_scalar_type(builder, TS_I32), 0));
 }
 
 static void advance(TsImporter *importer, const TsMlirOp *op, int variant) {
@@ -173,6 +197,10 @@ static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, Addressi
                               size_t first) {
     TsBuilder *builder = importer->builder;
     TsValue parts = window_operand(importer, op);
+    TsValueType type = ts_operand_type(importer, op, 0);
+    size_t column = addressing == BY_BLOCK ? first + (size_t)type.tile->rank - 1 : 2;
+    promise_alignment(importer, TS_DESCRIPTOR_USED, parts, type.element,
+                      ts_number(importer, op, column));
     if (addressing == BY_BLOCK)
         return open_window(importer, op, moved(importer, parts, op, first));
     Window window = open_window(importer, op, parts);

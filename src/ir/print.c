@@ -17,6 +17,15 @@ static const char *const atomic_names[TS_ATOMIC_COUNT] = {
     [TS_ATOMIC_CAS] = "cas",
 };
 
+const char *ts_promise_name(TsPromiseKind kind) {
+    static const char *const names[] = {
+        [TS_MAX_CONSTANCY] = "max_constancy",     [TS_MAX_CONTIGUOUS] = "max_contiguous",
+        [TS_MULTIPLE_OF] = "multiple_of",         [TS_SPECIALISED] = "specialised",
+        [TS_DESCRIPTOR_MADE] = "descriptor_made", [TS_DESCRIPTOR_USED] = "descriptor_used",
+    };
+    return names[kind];
+}
+
 static void print_type(TsText *text, const TsType *type) {
     ts_text_add(text, "%s", ts_scalars[type->scalar].name);
     for (int i = 0; i < type->rank; i++)
@@ -52,6 +61,9 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
         break;
     case TS_OP_LIBDEVICE: ts_text_add(text, " %s", instruction->function->symbol); break;
     case TS_OP_ATOMIC: ts_text_add(text, " %s", atomic_names[instruction->access.atomic]); break;
+    case TS_OP_PROMISE:
+        ts_text_add(text, " %s", ts_promise_name(instruction->promise->kind));
+        break;
     case TS_OP_PRINT:
     case TS_OP_ASSERT:
         ts_text_add(text, " ");
@@ -77,6 +89,9 @@ static void print_instruction(TsText *text, const TsKernel *kernel,
         ts_text_add(text, " %%%u%s", instruction->operands[i],
                     instruction->last_uses >> i & 1 ? "!" : "");
     print_attributes(text, instruction, result);
+    if (ts_ops[instruction->op].form == TS_FORM_ACCESS && instruction->access.vectors.lanes)
+        ts_text_add(text, " (vectors of %d along axis %d)", instruction->access.vectors.lanes,
+                    instruction->access.vectors.axis);
     ts_text_add(text, "%s%s%s\n", instruction->is_unused ? " (unused)" : "",
                 instruction->polls ? " (polls)" : "",
                 instruction->tracks_wraps ? " (tracked)" : "");

@@ -189,6 +189,21 @@ static bool access_is_valid(const Typed *typed) {
            operands_are(typed, TS_VALUE, value) && (!typed->result || typed->result == value);
 }
 
+static bool promise_is_valid(const Typed *typed) {
+    const TsPromise *promise = typed->instruction->promise;
+    const TsType *const *operands = typed->operands;
+    int count = typed->instruction->operand_count;
+    if (ts_is_hint(promise))
+        return count == TS_MASK + 1 && !ts_is_float(operands[TS_OFFSET]->scalar) &&
+               is_tile_like(operands[TS_ORIGIN], TS_I32, operands[TS_OFFSET]) &&
+               is_tile_like(operands[TS_MASK], TS_I1, operands[TS_OFFSET]);
+    bool holds = promise->kind == TS_SPECIALISED ||
+                 (count >= TS_OUTER_AXES && (count - TS_OUTER_AXES) % 2 == 0);
+    for (int i = 0; i < count; i++)
+        holds &= is_integer(operands[i]) && operands[i]->rank == 0;
+    return holds;
+}
+
 static bool is_valid(const Typed *typed) {
     const TsInstruction *instruction = typed->instruction;
     const TsType *a = typed->operands[0];
@@ -202,6 +217,8 @@ static bool is_valid(const Typed *typed) {
                is_tile_like(typed->result, takes_origin ? TS_I64 : TS_I32, a);
     case TS_FORM_ACCESS: return access_is_valid(typed);
     case TS_FORM_EFFECT:
+        if (instruction->op == TS_OP_PROMISE)
+            return promise_is_valid(typed);
         return instruction->op == TS_OP_PRINT ? instruction->operand_count <= 1
                                               : a->scalar == TS_I1;
     case TS_FORM_CONTROL: return instruction->op != TS_OP_JUMP_UNLESS || is_scalar(a, TS_I1);

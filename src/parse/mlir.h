@@ -18,17 +18,20 @@ typedef struct TsMlirType {
 
 typedef enum {
     TS_MLIR_UNIT,
-    TS_MLIR_NUMBER, // `text` is its spelling; `true` and `false` are "1" and "0"
-    TS_MLIR_STRING, // also a symbol, without its `@`
-    TS_MLIR_LIST,   // `[...]`, `array<...>` or `dense<...>`
+    TS_MLIR_NUMBER,     // `text` is its spelling; `true` and `false` are "1" and "0"
+    TS_MLIR_STRING,     // also a symbol, without its `@`
+    TS_MLIR_LIST,       // `[...]`, `array<...>` or `dense<...>`
+    TS_MLIR_DICTIONARY, // its items have names
     TS_MLIR_OTHER,
 } TsMlirAttributeKind;
+
+typedef TS_LIST(struct TsMlirAttribute) TsMlirAttributes;
 
 typedef struct TsMlirAttribute {
     const char *name;
     TsMlirAttributeKind kind;
     const char *text;
-    TS_LIST(struct TsMlirAttribute) items;
+    TsMlirAttributes items;
 } TsMlirAttribute;
 
 typedef struct TsMlirLocation {
@@ -71,7 +74,7 @@ struct TsMlirOp {
     TS_LIST(TsMlirValue) results;
     TS_LIST(TsMlirUse) operands;
     TS_LIST(TsMlirSuccessor) successors;
-    TS_LIST(TsMlirAttribute) attributes; // properties too
+    TsMlirAttributes attributes; // properties too
     TS_LIST(TsMlirRegion) regions;
     TsMlirLocation location;
 };
@@ -84,7 +87,8 @@ typedef struct {
 // Raises the arena's trap, with the line of the text, if that is malformed.
 TsMlirModule ts_mlir_parse(TsArena *arena, const char *text, size_t length);
 
-// NULL if the operation has none of that name.
+// Each gives NULL if there is none of that name.
+const TsMlirAttribute *ts_mlir_entry(const TsMlirAttributes *dictionary, const char *name);
 const TsMlirAttribute *ts_mlir_attribute(const TsMlirOp *op, const char *name);
 
 #endif

@@ -90,6 +90,20 @@ static TsMlirAttribute parse_list(Parser *parser, const char *close) {
     return list;
 }
 
+// dictionary := '{' (key ('=' attribute)? (',' ...)*)? '}'
+static void parse_dictionary(Parser *parser, TsMlirAttributes *entries) {
+    require(parser, "{");
+    for (bool first = true; more(parser, "}", &first);) {
+        TsScanner *scanner = &parser->scanner;
+        const char *name = peek(parser) == '"' ? ts_scan_string(scanner) : ts_scan_name(scanner);
+        TsMlirAttribute attribute = {.kind = TS_MLIR_UNIT};
+        if (accept(parser, "="))
+            attribute = parse_attribute(parser);
+        attribute.name = name;
+        TS_PUSH(parser->arena, *entries, attribute);
+    }
+}
+
 // word := 'true' | 'false' | 'array' '<' type (':' list)? '>' | 'dense' '<' list '>'
 //       | name ('<' anything '>' | '(' anything ')')?
 static TsMlirAttribute parse_word(Parser *parser) {
@@ -108,7 +122,7 @@ static TsMlirAttribute parse_word(Parser *parser) {
     return (TsMlirAttribute){.kind = TS_MLIR_OTHER, .text = word};
 }
 
-// attribute := (string | '@' symbol | number | '[' list ']' | '{' anything '}'
+// attribute := (string | '@' symbol | number | '[' list ']' | dictionary
 //               | types '->' types | word) (':' type)?
 static TsMlirAttribute parse_attribute(Parser *parser) {
     descend(parser);
@@ -121,8 +135,9 @@ static TsMlirAttribute parse_attribute(Parser *parser) {
         attribute = (TsMlirAttribute){.kind = TS_MLIR_NUMBER, .text = ts_scan_number(scanner)};
     } else if (accept(parser, "[")) {
         attribute = parse_list(parser, "]");
-    } else if (accept(parser, "{")) {
-        ts_scan_to_close(scanner);
+    } else if (peek(parser) == '{') {
+        attribute.kind = TS_MLIR_DICTIONARY;
+        parse_dictionary(parser, &attribute.items);
     } else if (peek(parser) == '(') {
         parse_types(parser);
         require(parser, "->");
@@ -134,20 +149,6 @@ static TsMlirAttribute parse_attribute(Parser *parser) {
         parse_type(parser);
     parser->depth--;
     return attribute;
-}
-
-// dictionary := '{' (key ('=' attribute)? (',' ...)*)? '}'
-static void parse_dictionary(Parser *parser, TsMlirOp *op) {
-    require(parser, "{");
-    for (bool first = true; more(parser, "}", &first);) {
-        TsScanner *scanner = &parser->scanner;
-        const char *name = peek(parser) == '"' ? ts_scan_string(scanner) : ts_scan_name(scanner);
-        TsMlirAttribute attribute = {.kind = TS_MLIR_UNIT};
-        if (accept(parser, "="))
-            attribute = parse_attribute(parser);
-        attribute.name = name;
-        TS_PUSH(parser->arena, op->attributes, attribute);
-    }
 }
 
 static TsMlirLocation *location_alias(Parser *parser, const char *name) {
@@ -266,14 +267,14 @@ static TsMlirOp *parse_op(Parser *parser) {
             TS_PUSH(parser->arena, op->successors,
                     (TsMlirSuccessor){.name = ts_scan_name(scanner)});
     if (accept(parser, "<")) {
-        parse_dictionary(parser, op);
+        parse_dictionary(parser, &op->attributes);
         require(parser, ">");
     }
     if (accept(parser, "("))
         for (bool first = true; more(parser, ")", &first);)
             TS_PUSH(parser->arena, op->regions, parse_region(parser));
     if (peek(parser) == '{')
-        parse_dictionary(parser, op);
+        parse_dictionary(parser, &op->attributes);
     require(parser, ":");
     TypeList operand_types = parse_types(parser);
     require(parser, "->");
@@ -378,9 +379,13 @@ TsMlirModule ts_mlir_parse(TsArena *arena, const char *text, size_t length) {
     return (TsMlirModule){.root = root, .value_count = parser.value_count};
 }
 
-const TsMlirAttribute *ts_mlir_attribute(const TsMlirOp *op, const char *name) {
-    for (size_t i = 0; i < op->attributes.count; i++)
-        if (strcmp(op->attributes.items[i].name, name) == 0)
-            return &op->attributes.items[i];
+const TsMlirAttribute *ts_mlir_entry(const TsMlirAttributes *dictionary, const char *name) {
+    for (size_t i = 0; i < dictionary->count; i++)
+        if (strcmp(dictionary->items[i].name, name) == 0)
+            return &dictionary->items[i];
     return NULL;
+}
+
+const TsMlirAttribute *ts_mlir_attribute(const TsMlirOp *op, const char *name) {
+    return ts_mlir_entry(&op->attributes, name);
 }
