@@ -41,6 +41,9 @@ static int32_t promised_number(TsImporter *importer, const TsMlirAttribute *attr
 }
 
 static const int32_t *numbers_of(TsImporter *importer, const TsMlirAttribute *attribute, int rank) {
+    // `dense<16>` stands for all axes; `dense<[1, 16]>` is a list in a list.
+    if (attribute->items.count == 1 && attribute->items.items[0].kind == TS_MLIR_LIST)
+        attribute = &attribute->items.items[0];
     size_t count = rank ? (size_t)rank : 1, given = attribute->items.count;
     if (attribute->kind == TS_MLIR_LIST && given != 1 && given != count)
         ts_malformed(importer, "has a hint of the wrong length");
