@@ -173,6 +173,10 @@ static bool fold(Operation operation, TsBelief *result) {
         *result = known(operation.type, (int64_t)(left + right * scale));
     else if (op == TS_OP_MUL && ((a->is_known && b->is_known) || is(a, 0) || is(b, 0)))
         *result = known(operation.type, (int64_t)(left * right));
+    else if (((op == TS_OP_SREM || op == TS_OP_UREM) && is(b, 1)) || (op == TS_OP_SUB && a == b))
+        *result = known(operation.type, 0);
+    else if (a == b && op >= TS_OP_SMIN && op <= TS_OP_UMAX)
+        *result = *a;
     else if (is(b, 0) && (adds || (op >= TS_OP_OR && op <= TS_OP_ASHR)))
         *result = *a;
     else if (is(b, 1) && (op == TS_OP_MUL || op == TS_OP_SDIV || op == TS_OP_UDIV))
