@@ -69,6 +69,48 @@ static bool holds_of_sum(const Claim *claim, const TsTile *origin, const TsTile 
     return holds;
 }
 
+// The lanes of a row at which a run starts may have none of `value_bits`, nor may their indices
+// have any of `index_bits`.
+#define DEFINE_ROW_HOLDS(name, type)                                                         \
+    static bool name(const type *row, uint32_t size, type step, type shift, type value_bits, \
+                     uint32_t index_bits) {                                                  \
+        type bad = (row[0] + shift) & value_bits;                                            \
+        for (uint32_t i = 1; i < size; i++)                                                  \
+            bad |= -(type)(row[i] - row[i - 1] != step) &                                    \
+                   (((row[i] + shift) & value_bits) | (i & index_bits));                     \
+        return !bad;                                                                         \
+    }
+
+DEFINE_ROW_HOLDS(row_of_32_holds, uint32_t)
+DEFINE_ROW_HOLDS(row_of_64_holds, uint64_t)
+
+// One quick pass, for the usual hints on lanes in memory. False means as little as above.
+static bool holds_of_rows(TsPool *pool, const Claim *claim, const TsTile *origin, TsTile *tile) {
+    bool is_pointer = claim->hint->element_bytes, is_multiple = claim->hint->kind == TS_MULTIPLE_OF;
+    if (tile->form != TS_STRIDED || !tile->rank || tile->type->bytes < 4 ||
+        (is_pointer && origin->form != TS_UNIFORM))
+        return false;
+    uint32_t bits = 0, size = (uint32_t)tile->type->dims[tile->rank - 1];
+    for (int axis = 0; axis < tile->rank; axis++) {
+        uint32_t number = (uint32_t)number_along(claim, axis);
+        if (number & (number - 1) || (!is_multiple && number > 1 && axis < tile->rank - 1))
+            return false;
+        bits |= number - 1;
+    }
+    uint32_t shift =
+        is_pointer ? (uint32_t)ts_address_bits(ts_buffer(claim->buffers, origin->base), 0) : 0;
+    uint32_t step = (uint32_t)claim->step, of_values = is_multiple ? bits : 0,
+             of_indices = bits - of_values;
+    const void *lanes = ts_packed(pool, tile)->data;
+    bool holds = true;
+    for (size_t first = 0; holds && first < tile->type->lanes; first += size)
+        holds = tile->type->bytes == 4 ? row_of_32_holds((const uint32_t *)lanes + first, size,
+                                                         step, shift, of_values, of_indices)
+                                       : row_of_64_holds((const uint64_t *)lanes + first, size,
+                                                         step, shift, of_values, of_indices);
+    return holds;
+}
+
 // Packed, with pointers as their addresses.
 typedef struct {
     const int32_t *origins; // NULL for integers
@@ -176,7 +218,8 @@ TsBreach ts_judge_hint(TsPool *pool, const TsBuffers *buffers, TsStep step) {
     int element = hint->element_bytes ? hint->element_bytes : 1;
     Claim claim = {hint, buffers, type, type->rank ? type->rank : 1,
                    hint->kind == TS_MAX_CONSTANCY ? 0 : element};
-    if (holds_of_sum(&claim, step.operands[TS_ORIGIN], step.operands[TS_OFFSET]))
+    TsTile *origin = step.operands[TS_ORIGIN], *tile = step.operands[TS_OFFSET];
+    if (holds_of_sum(&claim, origin, tile) || holds_of_rows(pool, &claim, origin, tile))
         return (TsBreach){0};
     Lanes lanes = lanes_of(pool, &claim, step);
     uint8_t *marks = memset(ts_scratch(pool, type->lanes)->data, 0, type->lanes);

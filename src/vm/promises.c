@@ -4,10 +4,10 @@
 #include "check/superseded.h"
 
 static TsFinding finding_of(const TsJob *job, const TsInstruction *promise, TsBreach breach) {
+    TsReg subject = promise->operands[ts_is_hint(promise->promise) ? TS_OFFSET : 0];
     return (TsFinding){.kind = TS_MISALIGNED,
                        .instruction = promise,
-                       .tile =
-                           ts_type_of(job->kernel, promise->operands[ts_is_hint(promise->promise)]),
+                       .tile = ts_type_of(job->kernel, subject),
                        .lane = breach.lane,
                        .lanes = breach.lanes,
                        .misalignment.breach = breach};

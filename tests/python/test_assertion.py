@@ -4,10 +4,10 @@ import pytest
 import torch
 import triton
 import triton.language as tl
-from access_fixtures import hooks, tile_form  # noqa: F401
 
 import tilesan
 
+pytest_plugins = ["access_fixtures"]
 pytestmark = pytest.mark.usefixtures("tile_form")
 
 

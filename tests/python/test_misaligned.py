@@ -2,15 +2,16 @@
 
 import re
 
+import numpy as np
 import pytest
 import torch
 import triton
 import triton.language as tl
-from access_fixtures import hooks, how, sink, tile_form  # noqa: F401
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import tilesan
 
+pytest_plugins = ["access_fixtures"]
 pytestmark = pytest.mark.usefixtures("tile_form")
 
 HAS_BLOCK_POINTERS = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
@@ -451,3 +452,50 @@ def test_the_vectors_are_those_of_the_real_compiler(dtype, n, warps, sink):
     for shift in (1, 2, 4, 8):
         expected = ERROR if shift % lanes else WARNING
         assert verdict(row, x, sink, 256 + shift, n, "store", grid=2, num_warps=warps) == expected
+
+
+# Against NumPy
+
+
+@triton.jit
+def any_hint(out, rows, columns, lanes, KIND: tl.constexpr, HINT: tl.constexpr, SUM: tl.constexpr):
+    i, j = tl.arange(0, 4)[:, None], tl.arange(0, 8)[None, :]
+    tile = tl.load(rows + i) + tl.load(columns + j) if SUM else tl.load(lanes + i * 8 + j)
+    if KIND == "multiple_of":
+        tile = tl.multiple_of(tile, [HINT[0], HINT[1]])
+    elif KIND == "max_contiguous":
+        tile = tl.max_contiguous(tile, [HINT[0], HINT[1]])
+    else:
+        tile = tl.max_constancy(tile, [HINT[0], HINT[1]])
+    tl.store(out + i * 8 + j, tile)
+
+
+def holds(kind, hint, tile):
+    step = 0 if kind == "max_constancy" else 1
+    follows = [np.diff(tile, axis=axis, prepend=1000) == step for axis in (0, 1)]
+    if kind == "multiple_of":
+        return not any((tile[~follows[0] & ~follows[1]] % number).any() for number in hint)
+    return all((follows[a] | (np.indices(tile.shape)[a] % hint[a] == 0)).all() for a in (0, 1))
+
+
+@pytest.mark.parametrize("hint", [(1, 4), (2, 1), (4, 2), (1, 3)])
+@pytest.mark.parametrize("kind", ["multiple_of", "max_contiguous", "max_constancy"])
+def test_every_form_of_tile_is_judged_alike(kind, hint, x):
+    random, seen = np.random.default_rng(0), set()
+
+    def runs(size):
+        length = random.choice([1, 2, 3, 4])
+        starts = random.integers(-3, 4, size) * random.choice([0, 1, 12, 12])
+        return starts.repeat(length)[:size] + np.arange(size) % length * random.integers(2)
+
+    for trial in range(60):
+        rows, columns, is_sum = runs(4), runs(8), trial % 2 == 0
+        tile = rows[:, None] + columns
+        if not is_sum:
+            tile.flat[random.integers(32)] += random.integers(2)
+        dtype = torch.int32 if trial % 4 < 2 else torch.int64
+        tensors = [torch.tensor(array, dtype=dtype) for array in (rows, columns, tile)]
+        expected = SILENT if holds(kind, hint, tile) else WARNING
+        assert verdict(any_hint, x, *tensors, kind, hint, is_sum) == expected, tile
+        seen.add(len(expected))
+    assert seen == {0, 1}
