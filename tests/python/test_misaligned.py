@@ -323,10 +323,10 @@ def test_a_run_that_the_compiler_cannot_see_excuses_nothing(second, expected, x,
 
 
 @triton.jit
-def grouped(out, size, HINT: tl.constexpr):
+def grouped(out, size, DOWN: tl.constexpr, ALONG: tl.constexpr):
     lanes = tl.arange(0, 4)[:, None] * 100 + (tl.arange(0, 16) // size)[None, :]
     where = tl.arange(0, 4)[:, None] * 16 + tl.arange(0, 16)[None, :]
-    tl.store(out + where, tl.max_constancy(lanes, [HINT[0], HINT[1]]))
+    tl.store(out + where, tl.max_constancy(lanes, [DOWN, ALONG]))
 
 
 @pytest.mark.parametrize(
@@ -334,7 +334,7 @@ def grouped(out, size, HINT: tl.constexpr):
     [(4, (1, 4), None), (8, (1, 4), None), (6, (1, 4), (0, 6)), (4, (2, 4), (1, 0))],
 )
 def test_constancy_is_judged_along_each_axis(size, hint, bad, x):
-    found = findings(grouped, x, size, hint)
+    found = findings(grouped, x, size, *hint)
     assert [(f.severity, tuple(f.lane)) for f in found] == ([("warning", bad)] if bad else [])
 
 
@@ -458,15 +458,24 @@ def test_the_vectors_are_those_of_the_real_compiler(dtype, n, warps, sink):
 
 
 @triton.jit
-def any_hint(out, rows, columns, lanes, KIND: tl.constexpr, HINT: tl.constexpr, SUM: tl.constexpr):
+def any_hint(
+    out,
+    rows,
+    columns,
+    lanes,
+    KIND: tl.constexpr,
+    DOWN: tl.constexpr,
+    ALONG: tl.constexpr,
+    SUM: tl.constexpr,
+):
     i, j = tl.arange(0, 4)[:, None], tl.arange(0, 8)[None, :]
     tile = tl.load(rows + i) + tl.load(columns + j) if SUM else tl.load(lanes + i * 8 + j)
     if KIND == "multiple_of":
-        tile = tl.multiple_of(tile, [HINT[0], HINT[1]])
+        tile = tl.multiple_of(tile, [DOWN, ALONG])
     elif KIND == "max_contiguous":
-        tile = tl.max_contiguous(tile, [HINT[0], HINT[1]])
+        tile = tl.max_contiguous(tile, [DOWN, ALONG])
     else:
-        tile = tl.max_constancy(tile, [HINT[0], HINT[1]])
+        tile = tl.max_constancy(tile, [DOWN, ALONG])
     tl.store(out + i * 8 + j, tile)
 
 
@@ -496,6 +505,6 @@ def test_every_form_of_tile_is_judged_alike(kind, hint, x):
         dtype = torch.int32 if trial % 4 < 2 else torch.int64
         tensors = [torch.tensor(array, dtype=dtype) for array in (rows, columns, tile)]
         expected = SILENT if holds(kind, hint, tile) else WARNING
-        assert verdict(any_hint, x, *tensors, kind, hint, is_sum) == expected, tile
+        assert verdict(any_hint, x, *tensors, kind, *hint, is_sum) == expected, tile
         seen.add(len(expected))
     assert seen == {0, 1}
