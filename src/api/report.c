@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "check/superseded.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,8 @@ void tilesan_report_destroy(tilesan_report *report) {
 static void add_launch(TsReport *report, const tilesan_launch *launch) {
     const TsLog *log = &launch->log;
     for (size_t i = 0; i < log->findings.count; i++)
-        ts_report_finding(report, &launch->facts, &log->findings.items[i]);
+        if (!ts_is_superseded(&log->findings, &log->findings.items[i]))
+            ts_report_finding(report, &launch->facts, &log->findings.items[i]);
     switch (ts_launch_status(launch)) {
     case TILESAN_RUNNING:
         ts_report_unchecked(report, &launch->facts, NULL, "the launch was interrupted");

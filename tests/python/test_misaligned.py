@@ -408,6 +408,56 @@ def test_the_check_can_be_turned_off(x, sink):
     assert report.launches == 1 and not report.findings
 
 
+@triton.jit
+def from_table(x, sink, starts):
+    start = tl.load(starts + tl.program_id(0))
+    start = tl.multiple_of(start, 16)
+    touch(x + start + tl.arange(0, 512), True, sink, "load")
+
+
+@pytest.mark.parametrize("starts", [(20, 17), (17, 20)])
+def test_a_hint_that_harms_only_some_programs_is_one_error_at_its_own_line(starts, x, sink):
+    (found,) = findings(from_table, x, sink, integers(*starts), grid=2)
+    assert (found.severity, found.line) == ("error", line_of(from_table, "multiple_of"))
+
+
+@triton.jit
+def doubled(value):
+    return 2 * value
+
+
+@triton.jit
+def hints_without_effect(x, sink, start, WHERE: tl.constexpr):
+    for index in range(start, start + 1):
+        if WHERE == "argument":
+            at = tl.multiple_of(start, 16)
+        elif WHERE == "index":
+            at = tl.multiple_of(index, 16)
+        else:
+            at = tl.multiple_of(doubled(start), 16)
+        touch(x + at + tl.arange(0, 512), True, sink, "load")
+
+
+@pytest.mark.parametrize("where", ["argument", "index", "call"])
+def test_a_hint_that_the_compiler_drops_is_at_most_a_warning(where, x, sink):
+    assert verdict(hints_without_effect, x, sink, 32, where) == SILENT
+    assert verdict(hints_without_effect, x, sink, 33, where) == WARNING
+
+
+@triton.jit
+def in_branch(x, sink, starts, LEAKS: tl.constexpr):
+    start = tl.load(starts)
+    if start % 16 == 0:
+        touch(x + tl.multiple_of(start, 16) + tl.arange(0, 512), True, sink, "load")
+    elif LEAKS:
+        touch(x + start + tl.arange(0, 512), True, sink, "store")
+
+
+@pytest.mark.parametrize(("leaks", "expected"), [(False, SILENT), (True, ERROR)])
+def test_a_hint_under_a_condition_is_believed_outside_it_too(leaks, expected, x, sink):
+    assert verdict(in_branch, x, sink, integers(17), leaks) == expected
+
+
 # Kernels that are launched again with other arguments
 
 

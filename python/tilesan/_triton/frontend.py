@@ -12,6 +12,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.compiler.compiler import filter_traceback
 
 from tilesan._patching import replace
+from tilesan._triton import hints
 
 LIBRARY_PATH = os.path.join(os.path.dirname(triton.__file__), "")
 
@@ -73,6 +74,7 @@ def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, A
         if _NO_LINES in os.environ:
             undo.callback(os.environ.__setitem__, _NO_LINES, os.environ.pop(_NO_LINES))
         replace(undo, CodeGenerator, "visit", _visit)
+        hints.mark(undo)
         context = ir.context()
         ir.load_dialects(context)
         backend.load_dialects(context)
