@@ -27,23 +27,6 @@ bool ts_findings_add(TsFindings *findings, const TsFinding *finding) {
     return true;
 }
 
-static bool follows_from_race(const TsFindings *findings, const TsFinding *finding) {
-    for (size_t i = 0; finding->kind == TS_UNINITIALIZED && i < findings->count; i++) {
-        const TsFinding *race = &findings->items[i];
-        if (ts_is_race_with(race, finding->instruction) && race->is_error && !race->is_silenced)
-            return !finding->undefined.is_padding;
-    }
-    return false;
-}
-
-void ts_findings_keep_causes(TsFindings *findings) {
-    for (size_t i = findings->count; i--;) {
-        TsFinding *finding = &findings->items[i];
-        if (follows_from_race(findings, finding))
-            memmove(finding, finding + 1, (--findings->count - i) * sizeof *finding);
-    }
-}
-
 void ts_findings_free(TsFindings *findings) {
     free(findings->items);
     *findings = (TsFindings){0};

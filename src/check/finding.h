@@ -41,8 +41,6 @@ static inline bool ts_is_race_with(const TsFinding *finding, const TsInstruction
 
 // Counts it with the same fault, or lists it. False if memory ran out.
 bool ts_findings_add(TsFindings *findings, const TsFinding *finding);
-// Drops those that only follow from another: a racy read may well be of what is not yet written.
-void ts_findings_keep_causes(TsFindings *findings);
 void ts_findings_free(TsFindings *findings);
 
 #endif

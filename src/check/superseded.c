@@ -12,13 +12,20 @@ static const TsInstruction *promise_of(const TsFinding *finding) {
     return finding->instruction->op == TS_OP_PROMISE ? finding->instruction : finding->other;
 }
 
+static bool supersedes(const TsFinding *error, const TsFinding *finding) {
+    // A racy read may well be of what is not yet written.
+    if (finding->kind == TS_UNINITIALIZED)
+        return !finding->undefined.is_padding && !error->is_silenced &&
+               ts_is_race_with(error, finding->instruction);
+    // A promise may be broken harmlessly in one program, and harmfully in another.
+    const TsInstruction *promise = promise_of(finding), *blamed = promise_of(error);
+    return !finding->is_error && promise && blamed &&
+           ts_same_location(blamed->location, promise->location);
+}
+
 bool ts_is_superseded(const TsFindings *findings, const TsFinding *finding) {
-    const TsInstruction *promise = finding->is_error ? NULL : promise_of(finding);
-    for (size_t i = 0; promise && i < findings->count; i++) {
-        const TsInstruction *blamed = promise_of(&findings->items[i]);
-        if (blamed && findings->items[i].is_error &&
-            ts_same_location(blamed->location, promise->location))
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i].is_error && supersedes(&findings->items[i], finding))
             return true;
-    }
     return false;
 }

@@ -185,6 +185,14 @@ static void clamp(TsImporter *importer, const TsMlirOp *op, int variant) {
     ts_give(importer, op, value);
 }
 
+// A cast to a truth value, as in every load of one, comes as `!= 0`.
+static TsRole role_of_test(TsImporter *importer, const TsMlirOp *op, bool is_unequal) {
+    int64_t value;
+    bool casts = is_unequal &&
+                 ts_is_constant(importer->builder, ts_number(importer, op, 1), &value) && !value;
+    return casts ? TS_ROLE_CAST : importer->builder->role;
+}
+
 static void compare_integers(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     static const struct {
@@ -197,9 +205,12 @@ static void compare_integers(TsImporter *importer, const TsMlirOp *op, int varia
     if (predicate >= TS_COUNT(predicates))
         ts_malformed(importer, "has an unknown predicate");
     bool swaps = predicates[predicate].swaps;
+    TsRole outer = importer->builder->role;
+    importer->builder->role = role_of_test(importer, op, predicates[predicate].test == TS_OP_NE);
     ts_give(importer, op,
             ts_binary(importer->builder, predicates[predicate].test, ts_number(importer, op, swaps),
                       ts_number(importer, op, !swaps)));
+    importer->builder->role = outer;
 }
 
 // MLIR's predicates 0 to 7, which are false for a NaN.
@@ -228,10 +239,14 @@ static void compare_floats(TsImporter *importer, const TsMlirOp *op, int variant
     if (predicate >= ORDERED_COUNT + TS_COUNT(denied))
         ts_malformed(importer, "has an unknown predicate");
     bool denies = predicate >= ORDERED_COUNT;
+    TsRole outer = importer->builder->role;
+    importer->builder->role =
+        role_of_test(importer, op, denies && denied[predicate - ORDERED_COUNT] == EQUAL);
     TsReg holds =
         test_ordered(importer->builder, denies ? denied[predicate - ORDERED_COUNT] : (int)predicate,
                      ts_number(importer, op, 0), ts_number(importer, op, 1));
     ts_give(importer, op, denies ? ts_not(importer->builder, holds) : holds);
+    importer->builder->role = outer;
 }
 
 static void select_value(TsImporter *importer, const TsMlirOp *op, int variant) {

@@ -177,6 +177,7 @@ void ts_load_block(TsImporter *importer, const TsMlirOp *op) {
                     ts_integer_attribute_or(importer, op, "padding", 0) == PAD_WITH_NAN);
     TsAccess how = block_access(&window, guarded);
     how.is_volatile = ts_integer_attribute_or(importer, op, "isVolatile", 0);
+    how.lacks_other = guarded && !ts_integer_attribute_or(importer, op, "padding", 0);
     ts_give_all(importer, op,
                 ts_load(importer, pointers_of(importer, &window),
                         mask_of(builder, &window, guarded),

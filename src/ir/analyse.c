@@ -201,15 +201,29 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
     }
 }
 
+// Narrow floats are added in 32 bits.
+static TsInstruction *maker_before_casts(TsInstruction *const *makers, TsReg reg) {
+    while (makers[reg] && makers[reg]->op == TS_OP_FCONVERT)
+        reg = makers[reg]->operands[0];
+    return makers[reg];
+}
+
+static bool is_summand(TsOpcode op, int operand) {
+    return op == TS_OP_ADD || op == TS_OP_FADD || (op == TS_OP_FMA && operand == 2) ||
+           ((op == TS_OP_SUB || op == TS_OP_FSUB) && operand == 0);
+}
+
 // Of sums in the form `variable = take(variable) + x`.
 static void find_accumulations(TsArena *arena, TsKernel *kernel) {
     TsInstruction **makers = TS_NEW(arena, TsInstruction *, kernel->registers.count);
     for (size_t at = 0; at < kernel->code.count; at++) {
         TsInstruction *instruction = &kernel->code.items[at];
-        TsInstruction *sum =
-            instruction->op == TS_OP_MOVE ? makers[instruction->operands[0]] : NULL;
-        for (int i = 0; sum && (sum->op == TS_OP_ADD || sum->op == TS_OP_FADD) && i < 2; i++) {
-            const TsInstruction *taken = makers[sum->operands[i]];
+        TsInstruction *sum = instruction->op == TS_OP_MOVE
+                                 ? maker_before_casts(makers, instruction->operands[0])
+                                 : NULL;
+        for (int i = 0; sum && i < sum->operand_count; i++) {
+            const TsInstruction *taken =
+                is_summand(sum->op, i) ? maker_before_casts(makers, sum->operands[i]) : NULL;
             if (taken && taken->op == TS_OP_MOVE && taken->operands[0] == instruction->result)
                 sum->accumulators |= (uint8_t)(1 << i);
         }
@@ -218,6 +232,7 @@ static void find_accumulations(TsArena *arena, TsKernel *kernel) {
 }
 
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
+    ts_find_swaps(arena, kernel);
     ts_find_modular(arena, kernel);
     ts_find_vectors(arena, kernel);
     const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, label_count));

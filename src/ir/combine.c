@@ -56,6 +56,7 @@ static void emit_on_tiles(TsBuilder *builder, const Sample *sample, const TsReg 
         for (int i = 0; i < copy.operand_count; i++)
             operands[i] = tile_for(builder, sample, tiles, copy.operands[i], shape);
         copy.operands = operands;
+        copy.role = TS_ROLE_BODY;
         builder->location = copy.location;
         const TsType *type = ts_type_like(builder, ts_typeof(builder, copy.result)->scalar, shape);
         tiles[copy.result - sample->first] = ts_emit(builder, type, copy);

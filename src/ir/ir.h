@@ -136,7 +136,7 @@ typedef struct {
 typedef enum {
     TS_ROLE_PLAIN,
     TS_ROLE_CAST,
-    TS_ROLE_BODY, // of a reduction, a scan or a map, which runs a lane at a time
+    TS_ROLE_BODY, // of a reduction, a scan or a map
 } TsRole;
 
 typedef struct {
@@ -229,6 +229,9 @@ bool ts_is_foldable(TsOpcode op);
 
 // Raises unless the instruction is well typed. The machine relies on this, and checks no types.
 void ts_verify(TsTrap *trap, const TsKernel *kernel, const TsInstruction *instruction);
+
+// Makes a reversed slice of each `x ^ xor_sum(x)` over pairs, as in `tl.flip` and `tl.sort`.
+void ts_find_swaps(TsArena *arena, TsKernel *kernel);
 
 // Sets `is_modular`, by the idioms of hashes and of packed bits.
 void ts_find_modular(TsArena *arena, TsKernel *kernel);

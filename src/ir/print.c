@@ -40,6 +40,8 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
             break;
         } // fall through
     case TS_OP_IOTA:
+    case TS_OP_ENTER:
+    case TS_OP_TURN:
     case TS_OP_OFFSET: ts_text_add(text, " %" PRId64, instruction->value); break;
     case TS_OP_TRANSPOSE:
         for (int i = 0; i < result->rank; i++)
@@ -55,6 +57,7 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
     case TS_OP_PROGRAM_ID:
     case TS_OP_NUM_PROGRAMS:
     case TS_OP_CONCAT:
+    case TS_OP_REDUCED:
     case TS_OP_GATHER: ts_text_add(text, " axis %d", instruction->axis); break;
     case TS_OP_FCONVERT:
         ts_text_add(text, "%s", instruction->rounding == TS_ROUND_TO_ZERO ? " to_zero" : "");

@@ -82,6 +82,13 @@ static bool slice_is_valid(const TsInstruction *slice, const TsType *from, const
     return slice->start >= 0 && slice->start < size && last >= 0 && last < size;
 }
 
+static bool is_reduced_shape(const TsType *from, const TsType *to, int axis) {
+    bool is_reduced = from->rank == to->rank + 1 && axis >= 0 && axis < from->rank;
+    for (int i = 0; is_reduced && i < to->rank; i++)
+        is_reduced = to->dims[i] == from->dims[i + (i >= axis)];
+    return is_reduced;
+}
+
 static bool shape_is_valid(const Typed *typed) {
     const TsInstruction *instruction = typed->instruction;
     const TsType *result = typed->result, *a = typed->operands[0], *b = typed->operands[1];
@@ -101,6 +108,7 @@ static bool shape_is_valid(const Typed *typed) {
                a->dims[axis] + b->dims[axis] == result->dims[axis];
     case TS_OP_GATHER:
         return is_integer(b) && ts_same_shape(b, result) && same_but_for_axis(a, result, axis);
+    case TS_OP_REDUCED: return a == result && is_reduced_shape(b, result, axis);
     case TS_OP_GET_LANE: return result->rank == 0 && is_scalar(b, TS_I32);
     case TS_OP_SET_LANE: return a->rank == 0 && is_scalar(b, TS_I32);
     default: return a == result;
@@ -151,12 +159,8 @@ static bool lanewise_is_valid(const Typed *typed) {
 }
 
 static bool reduce_is_valid(const TsInstruction *reduce, const TsType *from, const TsType *to) {
-    bool valid = from->scalar == to->scalar && from->rank == to->rank + 1 && reduce->axis >= 0 &&
-                 reduce->axis < from->rank && ts_is_foldable(reduce->combine) &&
-                 computes_on(reduce->combine, from);
-    for (int i = 0; valid && i < to->rank; i++)
-        valid = to->dims[i] == from->dims[i + (i >= reduce->axis)];
-    return valid;
+    return from->scalar == to->scalar && is_reduced_shape(from, to, reduce->axis) &&
+           ts_is_foldable(reduce->combine) && computes_on(reduce->combine, from);
 }
 
 static bool dot_is_valid(const TsType *a, const TsType *b, const TsType *c) {

@@ -90,9 +90,8 @@ static TsFinding find_misaligned(TsTask *task, TsStep step, Vector vector) {
 // These two are out of line, so that the clean path needs no room for a finding.
 __attribute__((noinline)) static bool check_lanes(TsTask *task, TsStep step, Vector lane,
                                                   bool *are_aligned) {
-    const TsInstruction *access = step.instruction;
     TsFinding finding = find_misaligned(task, step, lane);
-    finding.is_error = access->op != TS_OP_LOAD || !access->is_unused || access->access.is_volatile;
+    finding.is_error = !ts_is_dead_load(step.instruction);
     *are_aligned = !finding.lanes;
     return *are_aligned || ts_found(task, &finding);
 }

@@ -27,12 +27,6 @@ static void trim_output(TsPasses *passes, TsText *output, size_t start) {
     passes->shown = passes->printed > passes->shown ? passes->printed : passes->shown;
 }
 
-static void conclude(TsLog *log) {
-    if (log->suspect)
-        log->ending = TS_FAULTED;
-    ts_findings_keep_causes(&log->findings);
-}
-
 void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
     if (!passes->schedule)
         begin_pass(passes, job, log, ts_plan_first_pass(job));
@@ -43,8 +37,8 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
         bool is_clear = !job->plan.screen || ts_settle_screen(job->plan.screen, is_over);
         if (is_clear && log->ending != TS_MET_RIVAL && log->ending != TS_MET_NAN) {
             trim_output(passes, &log->output, start);
-            if (is_over)
-                conclude(log);
+            if (is_over && log->suspect)
+                log->ending = TS_FAULTED;
             return;
         }
         drop_schedule(passes);
