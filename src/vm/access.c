@@ -111,6 +111,7 @@ static TsTile *write_lanes(TsReach *reach, TsTile **operands, unsigned duties) {
 static TsTile *load_no_lane(TsTask *task, TsStep step) {
     TsPool *pool = &task->engine->pool;
     TsTile *other = ts_rearranged(pool, step.operands[TS_VALUE], step.type, NULL);
+    other->nans = ts_retain(step.operands[TS_VALUE]->nans);
     return ts_checks(task->engine->job, TS_UNINITIALIZED) ? ts_taint_loaded(task, step, other, NULL)
                                                           : other;
 }
