@@ -171,8 +171,10 @@ static Outcome work_out(const Judge *judge, const TsPast *past, bool changes) {
         sort == STORES && (changes || !past->since[STORES] || past->since[ATOMIC_WRITES]);
     Outcome outcome = {.past = take_past(history)};
     if (sort == STORES) {
-        for (Sort each = 0; each < SORT_COUNT; each++)
-            follow_all(judge, divides ? past->since[each] : past->before[each], &outcome);
+        TsVisit *const *visits = divides ? past->since : past->before;
+        // Atomics have followed the stores, which may have written the very bytes that this does.
+        for (Sort each = visits[ATOMIC_WRITES] ? LOADS : STORES; each < SORT_COUNT; each++)
+            follow_all(judge, visits[each], &outcome);
     } else if (sort == ATOMIC_WRITES) {
         follow_all(judge, past->since[STORES], &outcome);
         follow_all(judge, past->since[LOADS], &outcome);

@@ -40,13 +40,23 @@ void ts_release_actor(TsOrdering *ordering, TsActor *actor) {
     ordering->spare = actor;
 }
 
+typedef struct {
+    size_t next, end;
+} Cells;
+
 // Atomics that nobody looks at, such as those of a sum, would order programs only by luck. So just
-// the cells of an observed space have clocks. NULL if that lane has none, unless it `makes` one.
-static TsClock **published_at(TsOrdering *ordering, const char *place, bool makes) {
+// the cells of an observed space have clocks.
+static Cells clocked_cells(const TsOrdering *ordering, const TsTouch *touch, size_t lane) {
+    const char *place = touch->places[lane];
     const TsSpace *space = place ? ts_space_at(ordering->buffers, place, NULL) : NULL;
     if (!space || !(space->uses & TS_USE_OBSERVED))
-        return NULL;
-    size_t cell = (size_t)ts_cell_at(space, place);
+        return (Cells){0};
+    return (Cells){(size_t)ts_cell_at(space, place),
+                   (size_t)ts_cell_at(space, place + touch->type->bytes - 1) + 1};
+}
+
+// NULL if that cell has none, unless it `makes` one.
+static TsClock **published_at(TsOrdering *ordering, size_t cell, bool makes) {
     TsClock **page =
         (TsClock **)(makes ? ts_sparse_make_page(&ordering->published, cell / PAGE_CELLS)
                            : ts_sparse_page(&ordering->published, cell / PAGE_CELLS));
@@ -74,23 +84,29 @@ void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
     if (access->access.is_volatile || (access->op == TS_OP_ATOMIC && !access->is_unused))
         actor->look = access;
     for (size_t lane = 0; acquires(access) && lane < touch->type->lanes; lane++) {
-        TsClock **clock = published_at(ordering, touch->places[lane], false);
-        if (clock && *clock) {
-            ts_clock_join(&ordering->clocks, &actor->seen, *clock);
-            actor->has_acquired = true;
+        for (Cells cells = clocked_cells(ordering, touch, lane); cells.next < cells.end;) {
+            TsClock **clock = published_at(ordering, cells.next++, false);
+            if (clock && *clock) {
+                ts_clock_join(&ordering->clocks, &actor->seen, *clock);
+                actor->has_acquired = true;
+            }
         }
     }
-    if (actor->has_acquired)
+    if (actor->has_acquired) {
         actor->empty_wait = NULL;
-    else if (acquires(access) && access->polls && only_looks(touch))
+    } else if (!actor->empty_wait && acquires(access) && access->polls && only_looks(touch)) {
         actor->empty_wait = access;
+        actor->waited_at = actor->time;
+    }
 }
 
 static void erase(TsOrdering *ordering, const TsTouch *touch) {
     for (size_t lane = 0; ordering->published.pages && lane < touch->type->lanes; lane++) {
-        TsClock **clock = published_at(ordering, touch->places[lane], false);
-        if (clock)
-            ts_clock_clear(&ordering->clocks, clock);
+        for (Cells cells = clocked_cells(ordering, touch, lane); cells.next < cells.end;) {
+            TsClock **clock = published_at(ordering, cells.next++, false);
+            if (clock)
+                ts_clock_clear(&ordering->clocks, clock);
+        }
     }
 }
 
@@ -99,14 +115,15 @@ static void release(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) 
     if (touch->type->lanes > 1)
         actor->fenced_at = actor->time;
     for (size_t lane = 0; lane < touch->type->lanes; lane++) {
-        bool writes = touch->places[lane] && ts_lane_writes(touch, lane);
-        TsClock **clock = writes ? published_at(ordering, touch->places[lane], true) : NULL;
-        if (!clock)
+        Cells cells = clocked_cells(ordering, touch, lane);
+        if (cells.next == cells.end || !ts_lane_writes(touch, lane))
             continue;
         if (actor->released_at < actor->time)
             ts_clock_set(&ordering->clocks, &actor->seen, actor->number,
                          (uint64_t)actor->time << TIME_SHIFT | actor->fenced_at);
-        ts_clock_join(&ordering->clocks, clock, actor->seen);
+        while (cells.next < cells.end)
+            ts_clock_join(&ordering->clocks, published_at(ordering, cells.next++, true),
+                          actor->seen);
         actor->release = touch->instruction;
         actor->released_at = actor->time;
     }
@@ -116,11 +133,11 @@ void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
     const TsInstruction *access = touch->instruction;
     if (access->op == TS_OP_STORE)
         erase(ordering, touch);
-    if (access->op != TS_OP_ATOMIC)
+    if (access->op != TS_OP_ATOMIC && !acquires(access))
         return;
     if (access->access.releases && !access->access.is_local) {
         release(ordering, actor, touch);
-    } else if (!acquires(access)) {
+    } else if (!acquires(access) && !only_looks(touch)) {
         const TsSpace *space = ts_space_at(ordering->buffers, touch->places[0], NULL);
         if (space && space->uses & TS_USE_OBSERVED) {
             actor->weak_write = access;
@@ -156,7 +173,8 @@ TsRace ts_explain_race(const TsOrdering *ordering, const TsActor *earlier, uint3
                        const TsInstruction *access, const TsActor *actor) {
     if (!observes_any(ordering->buffers))
         return because(TS_NO_WAITING, earlier, NULL);
-    if (access->op == TS_OP_LOAD && !access->access.is_volatile && earlier->empty_wait)
+    if (access->op == TS_OP_LOAD && !access->access.is_volatile && earlier->empty_wait &&
+        earlier->waited_at < time)
         return because(TS_STALE_FLAG, earlier, earlier->empty_wait);
     if (earlier->released_at >= time)
         return !actor->look ? because(TS_NO_ACQUIRE, earlier, earlier->release)
@@ -164,5 +182,8 @@ TsRace ts_explain_race(const TsOrdering *ordering, const TsActor *earlier, uint3
                                       earlier, actor->look);
     if (earlier->wrote_weakly_at >= time)
         return because(TS_WEAK_RELEASE, earlier, earlier->weak_write);
-    return because(earlier->release ? TS_EARLY_RELEASE : TS_NO_RELEASE, earlier, earlier->release);
+    // A wait releases too, by default, but nobody meant it to.
+    const TsInstruction *release = earlier->release;
+    bool is_meant = release && !(release->polls && release->in_open_loop);
+    return because(is_meant ? TS_EARLY_RELEASE : TS_NO_RELEASE, earlier, release);
 }

@@ -19,7 +19,7 @@ typedef struct TsActor {
 
     // The last of each sort, to explain a race.
     const TsInstruction *release, *weak_write, *look;
-    uint32_t released_at, wrote_weakly_at;
+    uint32_t released_at, wrote_weakly_at, waited_at;
     const TsInstruction *empty_wait; // if it has waited, and so far acquired nothing
     bool has_acquired;
     struct TsActor *next_spare;

@@ -37,10 +37,10 @@ class Drafter:
         self.programs = random.sample(range(total), min(total, random.randint(2, 6)))
         self.scripts = {program: [] for program in self.programs}
         self.claims = []
-        self.care = random.choice([1, 1, 0.9, 0.6])  # how often a conflict is drawn again
-        self.doubt = random.choice([0, 0, 0.3, 0.6])  # how often the protocol is strayed from
+        self.care = random.choice([1, 0.8, 0.5, 0])  # how often a conflict is drawn again
+        self.doubt = random.choice([0, 0.3, 0.6, 0.9])  # how often the protocol is strayed from
         self.stores_alike = random.random() < 0.3
-        self.window = random.choice([16, 32] if kernel.protocol == "chaos" else [48, 96, 192])
+        self.window = random.choice([16, 32] if kernel.protocol == "chaos" else [32, 64, 128])
         self.start = random.choice([0, 0, PAGE - FLAG_BYTES - 24])
         self.storages = [self.storage() for _ in range(3)]
         self.arguments = {"flags": (random.randrange(3), self.start)}
@@ -53,7 +53,7 @@ class Drafter:
         return bytes(self.start + FLAG_BYTES) + bytes(data)
 
     def draw_step(self):
-        """None if it would leave the window."""
+        """None if it would leave the window, and mostly if it has no active lane."""
         random, which = self.random, self.random.choice(self.kernel.playing("data"))
         statement = self.kernel.statements[which]
         elements = self.window // self.kernel.sizes[statement.pointer]
@@ -75,6 +75,8 @@ class Drafter:
         if self.stores_alike and statement.op == "store":
             step = replace(step, value=SAME_BYTES, ramp=0)
         offsets = step.offsets(statement).values()
+        if not offsets and random.random() < 0.9:
+            return None
         return step if all(0 <= offset < elements - step.lean for offset in offsets) else None
 
     def claim_of(self, step, program, phase):
@@ -96,7 +98,7 @@ class Drafter:
 
     def add_data(self, program, phase, ordered, most=2, when=-1):
         for _ in range(self.random.randint(1, most)):
-            for step in filter(None, (self.draw_step() for _ in range(10))):
+            for step in filter(None, (self.draw_step() for _ in range(20))):
                 claim = self.claim_of(step, program, phase)
                 clashes = any(self.clashes(claim, other, ordered) for other in self.claims)
                 if not clashes or self.random.random() > self.care:
