@@ -6,7 +6,7 @@ static const char *deed_of(const TsInstruction *access) {
 
 static const char *weakness_of(const TsInstruction *access, bool orders) {
     if (access->op == TS_OP_LOAD && !orders)
-        return "is only volatile or relaxed";
+        return "acquires nothing";
     return orders                    ? "has the scope `cta`"
            : access->access.releases ? "only releases"
                                      : "is relaxed";
@@ -18,12 +18,30 @@ static void add_evidence(TsText *text, const TsEntry *entry, const char *what,
     ts_add_line(text, entry, finding->race.evidence);
 }
 
+// A race on the very cell through which programs wait. Returns the advice; NULL for any other.
+static const char *explain_flag(TsText *text, const TsFinding *finding, const TsInstruction *poll,
+                                const TsInstruction *write) {
+    bool is_plain = poll->op == TS_OP_LOAD && !poll->access.is_volatile;
+    if (!poll->polls ||
+        (is_plain ? finding->race.cause != TS_NO_WAITING : write->op != TS_OP_STORE))
+        return NULL;
+    if (is_plain) {
+        ts_text_add(text, "a plain load is no way to wait, as the compiler may make it only once");
+        return "read it with an atomic that acquires, and set it with one that releases";
+    }
+    ts_text_add(text, "programs signal through this cell, and a plain store releases nothing");
+    return "set it with an atomic, such as `tl.atomic_xchg`";
+}
+
 // Returns the advice.
 static const char *explain(TsText *text, const TsFinding *finding, const TsEntry *entry) {
     const TsInstruction *evidence = finding->race.evidence;
     const char *earlier = ts_verb_of(finding->other);
     bool is_rival = finding->race.cause < TS_WEAK_ACQUIRE;
     ts_text_add(text, "nothing orders them: ");
+    const char *advice = explain_flag(text, finding, finding->instruction, finding->other);
+    if (advice || (advice = explain_flag(text, finding, finding->other, finding->instruction)))
+        return advice;
     if (finding->race.cause != TS_NO_WAITING)
         ts_add_program(text, is_rival ? finding->race.rival : finding->program);
     switch (finding->race.cause) {
@@ -33,15 +51,15 @@ static const char *explain(TsText *text, const TsFinding *finding, const TsEntry
             return "give each program its own elements, or combine the values with an atomic";
         return "use atomics on both sides, or finish the writes in an earlier launch";
     case TS_NO_RELEASE:
-        ts_text_add(text, " releases nothing after its %s", earlier);
-        return "follow that access with an atomic that releases, and wait for it with one that "
-               "acquires";
+        ts_text_add(text, " has released nothing since its %s", earlier);
+        return "release after the access that should come first, and acquire before the other";
     case TS_EARLY_RELEASE:
         ts_text_add(text, " makes its %s after ", earlier);
         add_evidence(text, entry, "its release", finding);
         return "move that access before the release";
     case TS_WEAK_RELEASE:
-        add_evidence(text, entry, " follows it with the atomic", finding);
+        ts_text_add(text, " follows its %s with ", earlier);
+        add_evidence(text, entry, "the atomic", finding);
         ts_text_add(text, ", which %s", weakness_of(evidence, evidence->access.releases));
         return "give that atomic `sem=\"release\"` or \"acq_rel\", and the scope \"gpu\"";
     case TS_STALE_FLAG:
@@ -73,7 +91,9 @@ static void describe_between_programs(TsReport *report, const TsFinding *finding
     ts_text_add(text, " races with another program's %s", ts_verb_of(finding->other));
     entry->message = ts_keep_draft(report);
     ts_add_program(text, finding->race.rival);
-    ts_text_add(text, " %s the same bytes", deed_of(finding->other));
+    bool are_stores = finding->instruction->op == TS_OP_STORE && finding->other->op == TS_OP_STORE;
+    ts_text_add(text, " %s the same bytes",
+                are_stores ? "stores other values to" : deed_of(finding->other));
     ts_relate_quoted(report, entry, finding->other->location);
     ts_relate_program(entry, finding->other, finding->race.rival);
     entry->advice = explain(text, finding, entry);

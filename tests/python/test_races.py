@@ -1,0 +1,549 @@
+"""Races between programs and between lanes, and the protocols that have none."""
+
+from contextlib import suppress
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+import tilesan
+from accesses import findings_of, line_of
+
+FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+SCHEDULES = ["forward", "reverse", 0, 1, 2]
+each_schedule = pytest.mark.parametrize("schedule", SCHEDULES)
+each_thread_count = pytest.mark.parametrize("threads", [1, 3])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hooks():
+    """Keeps them in place, which makes each block below quick."""
+    with tilesan.checking():
+        yield
+
+
+def ints(*shape):
+    return torch.zeros(shape, dtype=torch.int32)
+
+
+def race_of(launch, **options):
+    """The one finding of a launch that must be stopped, and its text."""
+    with tilesan.checking(**options) as report, pytest.raises(tilesan.KernelFault):
+        launch()
+    (finding,) = report.findings
+    assert (finding.kind, finding.severity) == ("race", "error")
+    print(report)
+    return finding, str(report)
+
+
+def sides_of(finding):
+    """The line and the program along x of each access."""
+    (rival,) = [place for place in finding.related if "program" in place]
+    return {(place.line, place.program[0]) for place in (finding, rival)}
+
+
+# Why nothing orders two accesses
+
+
+@triton.jit
+def fill(out, STEP: tl.constexpr, value):
+    me = tl.program_id(0)
+    tl.store(out + me * STEP + tl.arange(0, 8), 1 + me * value)  # fill
+
+
+@each_thread_count
+def test_tiles_that_overlap_race_on_their_common_bytes(threads):
+    finding, text = race_of(lambda: fill[(5000,)](ints(40_000), 6, 2), threads=threads)
+    line = line_of(fill, "fill")
+    assert sides_of(finding) == {(line, 0), (line, 1)}
+    assert (finding.argument, finding.bytes, finding.lanes) == ("out", [24, 31], 2)
+    assert "none here waits for another" in text
+
+
+def test_stores_of_the_same_value_do_not_race():
+    assert findings_of(lambda: fill[(50,)](ints(400), 6, 0)) == []
+
+
+@triton.jit
+def clear_then_add(total):
+    tl.store(total, 0)  # clear
+    tl.atomic_add(total, 1)  # add
+
+
+def test_the_atomic_is_blamed_when_every_program_clears_the_sum():
+    finding, _ = race_of(lambda: clear_then_add[(2,)](ints(1)))
+    lines = [line_of(clear_then_add, name) for name in ("add", "clear")]
+    assert sides_of(finding) == {(lines[0], 0), (lines[1], 1)}
+
+
+@triton.jit
+def hand_over(data, flags, out, FAULT: tl.constexpr):
+    """From program 0 to program 1."""
+    offs = tl.arange(0, 8)
+    if tl.program_id(0) == 0:
+        if FAULT == "early release":
+            tl.atomic_xchg(flags, 1)  # early
+        tl.store(data + offs, offs + 1)  # produce
+        tl.debug_barrier()
+        if FAULT == "plain store":
+            tl.store(flags, 1)  # plain store
+        elif FAULT != "early release" and FAULT != "no release":
+            sem: tl.constexpr = "relaxed" if FAULT == "relaxed release" else "release"
+            tl.atomic_xchg(flags, 1, sem, "cta" if FAULT == "local release" else "gpu")  # signal
+        if FAULT == "other flag":
+            tl.atomic_xchg(flags + 1, 1, sem="relaxed")
+    else:
+        if FAULT == "early load":
+            early = tl.load(data + offs)  # early load
+        if FAULT == "volatile":
+            while tl.load(flags, volatile=True) == 0:  # volatile
+                pass
+        elif FAULT == "plain load":
+            while tl.load(flags) == 0:  # plain load
+                pass
+        elif FAULT != "no wait":
+            flag = flags + (FAULT == "other flag")
+            order: tl.constexpr = (
+                "relaxed"
+                if FAULT == "relaxed wait"
+                else ("release" if FAULT == "releasing wait" else "acquire")
+            )
+            scope: tl.constexpr = "cta" if FAULT == "local wait" else "gpu"
+            while tl.atomic_add(flag, 0, sem=order, scope=scope) == 0:  # wait
+                pass
+        tl.store(out + offs, early if FAULT == "early load" else tl.load(data + offs))  # consume
+    if FAULT == "no wait":
+        tl.store(out + 8 + tl.program_id(0), tl.atomic_add(flags + 1, 1, sem="relaxed") * 0)
+
+
+def at(comment):
+    return f"at line {line_of(hand_over, comment)}"
+
+
+@pytest.mark.parametrize(
+    ("fault", "flag", "explanation"),
+    [
+        ("no release", 1, "program (0, 0, 0) has released nothing since its store"),
+        ("early release", 0, f"makes its store after its release {at('early')}"),
+        ("relaxed release", 0, f"with the atomic {at('signal')}, which is relaxed"),
+        ("local release", 0, f"with the atomic {at('signal')}, which has the scope `cta`"),
+        ("no wait", 0, f"releases {at('signal')}, but the other acquires nothing first"),
+        ("volatile", 0, f"{at('volatile')}, but that load acquires nothing"),
+        ("relaxed wait", 0, f"{at('wait')}, but that atomic is relaxed"),
+        ("releasing wait", 0, f"{at('wait')}, but that atomic only releases"),
+        ("local wait", 0, f"{at('wait')}, but that atomic has the scope `cta`"),
+        ("other flag", 0, f"last acquired {at('wait')}, but not what the other released"),
+    ],
+)
+def test_a_broken_hand_over_is_explained(fault, flag, explanation):
+    finding, text = race_of(lambda: hand_over[(2,)](ints(8), ints(2) + flag, ints(10), fault))
+    lines = [line_of(hand_over, name) for name in ("produce", "consume")]
+    assert sides_of(finding) == {(lines[0], 0), (lines[1], 1)}
+    assert explanation in text
+
+
+@pytest.mark.parametrize("schedule", ["forward", "reverse"])
+@pytest.mark.parametrize(
+    ("fault", "explanation"),
+    [("plain store", "a plain store releases nothing"), ("plain load", "no way to wait")],
+)
+def test_a_plain_access_to_a_flag_is_explained(fault, explanation, schedule):
+    finding, text = race_of(
+        lambda: hand_over[(2,)](ints(8), ints(2), ints(8), fault), schedule=schedule
+    )
+    assert finding.argument == "flags"
+    assert line_of(hand_over, fault) in dict(sides_of(finding))
+    assert explanation in text
+
+
+def test_a_flag_left_set_is_blamed_only_for_a_load_after_the_wait():
+    def text_of(fault, flags):
+        return race_of(lambda: hand_over[(2,)](ints(8), flags, ints(8), fault), schedule="reverse")[
+            1
+        ]
+
+    stale = f"passed its wait {at('wait')} on a value that no program had released"
+    assert stale in text_of("none", ints(2) + 1)
+    assert "has released nothing since its load" in text_of("early load", ints(2))
+
+
+def test_a_race_wins_over_the_undefined_value_that_it_reads():
+    @triton.jit
+    def follow_next(indices, table, out):
+        me = tl.program_id(0)
+        tl.store(indices + me, me)
+        tl.store(out + me, tl.load(table + tl.load(indices + (me + 1) % 4)))
+
+    for keep_going in (False, True):
+        with tilesan.checking(keep_going=keep_going) as report, suppress(tilesan.KernelFault):
+            follow_next[(4,)](torch.empty(4, dtype=torch.int32), ints(4), ints(4))
+        assert [(f.kind, f.argument) for f in report.findings] == [("race", "indices")]
+
+
+# Protocols that are right
+
+
+def assert_silent(launch, **options):
+    assert findings_of(launch, **options) == []
+
+
+@triton.jit
+def add_under_lock(rows, total, lock):
+    offs = tl.arange(0, 16)
+    row = tl.load(rows + tl.program_id(0) * 16 + offs)
+    while tl.atomic_cas(lock, 0, 1) == 1:
+        pass
+    tl.atomic_add(lock + 1, 1)  # here a seeded schedule may turn to another program
+    tl.store(total + offs, tl.load(total + offs) + row)
+    tl.debug_barrier()
+    tl.atomic_xchg(lock, 0)
+
+
+@triton.jit
+def add_by_last_arriver(rows, total, counter, parts):
+    offs, count = tl.arange(0, 16), tl.num_programs(0)
+    mine = tl.program_id(0) * 16 + offs
+    tl.store(parts + mine, tl.load(rows + mine))
+    tl.debug_barrier()
+    if tl.atomic_add(counter, 1) == count - 1:
+        sums = tl.zeros([16], tl.int32)
+        for part in range(count):
+            sums += tl.load(parts + part * 16 + offs)
+        tl.store(total + offs, sums)
+        tl.store(counter, 0)
+
+
+@triton.jit
+def add_as_stream_k(rows, total, flags, parts):
+    """The owner of a tile collects what later programs have made of it."""
+    me, offs = tl.program_id(0), tl.arange(0, 16)
+    sums = tl.load(rows + me * 16 + offs)
+    if me == 0:
+        for peer in range(1, tl.num_programs(0)):
+            while tl.atomic_cas(flags + peer, 1, 1) != 1:
+                pass
+            sums += tl.load(parts + peer * 16 + offs)
+        tl.store(total + offs, sums)
+    else:
+        tl.store(parts + me * 16 + offs, sums)
+        tl.debug_barrier()
+        tl.atomic_xchg(flags + me, 1)
+
+
+@each_schedule
+@pytest.mark.parametrize("resident", [2, None])
+@pytest.mark.parametrize("kernel", [add_under_lock, add_by_last_arriver, add_as_stream_k])
+def test_a_right_sum_is_silent(kernel, schedule, resident):
+    rows, total = torch.arange(40 * 16, dtype=torch.int32).view(40, 16), ints(16)
+    parts = [] if kernel is add_under_lock else [ints(40, 16)]
+    assert_silent(
+        lambda: kernel[(40,)](rows, total, ints(40), *parts), schedule=schedule, resident=resident
+    )
+    assert torch.equal(total, rows.sum(0).int())
+
+
+@triton.jit
+def scan_by_looking_back(x, out, ticket, states, sums, prefixes):
+    """A block's state is 1 once its sum is there, and 2 once its prefix is."""
+    me, offs = tl.atomic_add(ticket, 1, sem="relaxed"), tl.arange(0, 8)
+    block = tl.load(x + me * 8 + offs)
+    tl.store(sums + me, tl.sum(block))
+    tl.atomic_xchg(states + me, 1, sem="release")
+    before, other = 0, me - 1
+    while other >= 0:
+        state = tl.atomic_add(states + other, 0, sem="acquire")
+        if state == 2:
+            before += tl.load(prefixes + other)
+            other = -1
+        elif state == 1:
+            before += tl.load(sums + other)
+            other -= 1
+    tl.store(prefixes + me, before + tl.sum(block))
+    tl.atomic_xchg(states + me, 2, sem="release")
+    tl.store(out + me * 8 + offs, before + tl.cumsum(block, 0))
+
+
+@each_schedule
+@pytest.mark.parametrize("resident", [1, 3, None])
+def test_a_decoupled_look_back_is_silent(schedule, resident):
+    x, out = torch.arange(800, dtype=torch.int32), ints(800)
+    assert_silent(
+        lambda: scan_by_looking_back[(100,)](x, out, ints(1), ints(100), ints(100), ints(100)),
+        schedule=schedule,
+        resident=resident,
+    )
+    assert torch.equal(out, x.cumsum(0).int())
+
+
+@triton.jit
+def meet(cell, passed, FLIPS: tl.constexpr):
+    tl.debug_barrier()
+    count = tl.num_programs(0)
+    if FLIPS:
+        # Between them the programs add 2^31, so the last to arrive turns the sign over.
+        share = tl.where(tl.program_id(0) == 0, 2147483647 - (count - 2), 1)
+        was_negative = tl.atomic_add(cell, share, sem="release") < 0
+        while (tl.atomic_add(cell, 0, sem="acquire") < 0) == was_negative:
+            pass
+    else:
+        tl.atomic_add(cell, 1, sem="release")
+        while tl.atomic_add(cell, 0, sem="acquire") < (passed + 1) * count:
+            pass
+    tl.debug_barrier()
+
+
+@triton.jit
+def rotate(rows, cell, turns, FLIPS: tl.constexpr):
+    me, offs = tl.program_id(0), tl.arange(0, 4)
+    for turn in range(turns):
+        row = tl.load(rows + (me + 1) % tl.num_programs(0) * 4 + offs)
+        meet(cell, 2 * turn, FLIPS)
+        tl.store(rows + me * 4 + offs, row)
+        meet(cell, 2 * turn + 1, FLIPS)
+
+
+@each_schedule
+@pytest.mark.parametrize("flips", [False, True])
+@pytest.mark.parametrize("programs", [3, 132])
+def test_a_grid_barrier_is_silent(schedule, flips, programs):
+    rows = torch.arange(programs * 4).view(programs, 4)
+    expected = rows.roll(-5, 0)
+    assert_silent(
+        lambda: rotate[(programs,)](rows, ints(1), 5, flips), schedule=schedule, resident=programs
+    )
+    assert torch.equal(rows, expected)
+
+
+def test_a_counter_serves_a_hundred_thousand_programs():
+    rows, total = ints(100_000, 16) + 1, ints(16)
+    assert_silent(lambda: add_by_last_arriver[(100_000,)](rows, total, ints(1), rows * 0))
+    assert total.tolist() == [100_000] * 16
+
+
+@pytest.mark.skipif(not hasattr(tl, "atomic_poll"), reason="needs a later Triton")
+@each_schedule
+def test_atomic_stores_loads_and_polls_order_programs(schedule):
+    @triton.jit
+    def kernel(data, flag, out, SEM: tl.constexpr):
+        if tl.program_id(0) == 0:
+            tl.store(data, 5)
+            tl.atomic_store(flag, 1, sem="release")
+        elif tl.program_id(0) == 1:
+            tl.atomic_poll(flag, 1, sem="acquire")
+            tl.store(out, tl.load(data))
+        else:
+            while tl.atomic_load(flag, sem=SEM) == 0:
+                pass
+            tl.store(out + 1, tl.load(data))
+
+    out = ints(2)
+    assert_silent(lambda: kernel[(3,)](ints(1), ints(1), out, "acquire"), schedule=schedule)
+    assert out.tolist() == [5, 5]
+    finding, _ = race_of(lambda: kernel[(3,)](ints(1), ints(1), out, "relaxed"), schedule=schedule)
+    assert finding.program == [2, 0, 0]
+
+
+def test_the_order_of_a_lock_hides_a_race_until_it_is_reversed():
+    @triton.jit
+    def kernel(data, lock, out):
+        if tl.program_id(0) == 0:
+            tl.store(data, 1)
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
+        tl.atomic_xchg(lock, 0)
+        if tl.program_id(0) == 1:
+            tl.store(out, tl.load(data))
+
+    def launch():
+        kernel[(2,)](ints(1), ints(1), ints(1))
+
+    assert_silent(launch)
+    assert race_of(launch, schedule="reverse")[0].argument == "data"
+
+
+def test_atomics_that_nobody_looks_at_order_nothing():
+    @triton.jit
+    def kernel(data, total):
+        tl.atomic_add(total, 1)
+        tl.store(data, tl.program_id(0))
+        tl.atomic_add(total, 1)
+
+    assert race_of(lambda: kernel[(2,)](ints(1), ints(1)))[0].argument == "data"
+
+
+# Passes that are undone and run again
+
+
+@each_thread_count
+def test_a_replay_leaves_the_results_of_one_run(threads, capsys):
+    @triton.jit
+    def kernel(x, total, done):
+        offs = tl.program_id(0) * 8 + tl.arange(0, 8)
+        tl.store(x + offs, tl.load(x + offs) * 2 + 1)
+        tl.atomic_add(total + tl.arange(0, 8), 1)
+        tl.device_print("ran")
+        if tl.program_id(0) >= 2000:
+            tl.store(done, 1)
+
+    x, total, done = torch.arange(24_000), ints(8), ints(1)
+    assert_silent(lambda: kernel[(3000,)](x, total, done), threads=threads)
+    assert torch.equal(x, torch.arange(24_000) * 2 + 1)
+    assert (total.tolist(), done.item()) == ([3000] * 8, 1)
+    assert capsys.readouterr().out.splitlines() == [f"pid ({i}, 0, 0) ran" for i in range(3000)]
+
+
+@triton.jit
+def count(cell, seen):
+    old = tl.load(cell)
+    tl.store(cell, old + 1)
+    tl.store(seen + old, tl.program_id(0))
+
+
+@triton.jit
+def count_knowingly(cell, seen):
+    old = tl.load(cell)
+    tl.store(cell, old + 1)  # tilesan: ignore[race]
+    tl.store(seen + old, tl.program_id(0))
+
+
+@each_thread_count
+@pytest.mark.parametrize("schedule", ["forward", "reverse"])
+@pytest.mark.parametrize(
+    ("kernel", "options", "kinds"),
+    [
+        (count, {"keep_going": True}, {"race"}),
+        (count, {"checks": "no-race"}, set()),
+        (count_knowingly, {}, set()),
+    ],
+)
+def test_a_race_that_is_let_pass_goes_in_the_schedules_order(
+    kernel, options, kinds, schedule, threads
+):
+    seen, order = ints(5000), torch.arange(5000, dtype=torch.int32)
+    findings = findings_of(
+        lambda: kernel[(5000,)](ints(1), seen), schedule=schedule, threads=threads, **options
+    )
+    assert {finding.kind for finding in findings} == kinds
+    assert torch.equal(seen, order if schedule == "forward" else order.flip(0))
+
+
+@each_thread_count
+def test_pointers_from_a_table_race_only_if_they_meet(threads):
+    @triton.jit
+    def kernel(table):
+        pointer = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.int32))
+        tl.store(pointer + tl.arange(0, 4), tl.program_id(0) + 1)
+
+    def launch(*tensors):
+        kernel[(3,)](torch.tensor([tensor.data_ptr() for tensor in tensors]))
+
+    with tilesan.checking():
+        a, b = ints(8), ints(4)
+        assert_silent(lambda: launch(a, b, a[4:]), threads=threads)
+        assert a.tolist() == [1] * 4 + [3] * 4
+        finding, _ = race_of(lambda: launch(a, b, a[3:]), threads=threads)
+    assert {program for _, program in sides_of(finding)} == {0, 2}
+    assert finding.bytes == [12, 15]
+
+
+@each_thread_count
+@pytest.mark.parametrize("shared", [None, 0, 70_000, 131_071])
+def test_a_program_may_touch_more_places_than_the_screen_lists(shared, threads):
+    @triton.jit
+    def scatter(places, out):
+        for start in range(0, 131_072, 1024):
+            at = tl.load(places + tl.program_id(0) * 131_072 + start + tl.arange(0, 1024))
+            tl.store(out + at, tl.program_id(0) + 1)
+
+    places = torch.arange(262_144, dtype=torch.int32).view(-1, 2).T.contiguous()
+    if shared is None:
+        assert_silent(lambda: scatter[(2,)](places, ints(262_144)), threads=threads)
+    else:
+        places[1, shared] -= 1
+        finding, _ = race_of(lambda: scatter[(2,)](places, ints(262_144)), threads=threads)
+        assert finding.bytes == [8 * shared, 8 * shared + 3]
+
+
+# Between the lanes of one program
+
+
+@triton.jit
+def read_back(x, out, flag, SHIFT: tl.constexpr, BETWEEN: tl.constexpr):
+    offs = tl.arange(0, 16)
+    tl.store(x + offs, offs)
+    if BETWEEN == "barrier":
+        tl.debug_barrier()
+    elif BETWEEN == "used atomic":
+        offs += tl.atomic_add(flag, 0, sem="relaxed")
+    elif BETWEEN == "unused atomic":
+        tl.atomic_add(flag, 0, sem="relaxed")
+    elif BETWEEN == "release" or BETWEEN == "acquire":
+        tl.atomic_add(flag, 0, sem=BETWEEN)
+    elif BETWEEN == "sum":
+        offs += tl.sum(offs) * 0
+    tl.store(out + offs, tl.load(x + (offs + SHIFT) % 16))
+
+
+@pytest.mark.parametrize(
+    ("shift", "between", "warns"),
+    [
+        (0, "nothing", False),
+        (1, "nothing", True),
+        (1, "barrier", False),
+        (1, "used atomic", False),
+        (1, "unused atomic", True),
+        (1, "release", not FENCES_ATOMICS),
+        (1, "acquire", not FENCES_ATOMICS),
+        (1, "sum", True),
+    ],
+)
+def test_a_load_of_what_other_lanes_stored_needs_a_barrier(shift, between, warns):
+    findings = findings_of(lambda: read_back[(1,)](ints(16), ints(16), ints(1), shift, between))
+    assert [(f.kind, f.severity) for f in findings] == [("race", "warning")] * warns
+
+
+@pytest.mark.parametrize("pools", ["nothing", "sum", "dot"])
+def test_a_reduction_or_a_dot_finishes_earlier_loads(pools):
+    @triton.jit
+    def transpose(x, POOLS: tl.constexpr):
+        rows, columns = tl.arange(0, 16)[:, None], tl.arange(0, 16)[None, :]
+        tile = tl.load(x + rows * 16 + columns)
+        if POOLS == "sum":
+            tile += tl.sum(tile)
+        elif POOLS == "dot":
+            tile = tl.dot(tile, tile)
+        tl.store(x + columns * 16 + rows, tile)
+
+    findings = findings_of(lambda: transpose[(1,)](torch.ones(16, 16), pools))
+    assert [f.severity for f in findings] == ["warning"] * (pools == "nothing")
+
+
+@pytest.mark.parametrize("spread", [0, 2])
+def test_lanes_may_share_an_address_only_if_they_store_one_value(spread):
+    @triton.jit
+    def kernel(out, spread):
+        offs = tl.arange(0, 8)
+        tl.store(out + offs // 2, offs * spread)
+
+    findings = findings_of(lambda: kernel[(1,)](ints(4), spread))
+    assert [(f.severity, f.lanes) for f in findings] == [("warning", 4)] * bool(spread)
+
+
+@pytest.mark.parametrize("programs", [1, 2])
+@pytest.mark.parametrize("has_barrier", [False, True])
+def test_an_older_triton_needs_a_barrier_before_an_unlock(programs, has_barrier):
+    @triton.jit
+    def kernel(total, lock, BARRIER: tl.constexpr):
+        offs = tl.arange(0, 16)
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
+        tl.store(total + offs, tl.load(total + offs) + 1)
+        if BARRIER:
+            tl.debug_barrier()
+        tl.atomic_xchg(lock, 0)  # unlock
+
+    findings = findings_of(lambda: kernel[(programs,)](ints(16), ints(1), has_barrier))
+    warns = programs > 1 and not has_barrier and not FENCES_ATOMICS
+    expected = [("warning", line_of(kernel, "unlock"))] * warns
+    assert [(f.severity, f.line) for f in findings] == expected
