@@ -74,7 +74,7 @@ static void start_program(Serial *serial) {
     member->is_asleep = false;
     member->task.engine = &serial->engine;
     ts_task_begin(&member->task, serial->started++);
-    member->task.patience = TS_FULL_PATIENCE;
+    member->task.patience = TS_FULL_PATIENCE + TS_SPARE_PATIENCE;
     *serial->turn = member;
     serial->live_count++;
     serial->starts_left--;
@@ -120,7 +120,7 @@ static void take_turn(Serial *serial) {
     if (state == TS_TASK_STUCK)
         guarded(serial, fall_asleep);
     if (state == TS_TASK_WAITING || state == TS_TASK_STUCK) {
-        member->task.patience = LATER_PATIENCE;
+        member->task.patience = LATER_PATIENCE + TS_SPARE_PATIENCE;
         serial->turn = &member->next;
     } else if (state == TS_TASK_FINISHED) {
         *serial->turn = member->next;

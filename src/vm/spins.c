@@ -7,6 +7,9 @@ enum { IDLE_COST = TS_FULL_PATIENCE / 256, SYNCHRONISING_COST = 64, PLAIN_COST =
 
 enum { MOST_TURNS = 1 << 28 };
 
+// Past this a seed stops adding turns, which could keep a deadlock stirring for ever.
+enum { MOST_SHUFFLED_IDLE_POLLS = 1 << 12 };
+
 static void drop_values(TsPool *pool, TsSpin *spin) {
     for (size_t i = 0; i < spin->values.count; i++)
         ts_release(pool, spin->values.items[i].tile);
@@ -60,6 +63,11 @@ static void give_up(TsTask *task, bool is_certain) {
     ts_report_deadlock(&task, 1, (TsDeadlock){.is_certain = is_certain, .is_alone = true});
 }
 
+static void offer_to_give_way(TsTask *task) {
+    if (task->patience <= TS_SPARE_PATIENCE)
+        task->patience = 0;
+}
+
 // Values are kept at turns 2, 4, 8 and so on, which finds a cycle of any length.
 void ts_turn_loop(TsTask *task, const TsInstruction *turn) {
     TsSpins *spins = &task->spins;
@@ -79,6 +87,7 @@ void ts_turn_loop(TsTask *task, const TsInstruction *turn) {
         keep_values(task, spin, start);
         spin->memory_state = memory_state;
     }
+    offer_to_give_way(task);
     if (spin->turns == MOST_TURNS && task->stop == TS_TASK_RUNS)
         give_up(task, false);
 }
@@ -114,6 +123,8 @@ void ts_note_poll(TsTask *task, TsStep step, TsTile *seen) {
     task->spins.sights[poll->result] = sight;
     // A spin that counts its tries must give way too, though it is not stuck.
     task->patience -= sees_the_same ? IDLE_COST : poll->in_open_loop ? SYNCHRONISING_COST : 0;
+    if (!poll->in_open_loop)
+        offer_to_give_way(task);
     bool is_idle = poll->in_open_loop && (sees_the_same || is_spinning(task));
     engine->idle_polls = is_idle ? engine->idle_polls + 1 : 0;
 }
@@ -137,6 +148,11 @@ uint64_t ts_begin_write(TsReach *reach) {
     return minds_changes(reach->task) ? digest(reach) : 0;
 }
 
+static bool toss_coin(TsTask *task) {
+    uint64_t seed = (uint64_t)task->engine->job->schedule ^ ts_mix((uint64_t)task->number);
+    return ts_mix(ts_mix(seed) + task->spins.atomics++) % 2;
+}
+
 void ts_end_write(TsReach *reach, uint64_t begun) {
     TsTask *task = reach->task;
     TsEngine *engine = task->engine;
@@ -147,9 +163,6 @@ void ts_end_write(TsReach *reach, uint64_t begun) {
     engine->memory_state += minds_changes(task) ? digest(reach) - begun : 1;
     if (reach->step.instruction->op == TS_OP_STORE)
         engine->idle_polls = is_spinning(task) ? engine->idle_polls : 0;
-    else if (job->schedule >= 0 &&
-             ts_mix(ts_mix((uint64_t)job->schedule ^ ts_mix((uint64_t)task->number)) +
-                    task->spins.atomics++) %
-                 2)
+    else if (job->schedule >= 0 && engine->idle_polls < MOST_SHUFFLED_IDLE_POLLS && toss_coin(task))
         task->patience = 0;
 }

@@ -4,6 +4,9 @@
 
 #include "vm/reach.h"
 
+// Spent only to reach the turn of an open loop: before that, a task may hold a lock.
+enum { TS_SPARE_PATIENCE = TS_FULL_PATIENCE };
+
 void ts_enter_loop(TsTask *task, const TsInstruction *enter);
 // Stops the task if this turn has left everything as an earlier one did.
 void ts_turn_loop(TsTask *task, const TsInstruction *turn);

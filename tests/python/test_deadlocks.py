@@ -173,7 +173,7 @@ def poll_under_lock(lock, value, wanted):
             pass
         if seen < 0:
             tl.store(value, tl.load(value) + 1)
-        seen = tl.load(value)
+        seen = tl.load(value) + tl.atomic_add(lock + 1, 0)
         tl.atomic_xchg(lock, 0)
 
 
@@ -181,7 +181,7 @@ def poll_under_lock(lock, value, wanted):
 @pytest.mark.parametrize("programs", [2, 30])
 def test_a_poll_under_a_lock(schedule, programs):
     def launch(wanted):
-        poll_under_lock[(programs,)](ints(1), ints(1), wanted)
+        poll_under_lock[(programs,)](ints(2), ints(1), wanted)
 
     assert findings_of(lambda: launch(programs), schedule=schedule) == []
     finding, _ = deadlock_of(lambda: launch(programs + 1), schedule=schedule)
@@ -210,6 +210,21 @@ def test_a_silenced_deadlock_is_unchecked():
         assert (report.findings, report.exit_status) == ([], 87)
 
 
+def test_a_wait_that_may_yet_end_is_given_up_as_unchecked():
+    @triton.jit
+    def kernel(flag):
+        tries = 0
+        while tries >= 0:
+            for _ in tl.static_range(16):
+                tries += tl.load(flag, volatile=True)
+            tries += 1
+
+    with tilesan.checking() as report, pytest.raises(tilesan.UncheckedKernel, match="limit"):
+        kernel[(1,)](ints(1))
+    assert [(f.kind, f.severity) for f in report.findings] == [("deadlock", "warning")]
+    assert report.exit_status == 87
+
+
 @triton.jit
 def try_a_while(flag, seen, setter, limit, HOW: tl.constexpr):
     if tl.program_id(0) == setter:
@@ -225,6 +240,13 @@ def try_a_while(flag, seen, setter, limit, HOW: tl.constexpr):
             for _ in range(limit):
                 if value == 0:
                     value = tl.atomic_add(flag, 0)
+        elif HOW == "for in while":
+            passes = 0
+            while passes < 1:
+                for _ in range(limit):
+                    if value == 0:
+                        value = tl.atomic_add(flag, 0)
+                passes += 1
         else:
             start = tl.extra.cuda.globaltimer()
             while (value == 0) & (tl.extra.cuda.globaltimer() - start < limit * 1000):
@@ -232,7 +254,7 @@ def try_a_while(flag, seen, setter, limit, HOW: tl.constexpr):
         tl.store(seen, value + 1)
 
 
-@pytest.mark.parametrize("how", ["while", "for", "clock"])
+@pytest.mark.parametrize("how", ["while", "for", "for in while", "clock"])
 @pytest.mark.parametrize(("setter", "expected"), [(2, 8), (-1, 1)])
 def test_a_bounded_wait_gives_way_or_runs_out(how, setter, expected):
     seen = ints(1)

@@ -24,6 +24,22 @@ def test_an_atomic_whose_result_is_used_sees_the_programs_in_order(threads):
     assert tickets.tolist() == list(range(6000))
 
 
+@pytest.mark.parametrize("programs", [1, 2, 7, 64, 1000])
+def test_a_schedule_starts_every_program_once_in_an_order_of_its_own(programs):
+    def tickets_under(schedule):
+        counter, tickets = torch.zeros(1, dtype=torch.int32), torch.zeros(programs)
+        with tilesan.checking(schedule=schedule):
+            take_tickets[(programs,)](counter, tickets)
+        return tickets.tolist()
+
+    forward = list(range(programs))
+    assert tickets_under("reverse") == forward[::-1]
+    shuffles = [tickets_under(seed) for seed in range(8)]
+    assert all(sorted(tickets) == forward for tickets in shuffles)
+    assert tickets_under(0) == shuffles[0]
+    assert len(set(map(tuple, shuffles))) >= min(programs, 6)
+
+
 @triton.jit
 def add_rows(rows, total, WIDTH: tl.constexpr):
     columns = tl.arange(0, WIDTH)
@@ -61,20 +77,6 @@ def test_a_program_may_wait_for_a_later_one():
 
 
 @triton.jit
-def wait_for_ever(flag):
-    while tl.atomic_add(flag, 0) == 0:
-        pass
-
-
-def test_a_wait_that_cannot_end_is_unchecked():
-    with tilesan.checking() as report, pytest.raises(tilesan.UncheckedKernel, match="waits"):
-        wait_for_ever[(3,)](torch.zeros(1, dtype=torch.int32))
-    (unchecked,) = report.unchecked
-    assert unchecked.line == wait_for_ever.fn.__code__.co_firstlineno + 2
-    assert report.launches == 0
-
-
-@triton.jit
 def say(x):
     tl.device_print("hello")
     tl.device_print("x", tl.load(x + tl.arange(0, 2)))
@@ -101,17 +103,6 @@ def test_printed_lines_look_like_a_gpus_and_come_in_order(threads, capsys):
 
 
 @triton.jit
-def wait_for_nobody(flag):
-    while tl.load(flag, volatile=True) == 0:
-        pass
-
-
-def test_a_wait_for_a_flag_that_nothing_writes_is_unchecked():
-    with tilesan.checking(), pytest.raises(tilesan.UncheckedKernel, match="waits"):
-        wait_for_nobody[(2,)](torch.zeros(1, dtype=torch.int32))
-
-
-@triton.jit
 def count_then_take_ticket(counter, work):
     me, done = tl.program_id(0), 0
     while done < tl.load(work + me):
@@ -124,24 +115,6 @@ def test_a_long_loop_is_no_wait():
     with tilesan.checking():
         count_then_take_ticket[(4,)](torch.zeros(1, dtype=torch.int32), work)
     assert work.tolist() == [0, 1, 2, 3]
-
-
-@triton.jit
-def wait_a_while(flag, seen):
-    if tl.program_id(0) == 1:
-        tl.atomic_xchg(flag, 7)
-    else:
-        tries = 0
-        while (tl.load(flag, volatile=True) == 0) & (tries < 5000):
-            tries += 1
-        tl.store(seen, tl.load(flag))
-
-
-def test_a_wait_that_counts_its_tries_gives_way():
-    flag, seen = torch.zeros(1, dtype=torch.int32), torch.zeros(1, dtype=torch.int32)
-    with tilesan.checking():
-        wait_a_while[(2,)](flag, seen)
-    assert seen.item() == 7
 
 
 def test_a_grid_that_cuda_refuses_is_not_called_clean():

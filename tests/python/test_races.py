@@ -90,7 +90,8 @@ def hand_over(data, flags, out, FAULT: tl.constexpr):
             tl.store(flags, 1)  # plain store
         elif FAULT != "early release" and FAULT != "no release":
             sem: tl.constexpr = "relaxed" if FAULT == "relaxed release" else "release"
-            tl.atomic_xchg(flags, 1, sem, "cta" if FAULT == "local release" else "gpu")  # signal
+            reach: tl.constexpr = "cta" if FAULT == "local release" else "gpu"
+            tl.atomic_xchg(flags, 1, sem=sem, scope=reach)  # signal
         if FAULT == "other flag":
             tl.atomic_xchg(flags + 1, 1, sem="relaxed")
     else:
