@@ -25,7 +25,7 @@ static void write_message(TsText *text, const TsDeadlock *deadlock) {
     if (!deadlock->is_certain)
         ts_text_add(text, "a loop has reached the limit on steps, and may never end");
     else if (!deadlock->waits[0].buffer)
-        ts_text_add(text, "a loop never ends, since its turns change nothing that it tests");
+        ts_text_add(text, "a loop never ends: it keeps coming back to the same values");
     else if (deadlock->waiting == 1)
         ts_text_add(text, "a program waits for ever");
     else
@@ -36,7 +36,7 @@ static void write_message(TsText *text, const TsDeadlock *deadlock) {
 static const char *write_note(TsText *text, const TsDeadlock *deadlock) {
     const TsBuffer *buffer = deadlock->waits[0].buffer;
     if (!buffer)
-        return "check that the loop updates what its condition reads";
+        return "check that the loop updates what its condition reads, and cannot step past its end";
     if (!buffer->space) {
         ts_text_add(text, "nothing in this launch writes to ");
         ts_add_name(text, buffer);

@@ -61,7 +61,7 @@ static const char *explain(TsText *text, const TsFinding *finding, const TsEntry
         ts_text_add(text, " follows its %s with ", earlier);
         add_evidence(text, entry, "the atomic", finding);
         ts_text_add(text, ", which %s", weakness_of(evidence, evidence->access.releases));
-        return "give that atomic `sem=\"release\"` or \"acq_rel\", and the scope \"gpu\"";
+        return "make its `sem` \"release\" or \"acq_rel\", and its `scope` \"gpu\"";
     case TS_STALE_FLAG:
         add_evidence(text, entry, " passed its wait", finding);
         ts_text_add(text, " on a value that no program had released");
@@ -74,7 +74,7 @@ static const char *explain(TsText *text, const TsFinding *finding, const TsEntry
         add_evidence(text, entry, " looks at the flag", finding);
         ts_text_add(text, ", but that %s %s", ts_verb_of(evidence),
                     weakness_of(evidence, evidence->access.acquires));
-        return "read it with an atomic that has `sem=\"acquire\"` or \"acq_rel\", and the scope "
+        return "use an atomic whose `sem` is \"acquire\" or \"acq_rel\", and whose `scope` is "
                "\"gpu\"";
     default:
         add_evidence(text, entry, " last acquired", finding);

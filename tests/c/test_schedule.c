@@ -125,7 +125,20 @@ static void a_barrier_across_the_grid_is_passed(void **state) {
     tilesan_kernel_destroy(kernel);
 }
 
-static void an_endless_launch_returns_and_is_unchecked(void **state) {
+static void a_barrier_for_more_than_are_resident_is_a_deadlock(void **state) {
+    (void)state;
+    tilesan_kernel *kernel = barrier();
+    int32_t arrived = 0;
+    tilesan_launch *launch = launch_on(kernel, 300, 2);
+    tilesan_launch_set(launch, TILESAN_RESIDENT, 299);
+    add_words(launch, "arrived", &arrived, 1);
+    tilesan_launch_add_integer(launch, "quorum", 300);
+    assert_int_equal(run_in_slices(launch), TILESAN_FAULT);
+    assert_reports(launch, 86, "299 programs wait for ever");
+    tilesan_kernel_destroy(kernel);
+}
+
+static void a_loop_that_changes_nothing_is_a_deadlock(void **state) {
     (void)state;
     tilesan_kernel *kernel =
         kernel_of("%always: i1", "'scf.while'() ({ 'scf.condition'(%always) : (i1) -> () }, "
@@ -133,6 +146,90 @@ static void an_endless_launch_returns_and_is_unchecked(void **state) {
     FOR_EACH_THREAD_COUNT(threads) {
         tilesan_launch *launch = launch_on(kernel, 100, *threads);
         tilesan_launch_add_integer(launch, "always", 1);
+        assert_int_equal(run_in_slices(launch), TILESAN_FAULT);
+        assert_reports(launch, 86, "a loop never ends");
+    }
+    tilesan_kernel_destroy(kernel);
+}
+
+// Each program adds 1 to every `stride`th word below `count`, from its own on, and to `total`. One
+// in every `period` stores its number times `spread` in `last`.
+static tilesan_kernel *increment(void) {
+    return kernel_of(
+        "%words: !tt.ptr<i32>, %total: !tt.ptr<i32>, %last: !tt.ptr<i32>, %count: i32, "
+        "%stride: i32, %period: i32, %spread: i32",
+        PROGRAM_ID
+        "%one = 'arith.constant'() <{value = 1 : i32}> : () -> i32\n"
+        "'scf.for'(%pid, %count, %stride) ({ ^bb0(%i: i32):\n"
+        "%word = 'tt.addptr'(%words, %i) : (!tt.ptr<i32>, i32) -> !tt.ptr<i32>\n"
+        "%old = 'tt.load'(%word) : (!tt.ptr<i32>) -> i32\n"
+        "%new = 'arith.addi'(%old, %one) : (i32, i32) -> i32\n"
+        "'tt.store'(%word, %new) : (!tt.ptr<i32>, i32) -> ()\n"
+        "'scf.yield'() : () -> () }) : (i32, i32, i32) -> ()\n"
+        "%sum = 'tt.atomic_rmw'(%total, %one) <{atomic_rmw_op = 4 : i32}> "
+        ": (!tt.ptr<i32>, i32) -> i32\n"
+        "%phase = 'arith.remsi'(%pid, %period) : (i32, i32) -> i32\n"
+        "%stores = 'arith.cmpi'(%phase, %one) <{predicate = 2 : i64}> : (i32, i32) -> i1\n"
+        "%value = 'arith.muli'(%pid, %spread) : (i32, i32) -> i32\n"
+        "'tt.store'(%last, %value, %stores) : (!tt.ptr<i32>, i32, i1) -> () loc('sample.py':4:1)");
+}
+
+typedef struct {
+    int programs, count, period, spread;
+} Increment;
+
+static void check_increment(Increment how, tilesan_status expected) {
+    tilesan_kernel *kernel = increment();
+    int32_t *words = malloc((size_t)how.count * sizeof *words);
+    assert_non_null(words);
+    FOR_EACH_THREAD_COUNT(threads) {
+        // A page of the snapshot is kept in one way if it repeats a word, and in another if not.
+        for (int i = 0; i < how.count; i++)
+            words[i] = i < how.count / 2 ? 0 : i;
+        int32_t total = 0, last = -1;
+        tilesan_launch *launch = launch_on(kernel, how.programs, *threads);
+        add_words(launch, "words", words, how.count);
+        add_words(launch, "total", &total, 1);
+        add_words(launch, "last", &last, 1);
+        tilesan_launch_add_integer(launch, "count", how.count);
+        tilesan_launch_add_integer(launch, "stride", how.programs);
+        tilesan_launch_add_integer(launch, "period", how.period);
+        tilesan_launch_add_integer(launch, "spread", how.spread);
+        assert_int_equal(run_in_slices(launch), expected);
+        assert_int_equal(total, how.programs);
+        for (int i = 0; i < how.count; i++)
+            assert_int_equal(words[i], (i < how.count / 2 ? 0 : i) + 1);
+        if (expected == TILESAN_FAULT)
+            assert_reports(launch, 86, "races with another program's store");
+        else
+            assert_reports(launch, 0, "\"findings\": []");
+    }
+    free(words);
+    tilesan_kernel_destroy(kernel);
+}
+
+// Only the first program and the last meet, and the first is over before a second thread starts. So
+// a data race here is the library's own.
+static void a_pass_that_is_undone_leaves_no_trace(void **state) {
+    (void)state;
+    check_increment((Increment){PROGRAMS, PROGRAMS, PROGRAMS - 1, 0}, TILESAN_FINISHED);
+    check_increment((Increment){PROGRAMS, PROGRAMS, PROGRAMS - 1, 1}, TILESAN_FAULT);
+}
+
+static void programs_may_touch_more_places_than_the_screen_lists(void **state) {
+    (void)state;
+    check_increment((Increment){3, 100000, 3, 1}, TILESAN_FINISHED);
+}
+
+static void an_interrupted_launch_is_unchecked(void **state) {
+    (void)state;
+    tilesan_kernel *kernel =
+        kernel_of("%one: i64, %end: i64", "'scf.for'(%one, %end, %one) ({ ^bb0(%i: i64):\n"
+                                          "'scf.yield'() : () -> () }) : (i64, i64, i64) -> ()");
+    FOR_EACH_THREAD_COUNT(threads) {
+        tilesan_launch *launch = launch_on(kernel, 100, *threads);
+        tilesan_launch_add_integer(launch, "one", 1);
+        tilesan_launch_add_integer(launch, "end", INT64_MAX);
         for (int slice = 0; slice < 3; slice++)
             assert_int_equal(tilesan_launch_run(launch, 1), TILESAN_RUNNING);
         assert_reports(launch, 87, "interrupted");
@@ -178,7 +275,11 @@ int main(void) {
         cmocka_unit_test(float_atomics_add_in_the_order_of_programs),
         cmocka_unit_test(output_comes_in_the_order_of_programs),
         cmocka_unit_test(a_barrier_across_the_grid_is_passed),
-        cmocka_unit_test(an_endless_launch_returns_and_is_unchecked),
+        cmocka_unit_test(a_barrier_for_more_than_are_resident_is_a_deadlock),
+        cmocka_unit_test(a_loop_that_changes_nothing_is_a_deadlock),
+        cmocka_unit_test(a_pass_that_is_undone_leaves_no_trace),
+        cmocka_unit_test(programs_may_touch_more_places_than_the_screen_lists),
+        cmocka_unit_test(an_interrupted_launch_is_unchecked),
         cmocka_unit_test(a_kernel_serves_several_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

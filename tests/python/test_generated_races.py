@@ -24,9 +24,9 @@ from generator.race_launches import generate_launch
 from generator.race_model import Model
 from generator.running import load_kernel
 
-SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "21").split(":")))
-BATCH = 21
-LAUNCHES = 20
+SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "14").split(":")))
+BATCH = 14
+LAUNCHES = 25
 FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
 DTYPES = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 

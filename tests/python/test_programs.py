@@ -25,7 +25,7 @@ def test_an_atomic_whose_result_is_used_sees_the_programs_in_order(threads):
 
 
 @pytest.mark.parametrize("programs", [1, 2, 7, 64, 1000])
-def test_a_schedule_starts_every_program_once_in_an_order_of_its_own(programs):
+def test_a_schedule_starts_every_program_once_in_an_order_of_its_own(programs, report):
     def tickets_under(schedule):
         counter, tickets = torch.zeros(1, dtype=torch.int32), torch.zeros(programs)
         with tilesan.checking(schedule=schedule):
