@@ -152,13 +152,20 @@ static bool have_same_addresses(TsTask *task, const TsKeptAccess *a, TsStep b) {
            ts_same_lanes(pool, a->operands[TS_OFFSET], b.operands[TS_OFFSET]);
 }
 
+// Whether that lane of a store changes that one of its cells.
+static bool changes(const TsReach *reach, const char *values, size_t lane, const TsSpace *space,
+                    const char *cell) {
+    const char *value = values + lane * (size_t)reach->lanes.bytes + (cell - reach->places[lane]);
+    return memcmp(cell, value, (size_t)1 << space->cell_shift) != 0;
+}
+
 static Meeting try_lanes(Comparison *comparison, const TsKeptAccess *kept) {
     TsReach *reach = comparison->reach, earlier;
     TsEngine *engine = reach->task->engine;
     if (!comparison->slots)
         list_cells(comparison);
     ts_reach_again(reach->task, kept, &earlier);
-    size_t lanes = reach->lanes.count, bytes = (size_t)reach->lanes.bytes;
+    size_t lanes = reach->lanes.count;
     const char *values = kept->instruction->op == TS_OP_STORE ? stored_values(reach) : NULL;
     bool *has_met = memset(ts_scratch(&engine->pool, lanes)->data, 0, lanes);
     Meeting meeting = {0};
@@ -170,8 +177,7 @@ static Meeting try_lanes(Comparison *comparison, const TsKeptAccess *kept) {
         space = ts_space_at(&engine->job->buffers, place, space);
         for (int at = 0; space && at < earlier.lanes.bytes; at += 1 << space->cell_shift) {
             const Slot *slot = slot_for(comparison, ts_cell_at(space, place + at));
-            if (slot->cell && (!values || memcmp(reach->places[slot->lane],
-                                                 values + slot->lane * bytes, bytes) != 0)) {
+            if (slot->cell && (!values || changes(reach, values, slot->lane, space, place + at))) {
                 meet(&meeting, space, slot->lane, place + at, !has_met[slot->lane]);
                 has_met[slot->lane] = true;
             }

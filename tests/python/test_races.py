@@ -531,6 +531,17 @@ def test_lanes_may_share_an_address_only_if_they_store_one_value(spread):
     assert [(f.severity, f.lanes) for f in findings] == [("warning", 4)] * bool(spread)
 
 
+@pytest.mark.parametrize("byte", [0, 1])
+def test_stores_of_different_widths_are_compared_only_where_they_meet(byte):
+    @triton.jit
+    def kernel(narrow, wide, byte):
+        tl.store(narrow + 1 + tl.arange(0, 2), byte)
+        tl.store(wide, 0x7F00007F)
+
+    x = ints(1)
+    assert len(findings_of(lambda: kernel[(1,)](x.view(torch.int8), x, byte))) == byte
+
+
 @pytest.mark.parametrize("programs", [1, 2])
 @pytest.mark.parametrize("has_barrier", [False, True])
 def test_an_older_triton_needs_a_barrier_before_an_unlock(programs, has_barrier):
