@@ -1,4 +1,5 @@
 // Threads, slices of time and programs that wait: none of them may show in a result.
+#include "check/clocks.h"
 #include "kernels.h"
 
 #include <pthread.h>
@@ -212,13 +213,13 @@ static void check_increment(Increment how, tilesan_status expected) {
 // a data race here is the library's own.
 static void a_pass_that_is_undone_leaves_no_trace(void **state) {
     (void)state;
-    check_increment((Increment){PROGRAMS, PROGRAMS, PROGRAMS - 1, 0}, TILESAN_FINISHED);
-    check_increment((Increment){PROGRAMS, PROGRAMS, PROGRAMS - 1, 1}, TILESAN_FAULT);
+    check_increment((Increment){5000, 5000, 4999, 0}, TILESAN_FINISHED);
+    check_increment((Increment){5000, 5000, 4999, 1}, TILESAN_FAULT);
 }
 
 static void programs_may_touch_more_places_than_the_screen_lists(void **state) {
     (void)state;
-    check_increment((Increment){3, 100000, 3, 1}, TILESAN_FINISHED);
+    check_increment((Increment){2, 70000, 2, 1}, TILESAN_FINISHED);
 }
 
 static void an_interrupted_launch_is_unchecked(void **state) {
@@ -235,6 +236,35 @@ static void an_interrupted_launch_is_unchecked(void **state) {
         assert_reports(launch, 87, "interrupted");
     }
     tilesan_kernel_destroy(kernel);
+}
+
+static void clocks_agree_with_plain_arrays(void **state) {
+    (void)state;
+    enum { CLOCKS = 4, WATCHED = 12 };
+    TsTrap trap;
+    TsArena arena = {.trap = &trap};
+    TsClocks clocks = ts_clocks_for(&arena, INT64_C(1) << 40);
+    TsClock *trees[CLOCKS] = {0};
+    uint64_t times[CLOCKS][WATCHED] = {0}, seed = 1;
+    for (uint64_t step = 1; step < 2000; step++) {
+        uint32_t own = draw(&seed, CLOCKS), other = draw(&seed, CLOCKS), action = draw(&seed, 8);
+        uint32_t chosen = draw(&seed, WATCHED);
+        // The watched programs are the powers of 8, which part ways at every height.
+        if (action == 0)
+            ts_clock_clear(&clocks, &trees[own]);
+        else if (action < 4)
+            ts_clock_join(&clocks, &trees[own], trees[other]);
+        else
+            ts_clock_set(&clocks, &trees[own], INT64_C(1) << 3 * chosen, times[own][chosen] = step);
+        for (int i = 0; i < WATCHED; i++) {
+            if (action == 0 || (action < 4 && times[other][i] > times[own][i]))
+                times[own][i] = action ? times[other][i] : 0;
+            for (int each = 0; each < CLOCKS; each++)
+                assert_int_equal(ts_clock_time(&clocks, trees[each], INT64_C(1) << 3 * i),
+                                 times[each][i]);
+        }
+    }
+    ts_arena_free(&arena);
 }
 
 typedef struct {
@@ -280,6 +310,7 @@ int main(void) {
         cmocka_unit_test(a_pass_that_is_undone_leaves_no_trace),
         cmocka_unit_test(programs_may_touch_more_places_than_the_screen_lists),
         cmocka_unit_test(an_interrupted_launch_is_unchecked),
+        cmocka_unit_test(clocks_agree_with_plain_arrays),
         cmocka_unit_test(a_kernel_serves_several_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -363,6 +363,26 @@ def test_the_order_of_a_lock_hides_a_race_until_it_is_reversed():
     assert race_of(launch, schedule="reverse")[0].argument == "data"
 
 
+@pytest.mark.parametrize(
+    ("how", "races"), [("swap", False), ("failed swap", True), ("update", False), ("store", True)]
+)
+def test_what_leaves_a_release_in_a_cell(how, races):
+    @triton.jit
+    def kernel(data, flag, out, HOW: tl.constexpr):
+        if tl.program_id(0) == 0:
+            tl.store(data, 1)
+            tl.atomic_cas(flag, 9 if HOW == "failed swap" else 0, 1)
+        elif tl.program_id(0) == 2:
+            tl.store(out, tl.atomic_add(flag, 0) + tl.load(data))
+        elif HOW == "store":
+            tl.store(flag, 2)  # tilesan: ignore[race]
+        elif HOW == "update":
+            tl.atomic_xchg(flag, 2, sem="relaxed")
+
+    findings = findings_of(lambda: kernel[(3,)](ints(1), ints(1), ints(1), how), keep_going=True)
+    assert [finding.argument for finding in findings] == ["data"] * races
+
+
 def test_atomics_that_nobody_looks_at_order_nothing():
     @triton.jit
     def kernel(data, total):
@@ -387,7 +407,8 @@ def test_a_replay_leaves_the_results_of_one_run(threads, capsys):
         if tl.program_id(0) >= 2000:
             tl.store(done, 1)
 
-    x, total, done = torch.arange(24_000), ints(8), ints(1)
+    # The view's offset makes some tiles straddle the snapshot's pages.
+    x, total, done = torch.arange(-1, 24_000)[1:], ints(8), ints(1)
     assert_silent(lambda: kernel[(3000,)](x, total, done), threads=threads)
     assert torch.equal(x, torch.arange(24_000) * 2 + 1)
     assert (total.tolist(), done.item()) == ([3000] * 8, 1)

@@ -175,6 +175,8 @@ def _protocol_statements(random, protocol):
     menu = [Statement("store", "flags", role="overwrite")]
     if protocol == "counter":
         return menu + _right_and_doubtful(random, "signal", ["add"], "acq_rel", is_used=True)
+    if protocol == "lock":
+        menu.append(Statement("cas", "flags", sem="acq_rel", role="try"))
     signals = {"lock": ["xchg"], "flags": ["xchg", "add", "max", "or", "cas"], "barrier": ["add"]}
     role, waits = ("lock", ["cas"]) if protocol == "lock" else ("wait", ["add", "or", "max"])
     menu += _right_and_doubtful(random, "signal", signals[protocol], "release")

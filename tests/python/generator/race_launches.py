@@ -34,7 +34,9 @@ class Drafter:
         self.kernel, self.random = kernel, random
         self.grid = random.choice([(2, 1), (3, 1), (2, 2), (5, 1), (6, 3), (40, 1), (100, 3)])
         total = self.grid[0] * self.grid[1]
-        self.programs = random.sample(range(total), min(total, random.randint(2, 6)))
+        # Numbers that differ only in their high digits try the clocks hardest.
+        numbers = range(0, total, random.choice([1, 64]) if total > 256 else 1)
+        self.programs = random.sample(numbers, min(len(numbers), random.randint(2, 6)))
         self.scripts = {program: [] for program in self.programs}
         self.claims = []
         self.care = random.choice([1, 0.8, 0.5, 0])  # how often a conflict is drawn again
@@ -142,7 +144,10 @@ class Drafter:
             self.add_data(program, lock, ordered)
             if self.random.random() > self.doubt / 6:
                 self.add(program, "signal", lock)
-            self.add_data(program, -1, ordered, most=1)
+            fails_to_unlock = self.random.random() < self.doubt / 2
+            self.add_data(program, lock if fails_to_unlock else -1, ordered, most=1)
+            if fails_to_unlock:
+                self.add(program, "try", lock, expected=9)
 
     def flags(self):
         """Each program waits for some of those before it in the list, which is in no order."""
