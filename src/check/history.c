@@ -38,6 +38,7 @@ typedef struct {
     TsHistory *history;
     TsActor *actor;
     const TsTouch *touch;
+    bool only_looks;
 } Judge;
 
 void ts_history_start(TsHistory *history, TsArena *arena, const TsBuffers *buffers,
@@ -242,7 +243,7 @@ static void add_lane(const Judge *judge, const TsSpace *space, size_t lane, TsCl
         bool changes = touch->instruction->op == TS_OP_STORE
                            ? ts_lane_read(place, step) !=
                                  ts_lane_read(touch->values + lane * (size_t)bytes + at, step)
-                           : ts_lane_writes(touch, lane);
+                           : !judge->only_looks && ts_lane_writes(touch, lane);
         TsPast **cell = cell_at(history, space, place), *past = *cell ? *cell : history->blank;
         if (past->touch != history->touches) {
             past->touch = history->touches;
@@ -261,7 +262,7 @@ static void add_lane(const Judge *judge, const TsSpace *space, size_t lane, TsCl
 }
 
 void ts_history_add(TsHistory *history, TsActor *actor, const TsTouch *touch, TsClashes *clashes) {
-    Judge judge = {history, actor, touch};
+    Judge judge = {history, actor, touch, ts_only_looks(touch)};
     history->blank = history->blank ? history->blank : take_past(history);
     history->touches++;
     clashes->count = 0;

@@ -69,14 +69,15 @@ static bool acquires(const TsInstruction *access) {
     return access->access.acquires && !access->access.is_local;
 }
 
-// Unlike the taking of a lock, it leaves the cell as it is.
-static bool only_looks(const TsTouch *touch) {
-    int bytes = touch->type->bytes;
-    TsAtomic atomic = touch->instruction->access.atomic;
-    return touch->instruction->op == TS_OP_LOAD ||
-           (atomic != TS_ATOMIC_EXCHANGE &&
-            ts_lane_read(touch->values, bytes) ==
-                (touch->expected ? ts_lane_read(touch->expected, bytes) : 0));
+bool ts_only_looks(const TsTouch *touch) {
+    const TsInstruction *access = touch->instruction;
+    TsAtomic atomic = access->access.atomic;
+    if (access->op != TS_OP_ATOMIC || touch->type->lanes > 1)
+        return access->op == TS_OP_LOAD;
+    int64_t value = ts_lane_read(touch->values, touch->type->bytes);
+    if (touch->expected)
+        return value == ts_lane_read(touch->expected, touch->type->bytes);
+    return !value && (atomic == TS_ATOMIC_ADD || atomic == TS_ATOMIC_OR || atomic == TS_ATOMIC_XOR);
 }
 
 void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
@@ -94,7 +95,7 @@ void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
     }
     if (actor->has_acquired) {
         actor->empty_wait = NULL;
-    } else if (!actor->empty_wait && acquires(access) && access->polls && only_looks(touch)) {
+    } else if (!actor->empty_wait && acquires(access) && access->polls && ts_only_looks(touch)) {
         actor->empty_wait = access;
         actor->waited_at = actor->time;
     }
@@ -137,7 +138,7 @@ void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
         return;
     if (access->access.releases && !access->access.is_local) {
         release(ordering, actor, touch);
-    } else if (!acquires(access) && !only_looks(touch)) {
+    } else if (!acquires(access) && !ts_only_looks(touch)) {
         const TsSpace *space = ts_space_at(ordering->buffers, touch->places[0], NULL);
         if (space && space->uses & TS_USE_OBSERVED) {
             actor->weak_write = access;

@@ -74,6 +74,9 @@ static inline bool ts_is_final(const TsActor *actor, uint32_t time) {
     return actor->has_finished && actor->released_at < time;
 }
 
+// A load, or a scalar atomic that stands in for one, as `atomic_add(flag, 0)` does.
+bool ts_only_looks(const TsTouch *touch);
+
 // A failed compare-and-swap only reads.
 static inline bool ts_lane_writes(const TsTouch *touch, size_t lane) {
     size_t bytes = (size_t)touch->type->bytes;

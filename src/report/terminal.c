@@ -71,14 +71,17 @@ typedef struct {
     char pointer;
 } Quote;
 
-static void write_quote(Page page, Quote quote, int width) {
-    if (quote.line) {
-        paint(page, margin_colour);
-        ts_text_add(page.text, "%*u | ", width, quote.place.line);
-        paint(page, plain);
-        show(page, quote.line);
-        ts_text_add(page.text, "\n");
-    }
+static void write_line(Page page, Quote quote, int width) {
+    if (!quote.line)
+        return;
+    paint(page, margin_colour);
+    ts_text_add(page.text, "%*u | ", width, quote.place.line);
+    paint(page, plain);
+    show(page, quote.line);
+    ts_text_add(page.text, "\n");
+}
+
+static void write_detail(Page page, Quote quote, int width) {
     if (!quote.detail)
         return;
     paint(page, margin_colour);
@@ -93,29 +96,32 @@ static void write_quote(Page page, Quote quote, int width) {
     ts_text_add(page.text, "\n");
 }
 
+// A second remark on the line just quoted goes under the first.
 static void write_quotes(Page page, const TsEntry *entry) {
     uint32_t last_line = entry->place.line;
     for (size_t i = 0; i < entry->related.count; i++)
         if (!entry->related.items[i].lead && entry->related.items[i].place.line > last_line)
             last_line = entry->related.items[i].place.line;
     int width = snprintf(NULL, 0, "%2u", last_line);
-    write_quote(
-        page,
-        (Quote){entry->place, entry->source_line, entry->detail, colours[entry->severity], '^'},
-        width);
+    Quote quote = {entry->place, entry->source_line, entry->detail, colours[entry->severity], '^'};
+    write_line(page, quote, width);
+    write_detail(page, quote, width);
     for (size_t i = 0; i < entry->related.count; i++) {
         const TsRelated *related = &entry->related.items[i];
         if (related->lead)
             continue;
-        paint(page, margin_colour);
-        ts_text_add(page.text, "  ::: ");
-        paint(page, plain);
-        show_place(page, related->place, true);
-        ts_text_add(page.text, "\n");
-        write_quote(
-            page,
-            (Quote){related->place, related->source_line, related->message, margin_colour, '-'},
-            width);
+        bool is_shown = quote.line && quote.place.line == related->place.line &&
+                        strcmp(quote.place.file, related->place.file) == 0;
+        quote = (Quote){related->place, related->source_line, related->message, margin_colour, '-'};
+        if (!is_shown) {
+            paint(page, margin_colour);
+            ts_text_add(page.text, "  ::: ");
+            paint(page, plain);
+            show_place(page, related->place, true);
+            ts_text_add(page.text, "\n");
+            write_line(page, quote, width);
+        }
+        write_detail(page, quote, width);
     }
 }
 

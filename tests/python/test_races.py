@@ -316,6 +316,20 @@ def test_a_grid_barrier_is_silent(schedule, flips, programs):
     assert torch.equal(rows, expected)
 
 
+@pytest.mark.parametrize("schedule", ["forward", "reverse", 3])
+def test_a_counter_may_be_loaded_while_others_still_poll_it(schedule):
+    @triton.jit
+    def kernel(counter, seen):
+        tl.atomic_add(counter, 1)
+        while tl.atomic_add(counter, 0) < tl.num_programs(0):
+            pass
+        tl.store(seen + tl.program_id(0), tl.load(counter))
+
+    seen = ints(5)
+    assert_silent(lambda: kernel[(5,)](ints(1), seen), schedule=schedule)
+    assert seen.tolist() == [5] * 5
+
+
 def test_a_counter_serves_a_hundred_thousand_programs():
     rows, total = ints(100_000, 16) + 1, ints(16)
     assert_silent(lambda: add_by_last_arriver[(100_000,)](rows, total, ints(1), rows * 0))

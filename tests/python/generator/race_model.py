@@ -31,6 +31,7 @@ class Touch:
     event: Event
     sort: str  # "load", "store", "atomic read" or "atomic write"
     value: int  # that the byte has afterwards
+    fails: bool  # as a compare-and-swap can
 
 
 def _wrapped(value, size):
@@ -94,17 +95,19 @@ class Model:
             first = start + offset * size
             old = seen[lane] = self.read(statement.pointer, offset)
             sort = {"load": "load", "store": "store", "volatile": "atomic read"}.get(statement.op)
+            new = _wrapped(step.value + step.ramp * offset, size)
+            fails = statement.op == "cas" and old != _wrapped(step.expected, size)
             if not sort:
-                fails = statement.op == "cas" and old != _wrapped(step.expected, size)
-                sort = "atomic read" if fails else "atomic write"
+                idle = {"add": 0, "or": 0, "cas": _wrapped(step.expected, size)}
+                only_looks = statement.shape == "scalar" and new == idle.get(statement.op)
+                sort = "atomic read" if fails or only_looks else "atomic write"
             if sort in ("store", "atomic write"):
-                new = _wrapped(step.value + step.ramp * offset, size)
                 new = COMBINE[statement.op](old, new) if statement.op in COMBINE else new
                 memory[first : first + size] = (new % (1 << 8 * size)).to_bytes(size, "little")
             event.places[lane] = (storage, first)
             for byte in range(first, first + size):
                 event.bytes.add((storage, byte))
-                self.touches[storage, byte].append(Touch(event, sort, memory[byte]))
+                self.touches[storage, byte].append(Touch(event, sort, memory[byte], fails))
         return seen
 
     def close_graph(self):
@@ -128,7 +131,7 @@ class Model:
                 if statement.scope != "cta" and _has(statement, "acquire"):
                     edges[releases, number] = True
                 if statement.scope != "cta" and _has(statement, "release"):
-                    releases += [number] if touch.sort == "atomic write" else []
+                    releases += [] if touch.fails else [number]
         for middle in range(len(edges)):
             edges[edges[:, middle]] |= edges[middle]
         return edges
