@@ -200,6 +200,9 @@ static void mix_products(TsPool *pool, TsStep step, TsTile *const *taints) {
 
 static void mix(TsPool *pool, TsStep step, TsTile *const *taints) {
     const TsInstruction *instruction = step.instruction;
+    // A scan's sums only compute, and a reduction's are judged when it ends.
+    if (instruction->role == TS_ROLE_BODY)
+        return;
     switch (instruction->op) {
     case TS_OP_REDUCE: mix_along(pool, taints[0], instruction->axis); break;
     case TS_OP_DOT: mix_products(pool, step, taints); break;
@@ -218,7 +221,7 @@ static void mix(TsPool *pool, TsStep step, TsTile *const *taints) {
     case TS_OP_FMA:
         if (taints[2])
             add_to(taints[2], ts_spread_marks(pool, step, (TsTile *[]){taints[0], taints[1], NULL}),
-                   false);
+                   instruction->accumulators >> 2 & 1);
         break;
     default: break;
     }

@@ -63,7 +63,8 @@ static bool is_unwritten(const Lane *lane) {
         return ts_allocation_of(&lane->reach->task->engine->job->buffers, buffer) ||
                is_poison(lane, -4, 0) || is_poison(lane, 4, 8);
     int margin = 4 - bytes;
-    bool is_first = lane->start<margin, is_last = lane->start + 4> buffer->storage.bytes;
+    bool is_first = lane->start < margin;
+    bool is_last = lane->start + 4 > buffer->storage.bytes;
     return !(is_first && is_last) && (is_first || is_poison(lane, -margin, 0)) &&
            (is_last || is_poison(lane, bytes, 4));
 }

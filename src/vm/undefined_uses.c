@@ -89,17 +89,26 @@ static TsUndefinedUse use_when_stored(const TsReach *reach, uint32_t taint) {
     }
 }
 
+static int64_t poison_for(const TsReach *reach, size_t lane) {
+    if (reach->step.type->bytes > 1 || !ts_place_of_lane(reach, lane))
+        return TS_POISON;
+    int64_t offset;
+    const TsBuffer *target = ts_buffer_of_lane(reach, lane, &offset);
+    return ts_poison_byte(target->start + offset);
+}
+
 // A cast has changed the bits of a copy. Padding stays the zero that a GPU gives, and what was
 // computed stays as it is, since it has been reported once and may be right in some of its bits.
-static TsTile *with_poison(TsPool *pool, TsTile *value) {
+static TsTile *with_poison(const TsReach *reach, TsTile *value) {
+    TsPool *pool = &reach->task->engine->pool;
     int bytes = value->type->bytes;
-    if (value->taint || bytes == 1)
+    if (value->taint)
         return value;
     const uint32_t *taints = ts_marks(ts_packed(pool, value->shadow));
     TsTile *poisoned = ts_copied(pool, value);
     for (size_t lane = 0; lane < value->type->lanes; lane++)
         if (taints[lane] & TS_UNWRITTEN && ts_stage_of(taints[lane]) == TS_COPIED)
-            ts_lane_write(poisoned->data + lane * (size_t)bytes, bytes, TS_POISON);
+            ts_lane_write(poisoned->data + lane * (size_t)bytes, bytes, poison_for(reach, lane));
     poisoned->shadow = ts_retain(value->shadow);
     poisoned->taint = 0;
     poisoned->nans = ts_retain(value->nans);
@@ -121,7 +130,7 @@ bool ts_check_stored(TsReach *reach, TsTile **value) {
     Worst worst = worst_of(pool, *value, mask, copies ? TS_COMPUTED : TS_COPIED);
     if (worst.taint && report(task, access, worst, use_when_stored(reach, worst.taint)) == ENDS)
         return false;
-    *value = copies ? with_poison(pool, *value) : *value;
+    *value = copies ? with_poison(reach, *value) : *value;
     return true;
 }
 
