@@ -49,19 +49,21 @@ static bool is_poison(const Lane *lane, int first, int end) {
     return true;
 }
 
-// Poison is a NaN, which no data holds, but an ordinary integer. A narrow one counts only in the
-// midst of more, so that a lane written beside poison is not taken for it.
+// Data may hold poison's bits by chance: any integer may, and so may a 16-bit float that was made
+// from bits. The likelier that is, the more poison a lane must have round it. A narrow integer
+// counts only in the midst of more, so that a lane written beside poison is not taken for it.
 static bool is_unwritten(const Lane *lane) {
     const TsBuffer *buffer = lane->buffer;
     int bytes = lane->bytes;
+    bool is_float = ts_is_float(lane->reach->step.type->scalar);
     if (!is_poison(lane, 0, bytes))
         return false;
-    if (bytes == 8 || (bytes > 1 && ts_is_float(lane->reach->step.type->scalar)) ||
+    if (bytes == 8 || (bytes == 4 && is_float) ||
         (bytes == 1 && buffer->tensor && strcmp(buffer->tensor->dtype, "bool") == 0))
         return true;
-    if (bytes == 4)
+    if (bytes == 4 || (bytes == 2 && is_float))
         return ts_allocation_of(&lane->reach->task->engine->job->buffers, buffer) ||
-               is_poison(lane, -4, 0) || is_poison(lane, 4, 8);
+               is_poison(lane, -bytes, 0) || is_poison(lane, bytes, 2 * bytes);
     int margin = 4 - bytes;
     bool is_first = lane->start < margin;
     bool is_last = lane->start + 4 > buffer->storage.bytes;
