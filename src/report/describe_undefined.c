@@ -9,10 +9,10 @@ static const struct {
     [TS_DECIDES_BRANCH] = {"decides a branch", "this branch or loop depends on it"},
     [TS_DECIDES_ASSERTION] = {"decides an assertion", "this assertion depends on it"},
     [TS_DECIDES_SWAP] = {"decides a compare-and-swap", "it is compared here"},
-    [TS_STORED_MIXED] = {"is mixed with defined ones and stored",
+    [TS_STORED_MIXED] = {"is mixed into a stored result",
                          "a reduction or a dot carries it into this store"},
-    [TS_STORED_ACCUMULATED] = {"is accumulated into", "the total is stored here"},
-    [TS_STORED_COMPUTED] = {"is computed with and stored", "the result is stored here"},
+    [TS_STORED_ACCUMULATED] = {"is used as an accumulator", "the total is stored here"},
+    [TS_STORED_COMPUTED] = {"reaches a stored result", "what is stored here depends on it"},
 };
 
 static const char *advice_for(const TsFinding *finding) {
@@ -22,18 +22,20 @@ static const char *advice_for(const TsFinding *finding) {
                                                         : "give this load an `other`";
     if (read->op == TS_OP_ATOMIC || finding->undefined.use == TS_STORED_ACCUMULATED)
         return "give the tensor its first values, as `torch.zeros` does";
-    return "write these elements first, or mask them off and give the load an `other`";
+    return read->access.via == TS_VIA_POINTERS
+               ? "write these elements first, or mask them off and give the load an `other`"
+               : "write these elements first, or leave them outside the shape that is described";
 }
 
 static void describe_source(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
                             TsEntry *entry) {
     if (finding->undefined.is_padding) {
         entry->detail = "this load gives no value to the lanes that it masks off";
-        entry->note = "they are zero on NVIDIA GPUs, and here, but Triton does not promise it";
+        entry->note = "such lanes are zero here and on NVIDIA GPUs, but Triton does not promise it";
         return;
     }
     ts_set_bytes(entry, finding);
-    ts_text_add(&report->draft, "%zu lane%s never written, %s", finding->lanes,
+    ts_text_add(&report->draft, "never written: %zu lane%s, %s", finding->lanes,
                 ts_plural((int64_t)finding->lanes), finding->lanes == 1 ? "at " : "in ");
     ts_add_lanes(&report->draft, finding);
     entry->detail = ts_keep_draft(report);

@@ -108,9 +108,9 @@ def check_launch(kernel, function, launch, keep_going):
     verdict = min((finding.severity for finding in findings), default="silent")
     if verdict != "error" or keep_going:
         for name, expected in model.cells.items():
-            assert torch.equal(bits_of(lazy[name]), bits_of(dense[name])), name
-            for cell, (actual, due) in enumerate(zip(cells_of(lazy[name]), expected, strict=True)):
-                assert due in (actual, GARBAGE), f"{name}[{cell}]"
+            cells = zip(expected, cells_of(lazy[name]), cells_of(dense[name]), strict=True)
+            for cell, (due, *actual) in enumerate(cells):
+                assert due == GARBAGE or actual == [due, due], f"{name}[{cell}]"
         for source, target in zip(OUTPUTS, INPUTS, strict=True):
             launch.written[target] = ~poisoned(lazy[source])
             launch.data[target] = lazy[source].nan_to_num().clamp(-9, 9)

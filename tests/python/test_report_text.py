@@ -18,7 +18,8 @@ SCRIPTS = sorted(path.name for path in GOLDEN.glob("*.py"))
 
 def check(script, monkeypatch, **options):
     monkeypatch.chdir(GOLDEN)
-    with tilesan.checking(keep_going=True, **options) as report:
+    checks = "all" if script == "nan.py" else "default"
+    with tilesan.checking(keep_going=True, checks=checks, **options) as report:
         runpy.run_path(script, run_name="__main__")
     return report
 

@@ -39,8 +39,8 @@ def kernel({", ".join(TENSORS)}, m, n, turns):
     s0 = n
 """
 
-# In a template, F, H, I, B and S stand for a value that is already there: a tile of float32, float16,
-# int32 or truth values, or a scalar. V is the new value, T one of its type, and `t_` its tensors.
+# In a template, F, H, I, B and S stand for an earlier value: a tile of float32, float16, int32 or
+# truth values, or a scalar. V is the new value, T one of its type, and `t_` begins its tensors.
 MASKS = ["inside", "inside", "rows < m", "columns < n", "cells % 3 != m % 3", "B", "inside & B"]
 LOADS = [
     "V = tl.load(t_in + cells)",
@@ -225,6 +225,6 @@ def generate_launch(seed):
             columns < random.randrange(1, SIDE),
             torch.rand(shape, generator=generator) < random.choice([0.5, 0.98]),
         ]
-        weights = [1, 4, 0, 0, 0, 0, 0] if name in OUTPUTS else [3, 1, 2, 1, 2, 2, 2]
+        weights = [1, 4, 0, 0, 0, 0, 0] if name in OUTPUTS else [1, 2, 2, 2, 2, 2, 3]
         launch.written[name] = random.choices(patterns, weights)[0].expand(shape)
     return launch

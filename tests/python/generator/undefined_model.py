@@ -288,7 +288,7 @@ class Model:
 
     def run(self, programs, scalars):
         Tile.model = self
-        for self.program in range(programs):  # noqa: B020
+        for self.program in range(programs):
             self.names["kernel"](*map(Pointer, self.cells), *map(tile_of, scalars.values()))
 
     def line(self):
