@@ -75,9 +75,11 @@ static TsTile *moved(TsPool *pool, TsStep step, TsTile *const *marks) {
         operands[i] = !ts_carries_lanes(op, i) ? step.operands[i]
                       : marks[i]               ? marks[i]
                                  : ts_uniform(pool, step.operands[i]->type->as_i32, 0);
-    // The changed tile's own marks must stay as they are.
-    if (op == TS_OP_SET_LANE)
+    // It takes only a uniform scalar, and the changed tile's own marks must stay as they are.
+    if (op == TS_OP_SET_LANE) {
+        operands[0] = ts_uniform(pool, operands[0]->type, ts_lane_of(operands[0], 0));
         operands[2] = ts_copied(pool, operands[2]);
+    }
     TsTile *result =
         ts_copied(pool, ts_evaluate(pool, (TsStep){step.instruction, step.type->as_i32, operands}));
     if (op == TS_OP_SELECT || op == TS_OP_GATHER)

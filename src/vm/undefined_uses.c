@@ -5,6 +5,7 @@
 
 typedef struct {
     uint32_t taint; // 0 if there is none
+    size_t lane;    // the first that has it
     size_t lanes;   // that come from the same read
 } Worst;
 
@@ -21,7 +22,8 @@ static Worst worst_of(TsPool *pool, const TsTile *tile, TsTile *mask, TsStage le
     size_t count = tile->type->lanes;
     for (size_t lane = 0; lane < count; lane++) {
         taints[lane] *= (!is_active || is_active[lane]) && ts_stage_of(taints[lane]) >= least;
-        worst.taint = taints[lane] > worst.taint ? taints[lane] : worst.taint;
+        if (taints[lane] > worst.taint)
+            worst = (Worst){.taint = taints[lane], .lane = lane};
     }
     for (size_t lane = 0; worst.taint && lane < count; lane++)
         worst.lanes += taints[lane] && ts_read_of(taints[lane]) == ts_read_of(worst.taint);
@@ -75,14 +77,15 @@ bool ts_check_addressing(TsTask *task, TsStep step, TsTile **mask) {
     return true;
 }
 
-static TsUndefinedUse use_when_stored(const TsReach *reach, uint32_t taint) {
-    const TsBuffer *source = reach->task->undefined_reads.items[ts_read_of(taint)].buffer;
+static TsUndefinedUse use_when_stored(const TsReach *reach, Worst worst) {
+    const TsBuffer *source = reach->task->undefined_reads.items[ts_read_of(worst.taint)].buffer;
     int64_t offset;
-    switch (ts_stage_of(taint)) {
+    switch (ts_stage_of(worst.taint)) {
     case TS_MIXED: return TS_STORED_MIXED;
     case TS_ACCUMULATED: return TS_STORED_ACCUMULATED;
     case TS_ADDED:
-        return source->space && source->space == ts_buffer_of_lane(reach, 0, &offset)->space
+        return source->space &&
+                       source->space == ts_buffer_of_lane(reach, worst.lane, &offset)->space
                    ? TS_STORED_ACCUMULATED
                    : TS_STORED_COMPUTED;
     default: return TS_STORED_COMPUTED;
@@ -128,7 +131,7 @@ bool ts_check_stored(TsReach *reach, TsTile **value) {
         return true;
     bool copies = access->op == TS_OP_STORE || access->access.atomic >= TS_ATOMIC_EXCHANGE;
     Worst worst = worst_of(pool, *value, mask, copies ? TS_COMPUTED : TS_COPIED);
-    if (worst.taint && report(task, access, worst, use_when_stored(reach, worst.taint)) == ENDS)
+    if (worst.taint && report(task, access, worst, use_when_stored(reach, worst)) == ENDS)
         return false;
     *value = copies ? with_poison(reach, *value) : *value;
     return true;
