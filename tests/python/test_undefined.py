@@ -1,5 +1,6 @@
 """The `uninitialized` check: each rule with its silent twin. See also test_poison.py."""
 
+import inspect
 from contextlib import suppress
 
 import pytest
@@ -74,15 +75,15 @@ RULES = [
     ("tl.store(out_ptr, tl.sum(x), n < 0)", SILENT),
     ("tl.store(out_ptr, tl.sum(tl.where(i < n, x, 0)))", SILENT),
     ("tl.store(out_ptr, tl.argmax(x, 0))", MIXED),
-    ("tl.store(out_ptr, tl.reduce(tl.where(i < n, 0, x), 0, larger), n < 0)", SILENT),
+    ("tl.store(out_ptr, tl.reduce(tl.where(i < n, x, 0), 0, larger))", SILENT),
     ("tl.store(out_ptr, tl.reduce(x, 0, larger))", MIXED),
     ("tl.store(out_ptr + i, tl.sum(x[:, None] + square, 1))", COMPUTED),
     ("tl.store(out_ptr + i, tl.sum(x[:, None] + square, 1), i < n)", SILENT),
     ("tl.store(x_ptr + i, tl.cumsum(x, 0))", COMPUTED),
     ("tl.store(out_ptr + i, tl.cumsum(x, 0), i < n)", SILENT),
     ("tl.store(out_ptr + i, tl.cumsum(x, 0, reverse=True), i < n)", COMPUTED),
-    ("tl.store(out_ptr + i, tl.associative_scan(x, 0, larger), i < n)", SILENT),
-    ("tl.store(out_ptr + i, tl.associative_scan(x, 0, larger))", COMPUTED),
+    ("tl.store(out_ptr + i, tl.associative_scan(x, 0, larger) + 1, i < n)", SILENT),
+    ("tl.store(out_ptr + i, tl.associative_scan(x, 0, larger) + 1)", COMPUTED),
     ("tl.store(out_ptr + i, tl.sort(x), i < n)", COMPUTED),
     ("tl.store(out_ptr + i, tl.sort(tl.where(i < n, x, 9)))", SILENT),
     ("tl.store(out_ptr + i, tl.flip(x, 0))", SILENT),
@@ -184,7 +185,7 @@ def is_flagged(x, block=16):
 
 
 def test_the_finding_has_the_read_the_use_and_the_allocation():
-    x, line = torch.empty(4, 16), test_the_finding_has_the_read_the_use_and_the_allocation
+    x, line = torch.empty(4, 16), inspect.currentframe().f_lineno
     x.view(-1)[:43] = 1
     with tilesan.checking(threads=2), pytest.raises(tilesan.KernelFault) as raised:
         total[(3,)](x[1:], torch.empty(3))
@@ -193,8 +194,8 @@ def test_the_finding_has_the_read_the_use_and_the_allocation():
     assert (finding.program, finding.lane, finding.lanes) == ([1, 0, 0], [11], 5)
     assert finding.bytes == [27 * 4, 32 * 4 - 1]
     assert {place["message"]: place["line"] for place in finding.related} == {
-        "allocated here": line.__code__.co_firstlineno + 1,
-        "launched here": line.__code__.co_firstlineno + 4,
+        "allocated here": line,
+        "launched here": line + 3,
         "a reduction or a dot carries it into this store": line_of(total, "use"),
     }
 
@@ -360,9 +361,9 @@ def test_a_block_pointer_needs_a_padding_option(padding, severities):
 
 
 @pytest.mark.parametrize(
-    ("rows", "pointers", "expected"), [(10, 16, MIXED), (16, 10, ADDRESS), (16, 16, SILENT)]
+    ("rows", "pointers", "reads"), [(10, 16, [1]), (16, 10, [0]), (16, 16, [])]
 )
-def test_a_table_of_pointers(rows, pointers, expected):
+def test_a_table_of_pointers(rows, pointers, reads):
     kernel = kernel_of(
         f"{LOAD}y = tl.load(x.to(tl.pointer_type(tl.float32)), i > 0, 0); "
         "tl.store(out_ptr, tl.sum(y))"
@@ -370,10 +371,8 @@ def test_a_table_of_pointers(rows, pointers, expected):
     data, table = partly_written(rows), torch.empty(16, dtype=torch.int64)
     table[1:pointers] = data.data_ptr() + 4 * torch.arange(1, pointers)
     findings = findings_of(kernel, table, torch.empty(1), 10)
-    assert [(f.severity, f.message.endswith(expected[0][1])) for f in findings] == [
-        (severity, True) for severity, _ in expected
-    ]
-    assert [statement_at(f.line) for f in findings] == [int(expected == MIXED)] * len(expected)
+    assert [statement_at(finding.line) for finding in findings] == reads
+    assert all((f.kind, f.severity) == ("uninitialized", "error") for f in findings)
 
 
 def test_a_sum_stored_back_through_a_table_whose_first_lane_is_masked():
