@@ -58,6 +58,7 @@ ANY_NUMBER = [
     "V = T + 1",
     "V = T * 0",
     "V = tl.where(B, T, T)",
+    "V = tl.where(I.to(tl.int1), T, t0 + 1)",
     "V = tl.where(inside, T, t0)",
     "V = tl.where(inside, T, t0)",
     "V = tl.trans(T)",

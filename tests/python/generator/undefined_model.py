@@ -181,25 +181,21 @@ def cumsum(tile, axis):
     return along(scan, tile, axis)
 
 
-def where(condition, a, b):
-    def choose(test, x, y):
-        if test.value is None and test.reads:
-            arms = {read._replace(is_certain=False) for read in x.reads | y.reads}
-            return Lane(None, reads_of([test], COMPUTED) | arms)
-        chosen = x if known(test) else y
-        return Lane(chosen.value, chosen.reads | reads_of([test], COMPUTED))
+def pick(index, choices):
+    if index.value is None and index.reads:
+        any_choice = {read._replace(is_certain=False) for read in reads_of(choices, COPIED)}
+        return Lane(None, reads_of([index], COMPUTED) | any_choice)
+    chosen = choices[known(index)]
+    if is_unwritten(chosen) and not is_unwritten(index):
+        return chosen  # a copy stays one, even if a masked-off lane picked it
+    return Lane(chosen.value, chosen.reads | reads_of([index], COMPUTED))
 
-    return Tile(a.kind, each(choose, condition, a, b))
+
+def where(condition, a, b):
+    return Tile(a.kind, each(lambda test, x, y: pick(test, [y, x]), condition, a, b))
 
 
 def gather(tile, indices, axis):
-    def pick(index, line):
-        if index.value is None and index.reads:
-            any_lane = {read._replace(is_certain=False) for read in reads_of(line, COPIED)}
-            return Lane(None, reads_of([index], COMPUTED) | any_lane)
-        chosen = line[known(index)]
-        return Lane(chosen.value, chosen.reads | reads_of([index], COMPUTED))
-
     index_lines = iter(np.moveaxis(indices.lanes, axis, -1))
     return along(lambda line: [pick(index, line) for index in next(index_lines)], tile, axis)
 
