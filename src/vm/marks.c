@@ -70,14 +70,14 @@ static uint32_t highest_counted(TsPool *pool, TsStep step, TsTile *const *marks)
 
 static TsTile *moved(TsPool *pool, TsStep step, TsTile *const *marks) {
     TsOpcode op = step.instruction->op;
-    TsTile *operands[TS_MAX_WALKED - 1];
+    TsTile *operands[TS_MAX_WALKED - 1] = {0};
     for (int i = 0; i < ts_source_count(step); i++)
         operands[i] = !ts_carries_lanes(op, i) ? step.operands[i]
                       : marks[i]               ? marks[i]
                                  : ts_uniform(pool, step.operands[i]->type->as_i32, 0);
     // It takes only a uniform scalar, and the changed tile's own marks must stay as they are.
     if (op == TS_OP_SET_LANE) {
-        operands[0] = ts_uniform(pool, operands[0]->type, ts_lane_of(operands[0], 0));
+        operands[0] = ts_uniform(pool, step.operands[0]->type->as_i32, ts_lane_of(operands[0], 0));
         operands[2] = ts_copied(pool, operands[2]);
     }
     TsTile *result =

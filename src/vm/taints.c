@@ -204,7 +204,10 @@ static void mix(TsPool *pool, TsStep step, TsTile *const *taints) {
     if (instruction->role == TS_ROLE_BODY)
         return;
     switch (instruction->op) {
-    case TS_OP_REDUCE: mix_along(pool, taints[0], instruction->axis); break;
+    case TS_OP_REDUCE:
+        if (taints[0])
+            mix_along(pool, taints[0], instruction->axis);
+        break;
     case TS_OP_DOT: mix_products(pool, step, taints); break;
     case TS_OP_HISTOGRAM:
         if (taints[0] && has_defined_lane(pool, taints[0]))

@@ -33,7 +33,7 @@ typedef struct {
 static bool may_look_at(const Lane *lane, int distance) {
     if (lane->start + distance < 0 || lane->start + distance >= lane->buffer->storage.bytes)
         return false;
-    int lanes_away = (distance - (distance < 0 ? lane->bytes - 1 : 0)) / lane->bytes;
+    int lanes_away = distance >> __builtin_ctz((unsigned)lane->bytes); // rounds down
     size_t other = lane->lane + (size_t)lanes_away;
     return !lane->buffer->space || !lanes_away ||
            (other < lane->reach->step.type->lanes &&
