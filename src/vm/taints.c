@@ -152,8 +152,10 @@ static void advance_all(TsTile *taints, TsStage stage) {
 static const bool *find_defined_lines(TsPool *pool, const TsTile *taints, TsLines lines) {
     size_t count = lines.outer * lines.inner;
     bool *has_defined = memset(ts_scratch(pool, count)->data, !taints, count);
-    const uint32_t *lanes = taints ? ts_marks(taints) : NULL;
-    for (size_t row = 0; lanes && row < lines.outer * lines.size; row++, lanes += lines.inner)
+    if (!taints)
+        return has_defined;
+    const uint32_t *lanes = ts_marks(taints);
+    for (size_t row = 0; row < lines.outer * lines.size; row++, lanes += lines.inner)
         for (size_t k = 0; k < lines.inner; k++)
             has_defined[row / lines.size * lines.inner + k] |= !lanes[k];
     return has_defined;
