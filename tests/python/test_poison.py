@@ -242,8 +242,8 @@ def allocations(monkeypatch):
         monkeypatch.setattr(_core, name, lambda *words: (note(*words[1:]), real(*words))[1])
 
     def note_allocation(memory, file, line):
-        assert __file__.endswith(file.decode())
-        told.append((names[memory], line))
+        if __file__.endswith(file.decode()):  # Other tests' tensors may still be alive.
+            told.append((names[memory], line))
 
     spy("launch_describe", lambda *_: names.clear())
     spy("launch_add_tensor", lambda name, memory, *_: names.update({memory: name.decode()}))
