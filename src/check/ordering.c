@@ -46,9 +46,10 @@ typedef struct {
 
 // Atomics that nobody looks at, such as those of a sum, would order programs only by luck. So just
 // the cells of an observed space have clocks.
-static Cells clocked_cells(const TsOrdering *ordering, const TsTouch *touch, size_t lane) {
+static inline Cells clocked_cells(TsOrdering *ordering, const TsTouch *touch, size_t lane) {
     const char *place = touch->places[lane];
-    const TsSpace *space = place ? ts_space_at(ordering->buffers, place, NULL) : NULL;
+    const TsSpace *space = place ? ts_space_at(ordering->buffers, place, ordering->near) : NULL;
+    ordering->near = space;
     if (!space || !(space->uses & TS_USE_OBSERVED))
         return (Cells){0};
     return (Cells){(size_t)ts_cell_at(space, place),
@@ -139,7 +140,7 @@ void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
     if (access->access.releases && !access->access.is_local) {
         release(ordering, actor, touch);
     } else if (!acquires(access) && !ts_only_looks(touch)) {
-        const TsSpace *space = ts_space_at(ordering->buffers, touch->places[0], NULL);
+        const TsSpace *space = ts_find_space(ordering->buffers, touch->places[0]);
         if (space && space->uses & TS_USE_OBSERVED) {
             actor->weak_write = access;
             actor->wrote_weakly_at = actor->time;

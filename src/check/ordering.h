@@ -31,6 +31,7 @@ typedef struct {
     TsClocks clocks;
     TsSparse published; // a clock for each cell
     TsActor *spare;
+    const TsSpace *near; // that of the last lane
 } TsOrdering;
 
 // One access. Each array has an item for each lane; a lane that is skipped has no place.

@@ -83,14 +83,34 @@ static inline bool visit_cells(TsSparse *plane, uint64_t first, uint64_t last, b
     return found;
 }
 
+static inline bool visit_word(TsSparse *plane, uint64_t word, uint64_t bits, bool sets) {
+    uint64_t *words = ts_sparse_page(plane, word / PAGE_WORDS);
+    if (!words && sets && !(words = ts_sparse_make_page(plane, word / PAGE_WORDS)))
+        return true;
+    if (sets)
+        words[word % PAGE_WORDS] |= bits;
+    return !sets && words && words[word % PAGE_WORDS] & bits;
+}
+
+// Short runs are gathered a word at a time.
 static inline bool visit_runs(TsSparse *plane, const TsRuns *runs, bool sets) {
+    uint64_t word = 0, bits = 0;
     for (int64_t i = 0; (sets || plane->pages) && i < runs->count; i++) {
-        const char *first = runs->first + i * runs->stride;
-        if (visit_cells(plane, (uint64_t)ts_cell_at(runs->space, first),
-                        (uint64_t)ts_cell_at(runs->space, first + runs->bytes - 1), sets))
+        const char *start = runs->first + i * runs->stride;
+        uint64_t first = (uint64_t)ts_cell_at(runs->space, start);
+        uint64_t last = (uint64_t)ts_cell_at(runs->space, start + runs->bytes - 1);
+        if (first / 64 != last / 64) {
+            if (visit_cells(plane, first, last, sets))
+                return true;
+            continue;
+        }
+        if (bits && first / 64 != word && visit_word(plane, word, bits, sets))
             return true;
+        bits = (first / 64 == word ? bits : 0) |
+               ((UINT64_C(2) << last % 64) - (UINT64_C(1) << first % 64));
+        word = first / 64;
     }
-    return false;
+    return bits && visit_word(plane, word, bits, sets);
 }
 
 static void contest(TsScreen *screen, const TsSpace *space) {

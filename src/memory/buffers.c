@@ -210,17 +210,11 @@ int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address) {
     return is_held ? (int32_t)low - 1 : TS_NO_ORIGIN;
 }
 
-static bool holds(const TsSpace *space, const char *place) {
-    return (uintptr_t)place - (uintptr_t)space->memory < (uint64_t)space->bytes;
-}
-
-const TsSpace *ts_space_at(const TsBuffers *buffers, const char *place, const TsSpace *near) {
-    if (near && holds(near, place))
-        return near;
+const TsSpace *ts_find_space(const TsBuffers *buffers, const char *place) {
     for (size_t low = 0, high = buffers->space_count; low < high;) {
         size_t middle = low + (high - low) / 2;
         const TsSpace *space = &buffers->spaces[middle];
-        if (holds(space, place))
+        if (ts_space_holds(space, place))
             return space;
         if ((uintptr_t)space->memory < (uintptr_t)place)
             low = middle + 1;

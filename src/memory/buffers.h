@@ -79,8 +79,18 @@ void ts_seal_buffers(TsArena *arena, TsBuffers *buffers, unsigned cast_uses);
 // Of the storage that holds the address, or else ends at it; else TS_NO_ORIGIN.
 int32_t ts_origin_of(const TsBuffers *buffers, uint64_t address);
 
-// NULL if the place is in none. `near` is tried first, and may be NULL.
-const TsSpace *ts_space_at(const TsBuffers *buffers, const char *place, const TsSpace *near);
+// NULL if the place is in none.
+const TsSpace *ts_find_space(const TsBuffers *buffers, const char *place);
+
+static inline bool ts_space_holds(const TsSpace *space, const char *place) {
+    return (uintptr_t)place - (uintptr_t)space->memory < (uint64_t)space->bytes;
+}
+
+// The same, but `near`, which may be NULL, is tried first.
+static inline const TsSpace *ts_space_at(const TsBuffers *buffers, const char *place,
+                                         const TsSpace *near) {
+    return near && ts_space_holds(near, place) ? near : ts_find_space(buffers, place);
+}
 
 // NULL unless the storage is known to have been poisoned.
 const TsAllocation *ts_allocation_of(const TsBuffers *buffers, const TsBuffer *buffer);

@@ -31,11 +31,16 @@ static void add_lanewise(TsPool *pool, TsTile *result, TsTile *marks) {
         to[lane] = higher(to[lane], from[lane]);
 }
 
-// The highest of each line.
-static const uint32_t *folded(TsPool *pool, TsTile *marks, TsLines lines) {
+const uint32_t *ts_highest_marks(TsPool *pool, TsTile *marks, TsLines lines) {
     size_t bytes = lines.outer * lines.inner * sizeof(uint32_t);
     uint32_t *highest = memset(ts_scratch(pool, bytes)->data, 0, bytes);
     const uint32_t *from = marks ? ts_marks(ts_packed(pool, marks)) : NULL;
+    if (from && lines.inner == 1) {
+        pool->simd->fold(TS_OP_UMAX, TS_I32)(highest, (const char *)from,
+                                             (ptrdiff_t)(lines.size * sizeof *from), lines.outer,
+                                             lines.size);
+        return highest;
+    }
     for (size_t i = 0; from && i < lines.outer; i++) {
         uint32_t *row = highest + i * lines.inner;
         for (size_t j = 0; j < lines.size; j++, from += lines.inner)
@@ -47,9 +52,10 @@ static const uint32_t *folded(TsPool *pool, TsTile *marks, TsLines lines) {
 
 static void add_products(TsPool *pool, TsStep step, TsTile *result, TsTile *const *marks) {
     int last = step.type->rank - 1;
-    const uint32_t *rows = folded(pool, marks[0], ts_lines_along(step.operands[0]->type, last));
+    const uint32_t *rows =
+        ts_highest_marks(pool, marks[0], ts_lines_along(step.operands[0]->type, last));
     const uint32_t *columns =
-        folded(pool, marks[1], ts_lines_along(step.operands[1]->type, last - 1));
+        ts_highest_marks(pool, marks[1], ts_lines_along(step.operands[1]->type, last - 1));
     TsLines shape = ts_lines_along(step.type, last - 1);
     uint32_t *to = ts_marks(result);
     for (size_t row = 0; row < shape.outer * shape.size; row++)
@@ -65,7 +71,7 @@ static uint32_t highest_counted(TsPool *pool, TsStep step, TsTile *const *marks)
     for (size_t lane = 0; lane < counted->type->lanes; lane++)
         ts_marks(counted)[lane] *= (uint32_t)mask[lane];
     add_lanewise(pool, counted, marks[1]);
-    return *folded(pool, counted, (TsLines){1, counted->type->lanes, 1});
+    return *ts_highest_marks(pool, counted, (TsLines){1, counted->type->lanes, 1});
 }
 
 static TsTile *moved(TsPool *pool, TsStep step, TsTile *const *marks) {
@@ -94,7 +100,8 @@ TsTile *ts_spread_marks(TsPool *pool, TsStep step, TsTile *const *marks) {
     TsTile *result = ts_new_marks(pool, step.type);
     if (instruction->op == TS_OP_REDUCE) {
         TsLines lines = ts_lines_along(step.operands[0]->type, instruction->axis);
-        memcpy(result->data, folded(pool, marks[0], lines), step.type->lanes * sizeof(uint32_t));
+        memcpy(result->data, ts_highest_marks(pool, marks[0], lines),
+               step.type->lanes * sizeof(uint32_t));
     } else if (instruction->op == TS_OP_DOT) {
         add_products(pool, step, result, marks);
     } else if (instruction->op == TS_OP_HISTOGRAM) {

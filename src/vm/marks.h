@@ -20,6 +20,9 @@ typedef struct {
 
 TsLines ts_lines_along(const TsType *type, int axis);
 
+// Of each line. `marks` may be NULL.
+const uint32_t *ts_highest_marks(TsPool *pool, TsTile *marks, TsLines lines);
+
 // The operands of a step, and after them the tile that a SET_LANE changes.
 static inline int ts_source_count(TsStep step) {
     return step.instruction->operand_count + (step.instruction->op == TS_OP_SET_LANE);

@@ -106,8 +106,7 @@ static TsTile *with_nans(TsPool *pool, TsTile *tile, TsTile *marks) {
 // no line of its own, so it is blamed on its first use.
 TsTile *ts_trace_nans(TsTask *task, TsStep step, TsTile *result) {
     TsPool *pool = &task->engine->pool;
-    TsOpcode op = step.instruction->op;
-    if (op == TS_OP_CONSTANT || (op == TS_OP_MOVE && result == step.operands[0]))
+    if (step.instruction->op == TS_OP_CONSTANT)
         return result;
     TsTile *sources[TS_MAX_OPERANDS] = {0};
     bool has_source = false, is_float = ts_is_float(step.type->scalar);

@@ -148,28 +148,30 @@ static void advance_all(TsTile *taints, TsStage stage) {
         lanes[lane] = ts_advanced(lanes[lane], stage);
 }
 
-// For each line, whether it has a defined lane.
-static const bool *find_defined_lines(TsPool *pool, const TsTile *taints, TsLines lines) {
-    size_t count = lines.outer * lines.inner;
-    bool *has_defined = memset(ts_scratch(pool, count)->data, !taints, count);
-    if (!taints)
-        return has_defined;
-    const uint32_t *lanes = ts_marks(taints);
-    for (size_t row = 0; row < lines.outer * lines.size; row++, lanes += lines.inner)
-        for (size_t k = 0; k < lines.inner; k++)
-            has_defined[row / lines.size * lines.inner + k] |= !lanes[k];
-    return has_defined;
+// For each line, 1 if it has a defined lane, and else 0.
+static const uint32_t *find_defined_lines(TsPool *pool, const TsType *type, TsTile *taints,
+                                          int axis) {
+    TsTile *defined = ts_new_marks(pool, type);
+    uint32_t *to = ts_marks(defined);
+    const uint32_t *from = taints ? ts_marks(taints) : to;
+    for (size_t lane = 0, count = type->lanes; lane < count; lane++)
+        to[lane] = !from[lane];
+    return ts_highest_marks(pool, defined, ts_lines_along(type, axis));
 }
 
 // A line that is undefined from end to end is padding, and spoils nothing else.
 static void mix_along(TsPool *pool, TsTile *taints, int axis) {
     TsLines lines = ts_lines_along(taints->type, axis);
-    const bool *has_defined = find_defined_lines(pool, taints, lines);
-    uint32_t *lanes = ts_marks(taints);
-    for (size_t row = 0; row < lines.outer * lines.size; row++, lanes += lines.inner)
-        for (size_t k = 0; k < lines.inner; k++)
-            if (has_defined[row / lines.size * lines.inner + k])
-                lanes[k] = ts_advanced(lanes[k], TS_MIXED);
+    const uint32_t *has_defined = find_defined_lines(pool, taints->type, taints, axis);
+    const uint32_t *highest = ts_highest_marks(pool, taints, lines);
+    for (size_t line = 0; line < lines.outer * lines.inner; line++) {
+        if (!has_defined[line] || !highest[line])
+            continue;
+        uint32_t *lane =
+            ts_marks(taints) + line / lines.inner * lines.size * lines.inner + line % lines.inner;
+        for (size_t i = 0; i < lines.size; i++)
+            lane[i * lines.inner] = ts_advanced(lane[i * lines.inner], TS_MIXED);
+    }
 }
 
 static bool has_defined_lane(TsPool *pool, TsTile *taints) {
@@ -235,8 +237,8 @@ static void mix(TsPool *pool, TsStep step, TsTile *const *taints) {
 // The body's own steps have spread the taints; only now is it known which lines they mixed.
 static TsTile *mix_reduced(TsPool *pool, TsStep step, TsTile *result) {
     TsTile *taints = ts_taints_of(pool, step.operands[0]);
-    TsLines lines = ts_lines_along(step.operands[1]->type, step.instruction->axis);
-    const bool *has_defined = find_defined_lines(pool, ts_taints_of(pool, step.operands[1]), lines);
+    const uint32_t *has_defined = find_defined_lines(
+        pool, step.operands[1]->type, ts_taints_of(pool, step.operands[1]), step.instruction->axis);
     for (size_t lane = 0; taints && lane < step.type->lanes; lane++)
         if (has_defined[lane])
             ts_marks(taints)[lane] = ts_advanced(ts_marks(taints)[lane], TS_MIXED);
@@ -264,7 +266,7 @@ TsTile *ts_spread_taints(TsPool *pool, TsStep step, TsTile *result) {
         has_any |= step.operands[i]->shadow != NULL;
         are_masks &= !step.operands[i]->shadow || is_mask(step.operands[i]);
     }
-    if (!has_any || (step.instruction->op == TS_OP_MOVE && result == step.operands[0]))
+    if (!has_any)
         return result;
     if (step.instruction->op == TS_OP_REDUCED)
         return mix_reduced(pool, step, result);

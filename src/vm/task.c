@@ -129,6 +129,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))
             ts_check_promise(task, step);
         return NULL;
+    case TS_OP_MOVE: return operands[0];
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;

@@ -71,9 +71,19 @@ static bool is_unwritten(const Lane *lane) {
            (is_last || is_poison(lane, bytes, 4));
 }
 
-static bool may_be_poison(int64_t lane, int bytes) {
-    return lane == ts_lane_extend(bytes, TS_POISON) ||
-           (bytes == 1 && lane == ts_lane_extend(1, TS_POISON >> 8));
+// The first lane from that one on whose value may be poison, or else their number.
+static size_t next_suspect(const TsTile *packed, size_t lane) {
+    size_t count = packed->type->lanes;
+    int bytes = packed->type->bytes;
+    const uint8_t *data = (const uint8_t *)packed->data;
+    if (bytes == 1)
+        while (lane < count && data[lane] != ts_poison_byte(0) && data[lane] != ts_poison_byte(1))
+            lane++;
+    else
+        while (lane < count &&
+               ts_lane_read(data + lane * (size_t)bytes, bytes) != ts_lane_extend(bytes, TS_POISON))
+            lane++;
+    return lane;
 }
 
 static bool may_hold_poison(TsPool *pool, TsTile *tile) {
@@ -100,13 +110,12 @@ TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded) {
     const TsType *type = reach->step.type;
     if (loaded && !may_hold_poison(pool, loaded))
         return NULL;
-    const char *values = loaded ? ts_packed(pool, loaded)->data : NULL;
+    const TsTile *values = loaded ? ts_packed(pool, loaded) : NULL;
     TsUndefinedRead read = {.instruction = reach->step.instruction, .tile = type};
     TsTile *taints = NULL;
     for (size_t i = 0; i < type->lanes; i++) {
-        if (values && !may_be_poison(ts_lane_read(values + i * (size_t)type->bytes, type->bytes),
-                                     type->bytes))
-            continue;
+        if (values && (i = next_suspect(values, i)) == type->lanes)
+            break;
         Lane lane = {reach, NULL, i, ts_place_of_lane(reach, i), 0, type->bytes};
         if (!lane.place)
             continue;
