@@ -8,6 +8,8 @@ enum { BITS = 4, WIDTH = 1 << BITS };
 // A node of height 0 holds times.
 struct TsClock {
     size_t references;
+    uint64_t name;       // never used again
+    uint64_t covered[2]; // the last nodes found to have no later time than this
     union {
         TsClock *children[WIDTH];
         uint64_t times[WIDTH];
@@ -44,13 +46,25 @@ static TsClock *new_node(TsClocks *clocks) {
     TsClock *node = clocks->spare ? clocks->spare : TS_NEW(clocks->arena, TsClock, 1);
     clocks->spare = node->children[0];
     memset(node, 0, sizeof *node);
+    node->name = ++clocks->names;
     return retain(node);
+}
+
+static bool covers(const TsClock *node, const TsClock *other) {
+    return !other || (node && (node == other || node->covered[0] == other->name ||
+                               node->covered[1] == other->name));
+}
+
+static TsClock *covering(TsClock *node, const TsClock *other) {
+    node->covered[1] = node->covered[0];
+    node->covered[0] = other->name;
+    return node;
 }
 
 // Gives back one of the two where it can, which is what keeps later joins short.
 static TsClock *joined(TsClocks *clocks, TsClock *a, TsClock *b, int height) {
-    if (!a || !b || a == b)
-        return retain(a ? a : b);
+    if (covers(b, a) || covers(a, b))
+        return retain(covers(b, a) ? b : a);
     TsClock *node = new_node(clocks);
     for (size_t i = 0; i < WIDTH; i++)
         if (height)
@@ -59,9 +73,9 @@ static TsClock *joined(TsClocks *clocks, TsClock *a, TsClock *b, int height) {
             node->times[i] = a->times[i] > b->times[i] ? a->times[i] : b->times[i];
     bool is_b = memcmp(node->times, b->times, sizeof node->times) == 0;
     if (!is_b && memcmp(node->times, a->times, sizeof node->times) != 0)
-        return node;
+        return covering(covering(node, a), b);
     release(clocks, node, height);
-    return retain(is_b ? b : a);
+    return retain(is_b ? covering(b, a) : covering(a, b));
 }
 
 static TsClock *with_time(TsClocks *clocks, const TsClock *old, int height, int64_t program,

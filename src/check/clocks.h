@@ -14,6 +14,7 @@ typedef struct {
     TsArena *arena;
     int height;
     TsClock *spare;
+    uint64_t names;
 } TsClocks;
 
 TsClocks ts_clocks_for(TsArena *arena, int64_t programs);

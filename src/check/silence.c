@@ -69,7 +69,8 @@ void ts_find_silences(TsArena *arena, TsSource *source) {
                 first_closed = ++line;
             else if (strchr("([{", *at) && depth++ < MOST_DEPTH)
                 opened_at[depth - 1] = line;
-            else if (strchr(")]}", *at) && depth && --depth < MOST_DEPTH)
+            else if (strchr(")]}", *at) && depth && --depth < MOST_DEPTH &&
+                     opened_at[depth] < first_closed)
                 first_closed = opened_at[depth];
             at++;
         }

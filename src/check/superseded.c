@@ -17,6 +17,11 @@ static bool supersedes(const TsFinding *error, const TsFinding *finding) {
     if (finding->kind == TS_UNINITIALIZED)
         return !finding->undefined.is_padding && !error->is_silenced &&
                ts_is_race_with(error, finding->instruction);
+    // Programs that load, add and store race with each other's loads, and so with their stores too.
+    if (finding->kind == TS_RACE)
+        return finding->instruction == finding->other && error->instruction != error->other &&
+               ts_is_race_with(error, finding->instruction) && error->buffer == finding->buffer &&
+               error->is_silenced == finding->is_silenced;
     // A promise may be broken harmlessly in one program, and harmfully in another.
     const TsInstruction *promise = promise_of(finding), *blamed = promise_of(error);
     return !finding->is_error && promise && blamed &&

@@ -213,20 +213,32 @@ static bool is_summand(TsOpcode op, int operand) {
            ((op == TS_OP_SUB || op == TS_OP_FSUB) && operand == 0);
 }
 
-// Of sums in the form `variable = take(variable) + x`.
-static void find_accumulations(TsArena *arena, TsKernel *kernel) {
+// Of a sum in the form `variable = take(variable) + x`.
+static void find_accumulators(TsInstruction *const *makers, const TsInstruction *move) {
+    TsInstruction *sum = maker_before_casts(makers, move->operands[0]);
+    for (int i = 0; sum && i < sum->operand_count; i++) {
+        const TsInstruction *taken =
+            is_summand(sum->op, i) ? maker_before_casts(makers, sum->operands[i]) : NULL;
+        if (taken && taken->op == TS_OP_MOVE && taken->operands[0] == move->result)
+            sum->accumulators |= (uint8_t)(1 << i);
+    }
+}
+
+static bool puts_back(TsInstruction *const *makers, const TsInstruction *store) {
+    const TsInstruction *load = makers[store->operands[TS_VALUE]];
+    return load && load->op == TS_OP_LOAD &&
+           load->operands[TS_ORIGIN] == store->operands[TS_ORIGIN] &&
+           load->operands[TS_OFFSET] == store->operands[TS_OFFSET];
+}
+
+static void find_round_trips(TsArena *arena, TsKernel *kernel) {
     TsInstruction **makers = TS_NEW(arena, TsInstruction *, kernel->registers.count);
     for (size_t at = 0; at < kernel->code.count; at++) {
         TsInstruction *instruction = &kernel->code.items[at];
-        TsInstruction *sum = instruction->op == TS_OP_MOVE
-                                 ? maker_before_casts(makers, instruction->operands[0])
-                                 : NULL;
-        for (int i = 0; sum && i < sum->operand_count; i++) {
-            const TsInstruction *taken =
-                is_summand(sum->op, i) ? maker_before_casts(makers, sum->operands[i]) : NULL;
-            if (taken && taken->op == TS_OP_MOVE && taken->operands[0] == instruction->result)
-                sum->accumulators |= (uint8_t)(1 << i);
-        }
+        if (instruction->op == TS_OP_MOVE)
+            find_accumulators(makers, instruction);
+        if (instruction->op == TS_OP_STORE)
+            instruction->access.puts_back = puts_back(makers, instruction);
         makers[instruction->result] = instruction;
     }
 }
@@ -241,5 +253,5 @@ void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
         kernel->parameters.items[i].uses = marks[kernel->parameters.items[i].reg] & USES;
     drop_and_link(arena, kernel, marks, label_count);
     find_last_uses(arena, kernel);
-    find_accumulations(arena, kernel);
+    find_round_trips(arena, kernel);
 }

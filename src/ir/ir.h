@@ -123,6 +123,7 @@ typedef struct {
     bool is_volatile; // another program may be writing there
     bool acquires, releases;
     bool is_local;    // its scope is the program, so it orders nothing between programs
+    bool puts_back;   // it stores what was loaded through the same pointers
     bool lacks_other; // the masked lanes of a load are undefined
     TsVectors vectors;
 } TsAccess;

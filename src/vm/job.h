@@ -14,7 +14,7 @@ typedef enum {
     TS_RECALLS = 2,          // it goes into the history
     TS_COMPARES_LANES = 4,   // with its program's recent accesses
     TS_SAVES = 8,            // before it writes
-    TS_MAY_MEET_POISON = 16, // as an atomic; every load looks for it
+    TS_MAY_MEET_POISON = 16, // so programs run one at a time, and may look closely
 } TsDuty;
 
 // How one pass over the programs is run. A pass that meets what it cannot explain is undone, and

@@ -44,10 +44,15 @@ typedef struct {
     uint64_t memory_state;
 } TsSpin;
 
+// Hashes of where a poll last looked, and of what it saw.
+typedef struct {
+    uint64_t place, value;
+} TsSight;
+
 // For vm/spins.c. Each array is NULL until it is needed.
 typedef struct {
     TsSpin *loops;
-    uint64_t *sights; // by the register of a poll: where it last looked, and what it saw
+    TsSight *sights; // by the register of a poll
     TsKeptAccess last_poll;
     uint32_t start, end;   // of the loop whose values have come round again, if any has
     uint64_t disturbances; // changes to memory while the task was set aside

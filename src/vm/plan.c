@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_BYTES_SAVED_WHOLE = 1 << 20,
+    MOST_SMALL_BYTES = 1 << 20,
     MOST_BYTES_SEARCHED_ON_CHANCE = 16 << 20,
 };
 
@@ -21,11 +21,15 @@ static bool was_poisoned(const TsBuffers *buffers, const TsSpace *space) {
     return false;
 }
 
-// Threads put atomics off, so these cannot look at the memory when they are made.
-static bool atomics_may_meet_poison(const TsJob *job, const TsSpace *space) {
-    if (!ts_checks(job, TS_UNINITIALIZED) || !(space->uses & TS_USE_UPDATED) ||
-        (space->bytes > MOST_BYTES_SEARCHED_ON_CHANCE && !was_poisoned(&job->buffers, space)))
-        return false;
+// With threads, an atomic is put off, so it cannot look at the memory when it is made. Nor can a
+// narrow lane look at the bytes beside it, which another program may be writing.
+static bool needs_close_look(const TsJob *job, const TsSpace *space) {
+    if (space->uses & TS_USE_UPDATED)
+        return space->bytes <= MOST_BYTES_SEARCHED_ON_CHANCE || was_poisoned(&job->buffers, space);
+    return space->uses & TS_USE_LOADED && space->cell_shift < 2 && space->bytes <= MOST_SMALL_BYTES;
+}
+
+static bool holds_poison(const TsSpace *space) {
     int bytes = space->cell_shift < 2 ? 2 : 4;
     return ts_simd()->search((TsMatrix){space->memory, 0, bytes}, 1, (size_t)(space->bytes / bytes),
                              bytes, (TsPattern){UINT64_MAX, (uint64_t)TS_POISON, 0});
@@ -54,7 +58,7 @@ static bool plan_saves(TsJob *job, bool may_stray) {
             continue;
         if (!plan->snapshot && !(plan->snapshot = ts_snapshot_create(&job->buffers)))
             return false;
-        if (can_race(space) || space->bytes > MOST_BYTES_SAVED_WHOLE)
+        if (can_race(space) || space->bytes > MOST_SMALL_BYTES)
             plan->duties[i] |= TS_SAVES;
         else if (!ts_snapshot_save(plan->snapshot,
                                    &(TsRuns){space, space->memory, space->bytes, 1, 0}))
@@ -98,7 +102,8 @@ bool ts_plan_first_pass(TsJob *job) {
     plan->is_ordered = job->kernel->needs_order;
     for (size_t i = 0; i < count; i++) {
         const TsSpace *space = &job->buffers.spaces[i];
-        plan->duties[i] = atomics_may_meet_poison(job, space) ? TS_MAY_MEET_POISON : 0;
+        if (ts_checks(job, TS_UNINITIALIZED) && needs_close_look(job, space) && holds_poison(space))
+            plan->duties[i] = TS_MAY_MEET_POISON;
         plan->is_ordered |= (space->uses & TS_USE_POLLED) != 0;
         // Nothing else may touch what the atomics that threads put off will update.
         plan->is_serial |= plan->duties[i] || (space->uses & TS_USE_UPDATED && can_race(space));

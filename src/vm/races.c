@@ -26,6 +26,15 @@ static bool report_clash(TsReach *reach, const TsClash *clash) {
     return ts_found(reach->task, &finding);
 }
 
+static bool changes_nothing(const TsTouch *store) {
+    size_t bytes = (size_t)store->type->bytes;
+    for (size_t lane = 0; lane < store->type->lanes; lane++)
+        if (store->places[lane] &&
+            memcmp(store->places[lane], store->values + lane * bytes, bytes) != 0)
+            return false;
+    return true;
+}
+
 static bool recall(TsReach *reach) {
     TsTask *task = reach->task;
     TsPool *pool = &task->engine->pool;
@@ -36,6 +45,9 @@ static bool recall(TsReach *reach) {
         touch.values = ts_packed(pool, step.operands[TS_VALUE])->data;
     if (step.instruction->operand_count > TS_EXPECTED)
         touch.expected = ts_packed(pool, step.operands[TS_EXPECTED])->data;
+    // Its load has been judged, and races with any write that this could undo.
+    if (step.instruction->access.puts_back && changes_nothing(&touch))
+        return true;
     if (!task->actor)
         task->actor = ts_new_actor(&history->ordering, task->number, task->program);
     TsClashes clashes;

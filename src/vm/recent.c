@@ -14,20 +14,21 @@ typedef struct {
     size_t lane;
 } Slot;
 
-typedef struct {
-    TsReach *reach;
-    TsRecentAccess own;
-    Slot *slots; // the access's cells; NULL until they are needed
-    size_t slot_mask;
-    int64_t lanes_left;
-} Comparison;
-
 // The lanes of the access that meet those of another, or each other.
 typedef struct {
     const TsSpace *space;
     size_t lane, lanes;
     const char *lowest, *highest;
 } Meeting;
+
+typedef struct {
+    TsReach *reach;
+    TsRecentAccess own;
+    Slot *slots; // the access's cells; NULL until they are needed
+    size_t slot_mask;
+    int64_t lanes_left;
+    Meeting repeats; // the lanes of a store that change a cell just as an earlier lane does
+} Comparison;
 
 static TsHull hull_of(const TsRuns *runs) {
     uintptr_t start = (uintptr_t)runs->first;
@@ -109,6 +110,13 @@ static const char *stored_values(const TsReach *reach) {
                : NULL;
 }
 
+// Whether that lane of a store changes that one of its cells.
+static bool changes(const TsReach *reach, const char *values, size_t lane, const TsSpace *space,
+                    const char *cell) {
+    const char *value = values + lane * (size_t)reach->lanes.bytes + (cell - reach->places[lane]);
+    return memcmp(cell, value, (size_t)1 << space->cell_shift) != 0;
+}
+
 // Returns the lanes of a store that would write other bytes than an earlier lane does there.
 static Meeting list_cells(Comparison *comparison) {
     TsReach *reach = comparison->reach;
@@ -134,9 +142,13 @@ static Meeting list_cells(Comparison *comparison) {
             Slot *slot = slot_for(comparison, cell);
             if (!slot->cell) {
                 *slot = (Slot){cell + 1, lane};
-            } else if (values &&
-                       memcmp(values + lane * bytes, values + slot->lane * bytes, bytes) != 0) {
-                meet(&meeting, space, lane, places[lane] + at, last_met != lane);
+            } else if (values) {
+                bool differs =
+                    memcmp(values + lane * bytes, values + slot->lane * bytes, bytes) != 0;
+                if (!differs && !changes(reach, values, lane, space, places[lane] + at))
+                    continue;
+                meet(differs ? &meeting : &comparison->repeats, space, lane, places[lane] + at,
+                     last_met != lane);
                 last_met = lane;
             }
         }
@@ -150,13 +162,6 @@ static bool have_same_addresses(TsTask *task, const TsKeptAccess *a, TsStep b) {
     return type->lanes == b.type->lanes && type->bytes == b.type->bytes &&
            ts_same_lanes(pool, a->operands[TS_ORIGIN], b.operands[TS_ORIGIN]) &&
            ts_same_lanes(pool, a->operands[TS_OFFSET], b.operands[TS_OFFSET]);
-}
-
-// Whether that lane of a store changes that one of its cells.
-static bool changes(const TsReach *reach, const char *values, size_t lane, const TsSpace *space,
-                    const char *cell) {
-    const char *value = values + lane * (size_t)reach->lanes.bytes + (cell - reach->places[lane]);
-    return memcmp(cell, value, (size_t)1 << space->cell_shift) != 0;
 }
 
 static Meeting try_lanes(Comparison *comparison, const TsKeptAccess *kept) {
@@ -201,10 +206,13 @@ static void compare_with(Comparison *comparison, TsRecentList *list) {
         const TsInstruction *earlier = recent->access.instruction;
         if (!overlap(recent->hull, comparison->own.hull) || !earlier ||
             (is_atomic(earlier) && is_atomic(step.instruction)) ||
-            interleave(&recent->runs, &comparison->own.runs) ||
-            have_same_addresses(task, &recent->access, step))
+            interleave(&recent->runs, &comparison->own.runs))
             continue;
-        Meeting meeting = try_lanes(comparison, &recent->access);
+        Meeting meeting = {0};
+        if (!have_same_addresses(task, &recent->access, step))
+            meeting = try_lanes(comparison, &recent->access);
+        else if (earlier->op == TS_OP_LOAD)
+            meeting = comparison->repeats; // as when counts are added through repeated indices
         if (meeting.lanes) {
             warn(comparison, &meeting, earlier, TS_NO_BARRIER);
             ts_drop_access(&task->engine->pool, &recent->access);
@@ -237,8 +245,10 @@ void ts_compare_with_recent(TsReach *reach, TsOutline outline) {
         comparison.own.hull = joined(comparison.own.hull, hull_of(&outline.runs[i]));
     if (access->op == TS_OP_STORE && may_meet_itself(outline, lanes)) {
         Meeting meeting = list_cells(&comparison);
-        if (meeting.lanes)
+        if (meeting.lanes) {
             warn(&comparison, &meeting, access, TS_SAME_STORE);
+            comparison.repeats.lanes = 0;
+        }
     }
     compare_with(&comparison, &task->recent.writes);
     if (access->op != TS_OP_LOAD)

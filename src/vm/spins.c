@@ -116,17 +116,19 @@ void ts_note_poll(TsTask *task, TsStep step, TsTile *seen) {
     }
     if (!task->spins.sights)
         task->spins.sights =
-            TS_NEW(&engine->pool.arena, uint64_t, engine->job->kernel->registers.count);
-    uint64_t place = hash_lanes(&engine->pool, step.operands[TS_OFFSET], 1);
-    uint64_t sight = hash_lanes(&engine->pool, seen, place);
-    bool sees_the_same = task->spins.sights[poll->result] == sight;
+            TS_NEW(&engine->pool.arena, TsSight, engine->job->kernel->registers.count);
+    TsSight sight = {hash_lanes(&engine->pool, step.operands[TS_OFFSET], 1),
+                     hash_lanes(&engine->pool, seen, 1)};
+    TsSight last = task->spins.sights[poll->result];
     task->spins.sights[poll->result] = sight;
+    bool sees_the_same = sight.place == last.place && sight.value == last.value;
     // A spin that counts its tries must give way too, though it is not stuck.
     task->patience -= sees_the_same ? IDLE_COST : poll->in_open_loop ? SYNCHRONISING_COST : 0;
     if (!poll->in_open_loop)
         offer_to_give_way(task);
-    bool is_idle = poll->in_open_loop && (sees_the_same || is_spinning(task));
-    engine->idle_polls = is_idle ? engine->idle_polls + 1 : 0;
+    engine->idle_polls += poll->in_open_loop;
+    if (sight.place == last.place && !sees_the_same && !is_spinning(task))
+        engine->idle_polls = 0;
 }
 
 static uint64_t digest(TsReach *reach) {
@@ -139,13 +141,14 @@ static uint64_t digest(TsReach *reach) {
     return sum;
 }
 
-// Only a spinning task looks at what it changes, and only where no other thread writes.
-static bool minds_changes(const TsTask *task) {
-    return is_spinning(task) && task->engine->job->plan.is_ordered;
+// Only polls and spinning tasks look at what they change, and only where no other thread writes.
+static bool minds_changes(const TsReach *reach) {
+    return reach->task->engine->job->plan.is_ordered &&
+           (reach->step.instruction->polls || is_spinning(reach->task));
 }
 
 uint64_t ts_begin_write(TsReach *reach) {
-    return minds_changes(reach->task) ? digest(reach) : 0;
+    return minds_changes(reach) ? digest(reach) : 0;
 }
 
 static bool toss_coin(TsTask *task) {
@@ -160,9 +163,11 @@ void ts_end_write(TsReach *reach, uint64_t begun) {
     // Where no program waits, no write can end a loop.
     if (!job->plan.is_ordered)
         return;
-    engine->memory_state += minds_changes(task) ? digest(reach) - begun : 1;
-    if (reach->step.instruction->op == TS_OP_STORE)
-        engine->idle_polls = is_spinning(task) ? engine->idle_polls : 0;
-    else if (job->schedule >= 0 && engine->idle_polls < MOST_SHUFFLED_IDLE_POLLS && toss_coin(task))
+    uint64_t change = minds_changes(reach) ? digest(reach) - begun : 1;
+    engine->memory_state += change;
+    if (change && reach->step.instruction->polls && !is_spinning(task))
+        engine->idle_polls = 0;
+    if (reach->step.instruction->op == TS_OP_ATOMIC && job->schedule >= 0 &&
+        engine->idle_polls < MOST_SHUFFLED_IDLE_POLLS && toss_coin(task))
         task->patience = 0;
 }

@@ -136,11 +136,12 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_ENTER: ts_enter_loop(task, instruction); return NULL;
     case TS_OP_TURN: ts_turn_loop(task, instruction); return NULL;
     case TS_OP_REDUCE:
-    case TS_OP_REDUCED:
     case TS_OP_DOT: ts_forget_reads(task); break;
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }
+    if (instruction->role == TS_ROLE_BODY)
+        ts_forget_reads(task);
     TsTile *result = ts_evaluate(&engine->pool, step);
     if (instruction->tracks_wraps || result->excess)
         result = ts_track_wraps(&engine->pool, step, result);

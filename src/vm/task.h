@@ -16,7 +16,7 @@ typedef struct {
     TsLog *log;
     TsHistory history;
     int64_t fuel;
-    int64_t idle_polls;    // since memory was stored to, or a loop got anywhere
+    int64_t idle_polls;    // since one saw or made a change, or a program finished
     uint64_t memory_state; // equal at two times only if memory is the same
 } TsEngine;
 

@@ -28,14 +28,17 @@ typedef struct {
     int bytes;
 } Lane;
 
-// Where the launch writes, another program may be writing beside the lane. So there only the bytes
-// of the lanes next to it in the tile are looked at.
+// Where another thread may be writing beside the lane, only the bytes of the lanes next to it in
+// the tile are looked at.
 static bool may_look_at(const Lane *lane, int distance) {
     if (lane->start + distance < 0 || lane->start + distance >= lane->buffer->storage.bytes)
         return false;
     int lanes_away = distance >> __builtin_ctz((unsigned)lane->bytes); // rounds down
     size_t other = lane->lane + (size_t)lanes_away;
-    return !lane->buffer->space || !lanes_away ||
+    const TsSpace *space = lane->buffer->space;
+    return !space ||
+           lane->reach->task->engine->job->plan.duties[space->index] & TS_MAY_MEET_POISON ||
+           !lanes_away ||
            (other < lane->reach->step.type->lanes &&
             ts_place_of_lane(lane->reach, other) ==
                 lane->place + (ptrdiff_t)lanes_away * lane->bytes);

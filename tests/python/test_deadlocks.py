@@ -211,16 +211,20 @@ def test_a_silenced_deadlock_is_unchecked():
 
 
 def test_a_wait_that_may_yet_end_is_given_up_as_unchecked():
+    """Neither looking somewhere else nor storing its tries counts as getting anywhere."""
+
     @triton.jit
     def kernel(flag):
         tries = 0
         while tries >= 0:
-            for _ in tl.static_range(16):
-                tries += tl.load(flag, volatile=True)
+            for step in tl.static_range(16):
+                tries += tl.load(flag + step % 2, volatile=True)
             tries += 1
+            tl.store(flag + 2 + tl.program_id(0), tries)
+            flag += tries % 2 * 8 - 4
 
     with tilesan.checking() as report, pytest.raises(tilesan.UncheckedKernel, match="limit"):
-        kernel[(1,)](ints(1))
+        kernel[(2,)](ints(8))
     assert [(f.kind, f.severity) for f in report.findings] == [("deadlock", "warning")]
     assert report.exit_status == 87
 

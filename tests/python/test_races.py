@@ -594,3 +594,49 @@ def test_an_older_triton_needs_a_barrier_before_an_unlock(programs, has_barrier)
     warns = programs > 1 and not has_barrier and not FENCES_ATOMICS
     expected = [("warning", line_of(kernel, "unlock"))] * warns
     assert [(f.severity, f.line) for f in findings] == expected
+
+
+@pytest.mark.parametrize(("bins", "warns"), [(8, True), (64, False)])
+def test_counts_added_through_repeated_indices_are_lost(bins, warns):
+    @triton.jit
+    def kernel(counts, bins):
+        at = counts + tl.arange(0, 64) % bins
+        tl.store(at, tl.load(at) + 1)
+
+    findings = findings_of(lambda: kernel[(1,)](ints(64), bins))
+    assert [(f.kind, f.severity) for f in findings] == [("race", "warning")] * warns
+
+
+def test_a_scan_finishes_earlier_loads():
+    @triton.jit
+    def kernel(x):
+        offs = tl.arange(0, 128)
+        tl.store(x + 127 - offs, tl.cumsum(tl.load(x + offs), 0))
+
+    assert_silent(lambda: kernel[(1,)](ints(128) + 1))
+
+
+@pytest.mark.parametrize(("writer", "races"), [(-1, False), (0, True), (2, True)])
+def test_putting_a_value_back_races_only_with_a_real_write(writer, races):
+    @triton.jit
+    def kernel(x, writer):
+        if tl.program_id(0) == writer:
+            tl.store(x, 5)
+        else:
+            tl.store(x, tl.load(x))
+
+    with tilesan.checking() as report, suppress(tilesan.KernelFault):
+        kernel[(3,)](ints(1), writer)
+    assert [(f.kind, f.severity) for f in report.findings] == [("race", "error")] * races
+
+
+def test_an_unguarded_update_is_one_finding_even_if_the_run_goes_on():
+    @triton.jit
+    def kernel(total):
+        old = tl.load(total)
+        tl.store(total, old + 1)
+
+    total = ints(1)
+    with tilesan.checking(keep_going=True) as report:
+        kernel[(4,)](total)
+    assert ([f.kind for f in report.findings], total.item()) == (["race"], 4)

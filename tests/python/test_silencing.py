@@ -81,6 +81,8 @@ SILENCED = {
     "after a quoted hash": f"s: tl.constexpr = '#('\n{STORE}  # tilesan: ignore[out-of-bounds]",
     "first line of a call": "tl.store(  # tilesan: ignore[out-of-bounds]\n  ptr + at,\n  1.0,\n)",
     "last line of a call": "tl.store(\n  ptr + at,\n  1.0,\n)  # tilesan: ignore[out-of-bounds]",
+    "end of a chain": "(tl.store(\n  ptr + at, 1.0\n), at.to(tl.int8))[1].to(tl.int8)"
+    "  # tilesan: ignore[out-of-bounds]",
     "calling line": "put(ptr + at, 1.0)  # tilesan: ignore[out-of-bounds]",
 }
 

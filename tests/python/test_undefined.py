@@ -412,3 +412,18 @@ def test_attention_over_a_partly_filled_cache(masks_v, expected):
         cache[32:48], cache[:5] = torch.randn(16, 16), torch.randn(5, 16)
     arguments = torch.randn(3, 16), k, v, pages, torch.empty(3, 16), 21, masks_v
     assert verdicts_of(paged_attention, *arguments, checks="all") == expected
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_narrow_flags_are_judged_where_the_launch_also_sets_them(dtype, threads):
+    @triton.jit
+    def visit(flags):
+        flag = flags + tl.program_id(0)
+        if tl.load(flag) == 0:
+            tl.store(flag, 1)
+
+    with tilesan.checking(threads=threads):
+        visit[(256,)](torch.empty(256, dtype=dtype).zero_())
+        with pytest.raises(tilesan.KernelFault, match="decides a branch"):
+            visit[(256,)](torch.empty(256, dtype=dtype))
