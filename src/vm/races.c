@@ -46,7 +46,7 @@ static bool recall(TsReach *reach) {
     if (step.instruction->operand_count > TS_EXPECTED)
         touch.expected = ts_packed(pool, step.operands[TS_EXPECTED])->data;
     // Its load has been judged, and races with any write that this could undo.
-    if (step.instruction->access.puts_back && changes_nothing(&touch))
+    if (touch.values && step.instruction->access.puts_back && changes_nothing(&touch))
         return true;
     if (!task->actor)
         task->actor = ts_new_actor(&history->ordering, task->number, task->program);

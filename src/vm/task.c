@@ -75,9 +75,10 @@ static void run_ptx(TsTask *task, TsStep step) {
     const void *operands[TS_MAX_OPERANDS];
     void *lanes[TS_MAX_OPERANDS];
     TsTile *results[TS_MAX_OPERANDS];
+    TsReg count = instruction->result_count;
     for (int i = 0; i < instruction->operand_count; i++)
         operands[i] = ts_packed(pool, step.operands[i])->data;
-    for (TsReg i = 0; i < instruction->result_count; i++) {
+    for (TsReg i = 0; i < count; i++) {
         results[i] =
             ts_new_lanes(pool, ts_type_of(job->kernel, instruction->result + i), step.type->dims);
         lanes[i] = results[i]->data;
@@ -86,7 +87,7 @@ static void run_ptx(TsTask *task, TsStep step) {
     memcpy(context.program, task->program, sizeof context.program);
     memcpy(context.grid, job->grid, sizeof context.grid);
     ts_ptx_run(instruction->ptx, &context, operands, lanes, step.type->lanes);
-    for (TsReg i = 0; i < instruction->result_count; i++) {
+    for (TsReg i = 0; i < count; i++) {
         step.type = results[i]->type;
         set_register(task, instruction->result + i,
                      marked(task, step, ts_settled(pool, results[i])));
@@ -129,7 +130,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))
             ts_check_promise(task, step);
         return NULL;
-    case TS_OP_MOVE: return operands[0];
+    case TS_OP_MOVE: return read_register(task, instruction->operands[0]);
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;

@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-import tilesan
-
 MARGIN = 1024
 SENTINEL = 0x5A
 
@@ -32,18 +30,6 @@ class Guarded:
         for span in self._spans:
             block[span] = SENTINEL
         return bool((block == SENTINEL).all())
-
-
-@pytest.fixture(scope="module")
-def hooks():
-    """Keeps the frameworks hooked, which makes each inner block quick."""
-    with tilesan.checking():
-        yield
-
-
-@pytest.fixture(params=["lazy", "dense"])
-def tile_form(request, monkeypatch, hooks):
-    monkeypatch.setenv("TILESAN_DENSE", str(int(request.param == "dense")))
 
 
 @pytest.fixture

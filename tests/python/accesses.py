@@ -3,12 +3,18 @@
 import inspect
 
 import pytest
+import torch
 import triton
 import triton.language as tl
 
 import tilesan
 
 HAS_BLOCK_POINTERS = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
+FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+
+
+def ints(*shape):
+    return torch.zeros(shape, dtype=torch.int32)
 
 
 @triton.jit

@@ -6,20 +6,10 @@ import triton
 import triton.language as tl
 
 import tilesan
-from accesses import findings_of, line_of
+from accesses import findings_of, ints, line_of
 
 each_schedule = pytest.mark.parametrize("schedule", ["forward", "reverse", 1])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def hooks():
-    """Keeps them in place, which makes each block below quick."""
-    with tilesan.checking():
-        yield
-
-
-def ints(*shape):
-    return torch.zeros(shape, dtype=torch.int32)
+pytestmark = pytest.mark.usefixtures("hooks")
 
 
 def deadlock_of(launch, **options):

@@ -16,9 +16,9 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
-import triton
 
 import tilesan
+from accesses import FENCES_ATOMICS
 from generator.race_kernels import LANES, generate_kernel
 from generator.race_launches import generate_launch
 from generator.race_model import Model
@@ -27,7 +27,6 @@ from generator.running import load_kernel
 SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "14").split(":")))
 BATCH = 14
 LAUNCHES = 25
-FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
 DTYPES = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 

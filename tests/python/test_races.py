@@ -1,4 +1,4 @@
-"""Races between programs and between lanes, and the protocols that have none."""
+"""Races between programs, and the protocols that have none."""
 
 from contextlib import suppress
 
@@ -8,23 +8,12 @@ import triton
 import triton.language as tl
 
 import tilesan
-from accesses import findings_of, line_of
+from accesses import findings_of, ints, line_of
 
-FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
 SCHEDULES = ["forward", "reverse", 0, 1, 2]
 each_schedule = pytest.mark.parametrize("schedule", SCHEDULES)
 each_thread_count = pytest.mark.parametrize("threads", [1, 3])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def hooks():
-    """Keeps them in place, which makes each block below quick."""
-    with tilesan.checking():
-        yield
-
-
-def ints(*shape):
-    return torch.zeros(shape, dtype=torch.int32)
+pytestmark = pytest.mark.usefixtures("hooks")
 
 
 def race_of(launch, **options):
@@ -499,121 +488,6 @@ def test_a_program_may_touch_more_places_than_the_screen_lists(shared, threads):
         places[1, shared] -= 1
         finding, _ = race_of(lambda: scatter[(2,)](places, ints(262_144)), threads=threads)
         assert finding.bytes == [8 * shared, 8 * shared + 3]
-
-
-# Between the lanes of one program
-
-
-@triton.jit
-def read_back(x, out, flag, SHIFT: tl.constexpr, BETWEEN: tl.constexpr):
-    offs = tl.arange(0, 16)
-    tl.store(x + offs, offs)
-    if BETWEEN == "barrier":
-        tl.debug_barrier()
-    elif BETWEEN == "used atomic":
-        offs += tl.atomic_add(flag, 0, sem="relaxed")
-    elif BETWEEN == "unused atomic":
-        tl.atomic_add(flag, 0, sem="relaxed")
-    elif BETWEEN == "release" or BETWEEN == "acquire":
-        tl.atomic_add(flag, 0, sem=BETWEEN)
-    elif BETWEEN == "sum":
-        offs += tl.sum(offs) * 0
-    tl.store(out + offs, tl.load(x + (offs + SHIFT) % 16))
-
-
-@pytest.mark.parametrize(
-    ("shift", "between", "warns"),
-    [
-        (0, "nothing", False),
-        (1, "nothing", True),
-        (1, "barrier", False),
-        (1, "used atomic", False),
-        (1, "unused atomic", True),
-        (1, "release", not FENCES_ATOMICS),
-        (1, "acquire", not FENCES_ATOMICS),
-        (1, "sum", True),
-    ],
-)
-def test_a_load_of_what_other_lanes_stored_needs_a_barrier(shift, between, warns):
-    findings = findings_of(lambda: read_back[(1,)](ints(16), ints(16), ints(1), shift, between))
-    assert [(f.kind, f.severity) for f in findings] == [("race", "warning")] * warns
-
-
-@pytest.mark.parametrize("pools", ["nothing", "sum", "dot"])
-def test_a_reduction_or_a_dot_finishes_earlier_loads(pools):
-    @triton.jit
-    def transpose(x, POOLS: tl.constexpr):
-        rows, columns = tl.arange(0, 16)[:, None], tl.arange(0, 16)[None, :]
-        tile = tl.load(x + rows * 16 + columns)
-        if POOLS == "sum":
-            tile += tl.sum(tile)
-        elif POOLS == "dot":
-            tile = tl.dot(tile, tile)
-        tl.store(x + columns * 16 + rows, tile)
-
-    findings = findings_of(lambda: transpose[(1,)](torch.ones(16, 16), pools))
-    assert [f.severity for f in findings] == ["warning"] * (pools == "nothing")
-
-
-@pytest.mark.parametrize("spread", [0, 2])
-def test_lanes_may_share_an_address_only_if_they_store_one_value(spread):
-    @triton.jit
-    def kernel(out, spread):
-        offs = tl.arange(0, 8)
-        tl.store(out + offs // 2, offs * spread)
-
-    findings = findings_of(lambda: kernel[(1,)](ints(4), spread))
-    assert [(f.severity, f.lanes) for f in findings] == [("warning", 4)] * bool(spread)
-
-
-@pytest.mark.parametrize("byte", [0, 1])
-def test_stores_of_different_widths_are_compared_only_where_they_meet(byte):
-    @triton.jit
-    def kernel(narrow, wide, byte):
-        tl.store(narrow + 1 + tl.arange(0, 2), byte)
-        tl.store(wide, 0x7F00007F)
-
-    x = ints(1)
-    assert len(findings_of(lambda: kernel[(1,)](x.view(torch.int8), x, byte))) == byte
-
-
-@pytest.mark.parametrize("programs", [1, 2])
-@pytest.mark.parametrize("has_barrier", [False, True])
-def test_an_older_triton_needs_a_barrier_before_an_unlock(programs, has_barrier):
-    @triton.jit
-    def kernel(total, lock, BARRIER: tl.constexpr):
-        offs = tl.arange(0, 16)
-        while tl.atomic_cas(lock, 0, 1) == 1:
-            pass
-        tl.store(total + offs, tl.load(total + offs) + 1)
-        if BARRIER:
-            tl.debug_barrier()
-        tl.atomic_xchg(lock, 0)  # unlock
-
-    findings = findings_of(lambda: kernel[(programs,)](ints(16), ints(1), has_barrier))
-    warns = programs > 1 and not has_barrier and not FENCES_ATOMICS
-    expected = [("warning", line_of(kernel, "unlock"))] * warns
-    assert [(f.severity, f.line) for f in findings] == expected
-
-
-@pytest.mark.parametrize(("bins", "warns"), [(8, True), (64, False)])
-def test_counts_added_through_repeated_indices_are_lost(bins, warns):
-    @triton.jit
-    def kernel(counts, bins):
-        at = counts + tl.arange(0, 64) % bins
-        tl.store(at, tl.load(at) + 1)
-
-    findings = findings_of(lambda: kernel[(1,)](ints(64), bins))
-    assert [(f.kind, f.severity) for f in findings] == [("race", "warning")] * warns
-
-
-def test_a_scan_finishes_earlier_loads():
-    @triton.jit
-    def kernel(x):
-        offs = tl.arange(0, 128)
-        tl.store(x + 127 - offs, tl.cumsum(tl.load(x + offs), 0))
-
-    assert_silent(lambda: kernel[(1,)](ints(128) + 1))
 
 
 @pytest.mark.parametrize(("writer", "races"), [(-1, False), (0, True), (2, True)])

@@ -47,7 +47,7 @@ def assert_holds(new, old, path="report"):
         assert new == old, path
 
 
-@pytest.mark.parametrize("script", ["out_of_bounds.py", "unchecked.py"])
+@pytest.mark.parametrize("script", ["out_of_bounds.py", "race.py", "unchecked.py"])
 def test_every_field_of_version_1_is_kept(script, monkeypatch, tmp_path):
     check(script, monkeypatch, json=tmp_path / "report.json")
     stored = (GOLDEN / script).with_suffix(".v1.json")

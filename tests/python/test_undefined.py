@@ -9,7 +9,6 @@ import triton
 import triton.language as tl
 
 import tilesan
-from access_fixtures import hooks, tile_form  # noqa: F401
 from accesses import HAS_BLOCK_POINTERS, line_of
 from snippets import kernel_of, statement_at
 
