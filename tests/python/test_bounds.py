@@ -276,7 +276,8 @@ def test_a_block_pointer_masks_the_checked_axes(memory, how, sink, checked, rows
         block = tl.make_block_ptr(x_ptr, [rows, 3], [3, 1], [0, 0], [4, 4], [1, 0])
         block = tl.advance(block, [4, 0])
         if HOW == "load":
-            tl.store(sink_ptr, tl.sum(tl.load(block, boundary_check=CHECKED)))  # load
+            tile = tl.load(block, boundary_check=CHECKED, padding_option="zero")  # load
+            tl.store(sink_ptr, tl.sum(tile))
         else:
             tl.store(block, tl.full([4, 4], 1, tl.float32), boundary_check=CHECKED)  # store
 
