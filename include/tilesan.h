@@ -42,6 +42,9 @@ TILESAN_API void tilesan_poison(void *memory, size_t bytes);
 TILESAN_API tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t length,
                                                        const char *const *library_paths,
                                                        size_t library_path_count);
+// `text` is a Pallas kernel with its grid, its blocks, its chip and its mesh, as the Python package
+// prints one. Its form may change. One launch runs it on every device of the mesh.
+TILESAN_API tilesan_kernel *tilesan_kernel_from_pallas(const char *text, size_t length);
 TILESAN_API void tilesan_kernel_destroy(tilesan_kernel *kernel);
 
 // The paths of the user's files that the kernel's lines are in; NULL past the last.
@@ -78,6 +81,10 @@ typedef enum {
     TILESAN_WARPS = 6, // in a program: 1 to 1024; by default 4
     TILESAN_FENCED_ATOMICS =
         7, // nonzero: with a barrier before each release and after each acquire
+    // These three are for Pallas kernels.
+    TILESAN_READS_OUTSIDE = 8, // nonzero: what a read finds outside its ref is undefined, not a fault
+    TILESAN_ZERO_FILL = 9,     // nonzero: undefined lanes hold zero, not NaN
+    TILESAN_MAY_GET_UNDEFINED = 10, // nonzero: inputs may hold what an earlier launch left undefined
 } tilesan_option;
 
 typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;
@@ -117,6 +124,14 @@ TILESAN_API void tilesan_launch_add_tensor(tilesan_launch *launch, const char *n
 TILESAN_API void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t bytes,
                                             uint64_t address);
 
+// A Pallas kernel has its own grid, so its launch is made with (1, 1, 1), and takes only these: for
+// each device in row-major order, the operands and then the results, each packed in row-major order.
+// A result may be the very memory of the operand that it aliases. Other operands are never written.
+TILESAN_API void tilesan_launch_add_array(tilesan_launch *launch, void *memory, size_t bytes);
+
+// Whether a Pallas launch that has ended left undefined lanes in its results.
+TILESAN_API bool tilesan_launch_left_undefined(const tilesan_launch *launch);
+
 // For reports: the line that allocated the storage at `memory` and had it poisoned.
 TILESAN_API void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory,
                                                const char *file, uint32_t line);
@@ -128,7 +143,7 @@ TILESAN_API bool tilesan_launch_may_write(tilesan_launch *launch, const void *me
 // between calls.
 TILESAN_API tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds);
 
-// How many programs have finished.
+// How many programs, or grid steps, have finished.
 TILESAN_API int64_t tilesan_launch_progress(const tilesan_launch *launch);
 
 // What the kernel has printed since the last call, in the order of its programs; NULL if nothing.

@@ -17,6 +17,7 @@ class Status(enum.IntEnum):
 
 
 THREADS, KEEP_GOING, DENSE, CHECKS, SCHEDULE, RESIDENT, WARPS, FENCED_ATOMICS = range(8)
+READS_OUTSIDE, ZERO_FILL = 8, 9
 FORWARD, REVERSE = -1, -2
 DEFAULT_WARPS = 4
 LAUNCHES, ERRORS, WARNINGS, ENTRIES = range(4)
@@ -47,6 +48,7 @@ kind = _bind("kind", c_char_p, c_size_t)
 poison = _bind("poison", None, pointer, c_size_t)
 
 kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
+kernel_from_pallas = _bind("kernel_from_pallas", pointer, c_char_p, c_size_t)
 kernel_destroy = _bind("kernel_destroy", None, pointer)
 kernel_file = _bind("kernel_file", c_char_p, pointer, c_size_t)
 kernel_set_source = _bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)

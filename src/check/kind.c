@@ -10,4 +10,10 @@ const char *const ts_kind_names[TS_KIND_COUNT] = {
     [TS_DEADLOCK] = "deadlock",
     [TS_MISALIGNED] = "misaligned",
     [TS_NAN] = "nan",
+    [TS_TILE_ALIGNMENT] = "tile-alignment",
+    [TS_UNBOUND_AXIS] = "unbound-axis",
+    [TS_SEMAPHORE_LEAK] = "semaphore-leak",
+    [TS_OUTPUT_REVISIT] = "output-revisit",
+    [TS_CAPACITY] = "capacity",
+    [TS_LOWERING] = "lowering",
 };
