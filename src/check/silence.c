@@ -77,8 +77,8 @@ void ts_find_silences(TsArena *arena, TsSource *source) {
     }
 }
 
-static bool is_silent_at(const TsInstruction *instruction, TsKind kind) {
-    for (const TsLocation *at = instruction ? instruction->location : NULL; at; at = at->caller) {
+bool ts_is_silent_at(const TsLocation *location, TsKind kind) {
+    for (const TsLocation *at = location; at; at = at->caller) {
         for (size_t i = 0; i < at->source->silences.count; i++) {
             TsSilence silence = at->source->silences.items[i];
             if (silence.kinds & ts_kind_bit(kind) && at->line >= silence.first_line &&
@@ -87,6 +87,10 @@ static bool is_silent_at(const TsInstruction *instruction, TsKind kind) {
         }
     }
     return false;
+}
+
+static bool is_silent_at(const TsInstruction *instruction, TsKind kind) {
+    return instruction && ts_is_silent_at(instruction->location, kind);
 }
 
 bool ts_is_silenced(const TsFinding *finding) {

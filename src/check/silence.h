@@ -7,7 +7,9 @@
 // Reads the comments in the source's text.
 void ts_find_silences(TsArena *arena, TsSource *source);
 
-// Whether one stands on either of the finding's lines, or on a line that calls them.
+// Whether one stands on that line, or on a line that calls it.
+bool ts_is_silent_at(const TsLocation *location, TsKind kind);
+// The same, of either of the finding's lines.
 bool ts_is_silenced(const TsFinding *finding);
 
 #endif

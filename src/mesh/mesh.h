@@ -15,6 +15,7 @@ typedef struct {
 } TsMesh;
 
 int32_t ts_device_count(const TsMesh *mesh);
+int32_t ts_coordinate(const TsMesh *mesh, int32_t device, int axis);
 
 // The last axis of that name; -1 if there is none.
 int ts_find_axis(const TsMesh *mesh, const char *name);
@@ -28,5 +29,8 @@ int32_t ts_position_along(const TsMesh *mesh, int32_t device, const int *axes, s
 // position is outside.
 int32_t ts_moved_along(const TsMesh *mesh, int32_t device, const int *axes, size_t count,
                        int64_t position);
+// Lists every device, a replica group after another: those that differ only along the axes, by
+// position. Groups come in the order of their first devices.
+void ts_list_groups(const TsMesh *mesh, const int *axes, size_t count, int32_t *devices);
 
 #endif

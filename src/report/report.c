@@ -1,4 +1,5 @@
 #include "report/describe.h"
+#include "report/describe_axis.h"
 
 enum { LONGEST_QUOTED_LINE = 400 };
 
@@ -170,5 +171,25 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
     TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, false);
     if (!*slot)
         list_entry(report, slot, own_entry(report, &borrowed, launch, location));
+    (*slot)->count++;
+}
+
+void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
+                            const char *kernel, const TsLocation *location, bool is_silenced) {
+    TsLaunchFacts launch = {.kernel = kernel};
+    TsEntry borrowed = start_entry(&launch, location);
+    borrowed.severity = TS_ERROR;
+    borrowed.kind = TS_UNBOUND_AXIS;
+    borrowed.argument = name;
+    borrowed.is_before_launch = true;
+    TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, is_silenced);
+    if (!*slot && is_silenced) {
+        *slot = TS_NEW(&report->arena, TsEntry, 1);
+        report->silenced++;
+    } else if (!*slot) {
+        TsEntry *entry = own_entry(report, &borrowed, &launch, location);
+        ts_describe_unbound_axis(report, mesh, name, entry);
+        list_entry(report, slot, entry);
+    }
     (*slot)->count++;
 }

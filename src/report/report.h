@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "check/finding.h"
+#include "mesh/mesh.h"
 
 typedef struct {
     const char *file; // may be NULL
@@ -34,6 +35,7 @@ typedef struct {
     const char *note, *advice;
     TS_LIST(TsRelated) related; // the launch comes first
 
+    bool is_before_launch; // so no program met it, and `kernel` may be NULL
     int32_t program[3];
     int rank;
     int32_t lane[TS_MAX_RANK];
@@ -60,10 +62,13 @@ typedef struct {
 
 extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
 
-// These two raise the arena's trap if memory runs out. With no `location`, the launch is blamed.
+// These raise the arena's trap if memory runs out. With no `location`, the launch is blamed.
 void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding);
 void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
                          const char *reason);
+// For a name that was met while tracing. `kernel` may be NULL.
+void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
+                            const char *kernel, const TsLocation *location, bool is_silenced);
 
 void ts_write_entry(TsText *text, const TsEntry *entry, bool colour);
 void ts_write_summary(TsText *text, const TsReport *report, bool colour);

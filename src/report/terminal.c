@@ -43,10 +43,14 @@ static void write_heading(Page page, const TsEntry *entry) {
         show_place(page, entry->place, true);
         ts_text_add(page.text, ", ");
     }
-    ts_text_add(page.text, "kernel `");
-    show(page, entry->kernel);
-    ts_text_add(page.text, "`");
-    if (entry->severity != TS_UNCHECKED)
+    if (entry->kernel) {
+        ts_text_add(page.text, "kernel `");
+        show(page, entry->kernel);
+        ts_text_add(page.text, "`");
+    } else {
+        ts_text_add(page.text, "outside any kernel");
+    }
+    if (entry->severity != TS_UNCHECKED && !entry->is_before_launch)
         ts_text_add(page.text, ", program (%d, %d, %d)", entry->program[0], entry->program[1],
                     entry->program[2]);
     if (entry->config) {
