@@ -2,6 +2,16 @@
 
 from tilesan._checking import checking
 from tilesan._errors import KernelFault, UncheckedKernel
+from tilesan._mesh import Mesh
+from tilesan._padding import pad_for_tiles, padding
 from tilesan._report import Report
 
-__all__ = ["KernelFault", "Report", "UncheckedKernel", "checking"]
+__all__ = [
+    "KernelFault",
+    "Mesh",
+    "Report",
+    "UncheckedKernel",
+    "checking",
+    "pad_for_tiles",
+    "padding",
+]

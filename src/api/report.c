@@ -1,4 +1,6 @@
 #include "api/handles.h"
+#include "api/mesh.h"
+#include "check/silence.h"
 #include "check/superseded.h"
 
 #include <stdlib.h>
@@ -8,12 +10,13 @@ enum { FOUND_ERROR = 86, LEFT_UNCHECKED = 87 };
 struct tilesan_report {
     TsTrap trap;
     TsReport contents;
+    TsArena scratch; // lasts for one call
 };
 
 tilesan_report *tilesan_report_create(void) {
     tilesan_report *report = calloc(1, sizeof *report);
     if (report)
-        report->contents.arena.trap = &report->trap;
+        report->contents.arena.trap = report->scratch.trap = &report->trap;
     return report;
 }
 
@@ -43,6 +46,7 @@ static void add_launch(TsReport *report, const tilesan_launch *launch) {
 
 static bool recover(tilesan_report *report) {
     ts_text_free(&report->contents.draft);
+    ts_arena_free(&report->scratch);
     return false;
 }
 
@@ -59,6 +63,26 @@ bool tilesan_report_add_unchecked(tilesan_report *report, const char *kernel, co
     if (setjmp(report->trap.jump))
         return recover(report);
     ts_report_unchecked(&report->contents, &launch, NULL, reason ? reason : "?");
+    return true;
+}
+
+static void add_unbound_axis(tilesan_report *report, const tilesan_mesh *mesh, const char *name,
+                             tilesan_site site, bool wanted) {
+    TsMesh ours;
+    ts_read_mesh(mesh, &ours);
+    TsSource source = {.path = site.file, .name = site.file, .text = site.text};
+    ts_find_silences(&report->scratch, &source);
+    TsLocation location = {.source = &source, .line = site.line, .column = site.column};
+    bool is_silenced = !wanted || ts_is_silent_at(&location, TS_UNBOUND_AXIS);
+    ts_arena_free(&report->scratch);
+    ts_report_unbound_axis(&report->contents, &ours, name, site.kernel, &location, is_silenced);
+}
+
+bool tilesan_report_add_unbound_axis(tilesan_report *report, const tilesan_mesh *mesh,
+                                     const char *name, const tilesan_site *site, bool wanted) {
+    if (setjmp(report->trap.jump))
+        return recover(report);
+    add_unbound_axis(report, mesh, name ? name : "?", site ? *site : (tilesan_site){0}, wanted);
     return true;
 }
 
