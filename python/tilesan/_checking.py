@@ -22,6 +22,7 @@ _HOOKED = {
     "triton.knobs": "tilesan._triton.interpreter",
     "triton": "tilesan._triton.capture",
     "torch._dynamo": "tilesan._torch.dynamo",
+    "jax": "tilesan._jax.capture",
     "multiprocessing.spawn": "tilesan._spawning",
 }
 
@@ -37,6 +38,7 @@ def begin(session: Session) -> None:
             if len(_session.opened) == 1:
                 for framework, installer in _HOOKED.items():
                     _hook(framework, installer)
+            _session.announce_options()
         except BaseException:
             end(session)
             raise
@@ -46,7 +48,10 @@ def end(session: Session) -> None:
     with _switching:
         if _session.opened == (session,):
             _hooks.close()
-        session.close()
+        try:
+            session.close()
+        finally:
+            _session.announce_options()
 
 
 @contextmanager
@@ -54,8 +59,9 @@ def checking(**options: Any) -> Iterator[Report]:
     """Check every kernel that the process launches until the block ends.
 
     The options are those of `tilesan run`: `json`, `strict`, `keep_going`, `threads`, `autotune`,
-    `checks`, `schedule` and `resident`. Blocks nest: every open report gets a launch, and the
-    innermost options apply.
+    `checks`, `schedule`, `resident`, `target`, `devices`, `out_of_bounds_reads` and
+    `uninitialized_memory`. Blocks nest: every open report gets a launch, and the innermost options
+    apply.
     """
     session = Session(Options(**options), Console())
     begin(session)

@@ -27,6 +27,7 @@ def _also(builtin: type[Exception]) -> type[KernelFault]:
 
 
 _TYPES = dict.fromkeys(("out-of-bounds", "out-of-view", "overflow"), _also(IndexError))
+_TYPES |= {"tile-alignment": _also(ValueError), "unbound-axis": _also(NameError)}
 
 
 def fault(message: str, finding: Any) -> KernelFault:

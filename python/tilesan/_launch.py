@@ -14,19 +14,19 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 from tilesan import _core, _session
 from tilesan._console import Console
 from tilesan._core import Status, allocated, encode, take_text
-from tilesan._errors import UncheckedKernel, fault
-from tilesan._ledger import Ledger, Refusal, parse
+from tilesan._errors import KernelFault, UncheckedKernel, fault
+from tilesan._ledger import Addition, Ledger, Refusal, parse
 from tilesan._paths import Site, report_name, user_site
 
-_SLICE_MILLISECONDS = 50
-_QUIET_SECONDS = 1.0
+SLICE_MILLISECONDS = 50
+QUIET_SECONDS = 1.0
 
 # Set to end the launches of all threads, as Ctrl-C reaches only the main one.
 interrupted = threading.Event()
 
 # The launches that have begun and are in no report yet, by their handles.
-_unfinished: dict[int, tuple[str, Site]] = {}
-os.register_at_fork(after_in_child=_unfinished.clear)
+unfinished: dict[int, tuple[str, Site]] = {}
+os.register_at_fork(after_in_child=unfinished.clear)
 
 
 class Unsupported(Exception):
@@ -38,11 +38,15 @@ class Kernel:
 
     handle: int | None = None
 
-    def __init__(self, name: str, triton_ir: str, library_path: str) -> None:
-        text = triton_ir.encode("utf-8", "surrogateescape")
-        paths = (ctypes.c_char_p * 1)(os.fsencode(library_path))
+    def __init__(self, name: str, text: str, triton_path: str | None = None) -> None:
+        """The text is Triton's if its folder is given, and else Pallas's."""
+        data = text.encode("utf-8", "surrogateescape")
         self.name = name
-        self.handle = allocated(_core.kernel_from_triton(text, len(text), paths, len(paths)))
+        if triton_path is None:
+            self.handle = allocated(_core.kernel_from_pallas(data, len(data)))
+        else:
+            paths = (ctypes.c_char_p * 1)(os.fsencode(triton_path))
+            self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
         self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
         index = 0
         while (file := _core.kernel_file(self.handle, index)) is not None:
@@ -119,16 +123,16 @@ def run(request: Request, trial: Trial | None) -> None:
         _execute(request, storages, memory, prints=trial is None)
 
 
-def refuse(kernel: str, reason: str) -> NoReturn:
+def refuse(kernel: str, reason: str, site: Site | None = None) -> NoReturn:
     """Report a launch that cannot be checked, and raise."""
-    _raise(Refusal(kernel, user_site(), reason), Status.UNCHECKED)
+    raise failure(Refusal(kernel, site or user_site(), reason), Status.UNCHECKED) from None
 
 
 def abandon_unfinished() -> None:
     """The process is about to end: what is still running has not been checked."""
-    for kernel, site in list(_unfinished.values()):
+    for kernel, site in list(unfinished.values()):
         _session.record(Refusal(kernel, site, "the process ended during the launch"))
-    _unfinished.clear()
+    unfinished.clear()
 
 
 def _own_memory(storage: Storage) -> int:
@@ -152,7 +156,7 @@ def _execute(
     options = sessions[-1].options
     launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
     try:
-        _unfinished[launch] = request.kernel.name, site
+        unfinished[launch] = request.kernel.name, site
         for option, value in options.settings + request.settings:
             _core.launch_set(launch, option, value)
         if os.environ.get("TILESAN_DENSE") == "1":
@@ -164,7 +168,7 @@ def _execute(
                 _core.launch_add_allocation(launch, memory(storage), *allocated_at)
         _finish(launch, request, sessions[0].console, prints)
     finally:
-        _unfinished.pop(launch, None)
+        unfinished.pop(launch, None)
         _core.launch_destroy(launch)
 
 
@@ -203,7 +207,7 @@ def _finish(launch: int, request: Request, console: Console, prints: bool) -> No
     start = time.monotonic()
     try:
         while True:
-            status = _core.launch_run(launch, _SLICE_MILLISECONDS)
+            status = _core.launch_run(launch, SLICE_MILLISECONDS)
             if output := _core.launch_take_output(launch):
                 text = take_text(output)
                 if prints:
@@ -214,7 +218,7 @@ def _finish(launch: int, request: Request, console: Console, prints: bool) -> No
             if interrupted.is_set():
                 raise KeyboardInterrupt
             seconds = time.monotonic() - start
-            if seconds > _QUIET_SECONDS:
+            if seconds > QUIET_SECONDS:
                 done = f"{_core.launch_progress(launch):,} of {math.prod(request.grid):,} programs"
                 console.show_progress(f"tilesan: `{request.kernel.name}`: {done}, {seconds:.0f} s")
     except BaseException:
@@ -223,7 +227,7 @@ def _finish(launch: int, request: Request, console: Console, prints: bool) -> No
     finally:
         console.clear_progress()
     if status != Status.FINISHED:
-        _raise(launch, status)
+        raise failure(launch, status) from None
     _session.record(launch)
 
 
@@ -235,7 +239,8 @@ def _is_unchecked(entry: str) -> bool:
     return not entry.startswith(("error", "warning"))
 
 
-def _raise(launch: int | Refusal, status: int) -> NoReturn:
+def failure(launch: Addition, status: int) -> KernelFault | UncheckedKernel:
+    """Report a launch that did not finish, and return the exception that says so."""
     is_raised = _is_error if status == Status.FAULT else _is_unchecked
     _session.record(launch, is_raised)
     # A session may have met this fault before, and would then describe that launch instead.
@@ -244,5 +249,5 @@ def _raise(launch: int | Refusal, status: int) -> NoReturn:
     text = "".join(filter(is_raised, alone.entries())).rstrip("\n")
     if status == Status.FAULT:
         errors = [each for each in parse(alone.json()).findings if each.severity == "error"]
-        raise fault(text, errors[-1]) from None
-    raise UncheckedKernel(text) from None
+        return fault(text, errors[-1])
+    return UncheckedKernel(text)

@@ -4,6 +4,7 @@ import json
 import os
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -34,6 +35,10 @@ class Refusal(NamedTuple):
     reason: str
 
 
+# A launch's handle, a refusal, or a function that adds a finding to the report handle it is given.
+Addition = int | Refusal | Callable[[int | None], None]
+
+
 class Ledger:
     """Serves one thread at a time."""
 
@@ -46,14 +51,16 @@ class Ledger:
         if self._handle:
             destroy(self._handle)
 
-    def add(self, launch: int | Refusal) -> None:
+    def add(self, launch: Addition) -> None:
         if isinstance(launch, Refusal):
             kernel, site, reason = launch
             allocated(
                 _core.report_add_unchecked(self._handle, encode(kernel), *site, encode(reason))
             )
-        else:
+        elif isinstance(launch, int):
             allocated(_core.report_add(self._handle, launch))
+        else:
+            launch(self._handle)
 
     def count(self, what: int) -> int:
         return int(_core.report_count(self._handle, what))

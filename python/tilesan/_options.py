@@ -6,13 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from tilesan import _core, _kinds
+from tilesan import _core, _kinds, _targets
 
 _MOST_THREADS = 1024
 _MOST_RESIDENT = 16_384
+_MOST_DEVICES = 1024
 _GREATEST_SEED = 2**63 - 1
 _ORDERS = {"forward": _core.FORWARD, "reverse": _core.REVERSE}
-_AUTOTUNE = ("all", "first")
+_CHOICES = {
+    "autotune": ("all", "first"),
+    "out_of_bounds_reads": ("raise", "uninitialized"),
+    "uninitialized_memory": ("nan", "zero"),
+}
 
 
 def _option(default: Any, help: str, **command_line: Any) -> Any:
@@ -43,7 +48,9 @@ class Options:
         None, "run each launch on N threads (default: one per processor)", metavar="N", type=int
     )
     autotune: str = _option(
-        "all", "check every autotune config, or only the first (default: all)", choices=_AUTOTUNE
+        "all",
+        "check every autotune config, or only the first (default: all)",
+        choices=_CHOICES["autotune"],
     )
     checks: str | Iterable[str] | None = _option(
         None,
@@ -60,6 +67,27 @@ class Options:
     resident: int | None = _option(
         None, "let N programs be live at once (default: 4224, as on an H100)", metavar="N", type=int
     )
+    target: str = _option(
+        _targets.DEFAULT,
+        f"check Pallas kernels for this chip: {', '.join(_targets.NAMES)} (default: v5e)",
+        metavar="CHIP",
+    )
+    devices: int | None = _option(
+        None,
+        "give JAX N devices (default: as many as the script asks for, or one)",
+        metavar="N",
+        type=int,
+    )
+    out_of_bounds_reads: str = _option(
+        "raise",
+        "refuse a Pallas read that leaves its ref (the default), or give it undefined lanes",
+        choices=_CHOICES["out_of_bounds_reads"],
+    )
+    uninitialized_memory: str = _option(
+        "nan",
+        "what the undefined lanes of a Pallas kernel hold (default: nan)",
+        choices=_CHOICES["uninitialized_memory"],
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.json, (str, os.PathLike, type(None))):
@@ -70,12 +98,15 @@ class Options:
         for name in ("strict", "keep_going"):
             if getattr(self, name) not in (True, False):
                 raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        for name, most in (("threads", _MOST_THREADS), ("resident", _MOST_RESIDENT)):
+        limits = {"threads": _MOST_THREADS, "resident": _MOST_RESIDENT, "devices": _MOST_DEVICES}
+        for name, most in limits.items():
             count = getattr(self, name)
             if count is not None and not (type(count) is int and 1 <= count <= most):
                 raise ValueError(f"{name} must be from 1 to {most}, not {count!r}")
-        if self.autotune not in _AUTOTUNE:
-            raise ValueError(f"autotune must be 'all' or 'first', not {self.autotune!r}")
+        for name, (one, other) in _CHOICES.items():
+            if (choice := getattr(self, name)) not in (one, other):
+                raise ValueError(f"{name} must be {one!r} or {other!r}, not {choice!r}")
+        object.__setattr__(self, "target", _targets.canonical(self.target))
         _schedule_number(self.schedule)
         # An iterator can be read only once, and cannot be sent to a child.
         kinds = _kinds.DEFAULT if self.checks is None else _kinds.select(self.checks)
@@ -100,3 +131,11 @@ class Options:
             for option, (value, default) in values_and_defaults.items()
             if value != default
         )
+
+    @functools.cached_property
+    def pallas_settings(self) -> tuple[_core.Setting, ...]:
+        switches = {
+            _core.READS_OUTSIDE: self.out_of_bounds_reads == "uninitialized",
+            _core.ZERO_FILL: self.uninitialized_memory == "zero",
+        }
+        return self.settings + tuple((option, 1) for option, is_on in switches.items() if is_on)

@@ -38,7 +38,7 @@ def _is_framework(module: str | None, path: str) -> bool:
     if module is None:
         # Code that torch.compile generates is in no module.
         return path.startswith("<eval_with_key>") or f"{os.sep}torch{os.sep}_" in path
-    return module.partition(".")[0] in ("tilesan", "torch", "triton")
+    return module.partition(".")[0] in ("tilesan", "torch", "triton", "jax", "jaxlib", "contextlib")
 
 
 def user_site() -> Site:

@@ -10,7 +10,7 @@ from typing import Any
 from tilesan import _core
 from tilesan._children import ChildReport, Mailbox, merge
 from tilesan._console import Console
-from tilesan._ledger import Ledger, Refusal, is_stream, write_atomically, write_to_stream
+from tilesan._ledger import Addition, Ledger, is_stream, write_atomically, write_to_stream
 from tilesan._options import Options
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
@@ -18,6 +18,11 @@ lock = threading.RLock()
 
 # Outermost first. The tuple is replaced, never changed, so a launch reads it without the lock.
 opened: tuple["Session", ...] = ()
+
+# Called when a session has begun or ended.
+option_watchers: list[Callable[[], None]] = []
+
+_DEFAULT_OPTIONS = Options()
 
 
 class Session:
@@ -59,7 +64,7 @@ class Session:
             write_to_stream(self._json, self.json())
         self._replace_json()
 
-    def add(self, launch: int | Refusal) -> range:
+    def add(self, launch: Addition) -> range:
         """Take in a launch, and return the indices of the entries that are new."""
         self.ledger.add(launch)
         new = range(self._entries, self.ledger.count(_core.ENTRIES))
@@ -111,7 +116,18 @@ class Session:
             write_atomically(self._json, self.json())
 
 
-def record(launch: int | Refusal, is_raised: Callable[[str], bool] | None = None) -> None:
+def options() -> Options:
+    """Those in force. A computation that was compiled in a session may run after the last."""
+    sessions = opened
+    return sessions[-1].options if sessions else _DEFAULT_OPTIONS
+
+
+def announce_options() -> None:
+    for watcher in option_watchers:
+        watcher()
+
+
+def record(launch: Addition, is_raised: Callable[[str], bool] | None = None) -> None:
     """Add a launch to every open report. The outermost prints, so each entry is seen once."""
     with lock:
         for depth, session in enumerate(opened):

@@ -1,0 +1,79 @@
+"""Turns the NameError that JAX raises for an unbound axis, as it traces, into a finding."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from types import FrameType
+from typing import Any
+
+from jax._src import core
+from jax._src.lax import parallel
+from jax._src.lib import xla_client
+
+from tilesan import _launch, _mesh, _session
+from tilesan._core import Status
+from tilesan._jax import frames, probes
+from tilesan._ledger import Ledger
+from tilesan._patching import replace
+
+
+def _stack() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _kernel(stack: list[FrameType]) -> str | None:
+    """The name of the function that Pallas is tracing as a kernel, if any."""
+    name = None
+    for frame in stack:
+        code, module = frame.f_code, frame.f_globals.get("__name__")
+        if module in ("jax._src.pallas.pallas_call", "jax._src.pallas.mpmd"):
+            return name
+        if module == "jax._src.pallas.core" and code.co_name in ("wrapped", "to_block_mapping"):
+            return name if code.co_name == "wrapped" else None
+        if frames.is_users(code.co_filename):
+            name = code.co_name
+    return None
+
+
+def _report(name: Any, bound: Any) -> None:
+    """Raises, unless the error is an answer to a question, or is silenced."""
+    stack = list(_stack())
+    if probes.is_expected(stack):
+        return
+    at = frames.user_frames(xla_client.Traceback.get_traceback())
+    axes = [(str(axis), size) for axis, size in bound.items() if type(size) is int]
+    is_wanted = "unbound-axis" in _session.options().kinds
+    place = at[0] if at else ("", 0, 0)
+    kernel = _kernel(stack)
+
+    def add(report: int | None) -> None:
+        _mesh.add_unbound_axis(report, axes, str(name), kernel, *place, is_wanted)
+
+    alone = Ledger()
+    alone.add(add)
+    if alone.entries():
+        raise _launch.failure(add, Status.FAULT) from None
+    _session.record(add)
+
+
+def install(undo: ExitStack) -> None:
+    real_size, real_check = core.AxisEnv.axis_size, parallel._check_axis_names
+
+    def axis_size(environment: Any, name: Any) -> Any:
+        if not environment.axis_exists(name):
+            _report(name, environment.axis_sizes)
+        return real_size(environment, name)
+
+    def check_axis_names(names: Any, *arguments: Any, **options: Any) -> Any:
+        environment = core.get_axis_env()
+        for name in names:
+            if not isinstance(name, int) and not environment.axis_exists(name):
+                _report(name, environment.axis_sizes)
+                break
+        return real_check(names, *arguments, **options)
+
+    replace(undo, core.AxisEnv, "axis_size", axis_size)
+    replace(undo, parallel, "_check_axis_names", check_axis_names)

@@ -1,0 +1,124 @@
+"""Runs JAX's own lowering for the TPU, which needs none, to hear whether it refuses a kernel."""
+
+import itertools
+import os
+import re
+import traceback
+import warnings
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from jax._src import core
+from jax._src.interpreters import mlir
+from jax._src.lib.mlir import ir
+from jax._src.lib.mlir.dialects import func
+
+from tilesan import _session
+from tilesan._jax import frames
+
+Params = Mapping[str, Any]
+Refusal = dict[str, Any]
+
+# With no back end, JAX would take the TPU's software for the oldest, and refuse what is newer.
+_NEWEST_TPU = SimpleNamespace(platform="tpu", platform_version="", runtime_type="")
+_MOSAIC = os.path.join(frames.JAX_INTERNALS, "pallas", "mosaic", "")
+# These speak of the machine, or of how we call JAX, and not of the kernel.
+_NOT_REFUSALS = (ImportError, OSError, MemoryError, RecursionError, AttributeError)
+_OF_THE_SET_UP = re.compile(r"libtpu|Unsupported TPU device kind|install jaxlib", re.IGNORECASE)
+_MOST_VERDICTS = 256
+_LONGEST_MESSAGE = 600
+
+# JAX lowers an eager call anew each time.
+_verdicts: dict[tuple[str, ...], Refusal | None] = {}
+
+
+def refusal(context: Any, params: Params, text: str, at: list[frames.Frame]) -> Refusal | None:
+    """`text` is the kernel as printed, and `at` its launch."""
+    devices = getattr(context.module_context.axis_context, "num_devices", None)
+    key = (text, repr(params["compiler_params"]), repr(devices), repr(context.avals_in))
+    try:
+        return _verdicts[key]
+    except KeyError:
+        verdict = _judge(context, params, at)
+    if len(_verdicts) >= _MOST_VERDICTS:
+        _verdicts.clear()
+    _verdicts[key] = verdict
+    return verdict
+
+
+def _judge(context: Any, params: Params, at: list[frames.Frame]) -> Refusal | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _lower_for_tpu(context, {**params, "interpret": False, "debug": False})
+    except Exception as error:
+        # With verbose errors on, JAX wraps the cause and gives it a made-up traceback.
+        is_wrapped = type(error).__name__ == "LoweringException" and error.__cause__
+        cause = error.__cause__ if is_wrapped and error.__cause__ else error
+        if _is_refusal(cause):
+            return {"message": _message(cause), "at": _blamed(cause) or at}
+        if _session.opened:
+            _session.opened[0].console.write(
+                f"tilesan: JAX's TPU lowering cannot run here, so `lowering` is not looked for "
+                f"in one kernel: {type(cause).__name__}: {_message(cause)}\n"
+            )
+    return None
+
+
+def _lower_for_tpu(context: Any, params: Params) -> None:
+    outer = context.module_context
+    scratch = mlir.ModuleContext(
+        platforms=("tpu",),
+        backend=_NEWEST_TPU,
+        axis_context=outer.axis_context,
+        keepalives=[],
+        channel_iterator=itertools.count(1),
+        host_callbacks=[],
+        lowering_parameters=outer.lowering_parameters,
+    )
+    inner = context.replace(module_context=scratch, platforms=None, const_lowering={})
+    with scratch.context, ir.Location.unknown():
+        types = [mlir.aval_to_ir_type(scratch, aval) for aval in context.avals_in]
+        block = func.FuncOp("lint", (types, []), ip=scratch.ip).add_entry_block()
+        with ir.InsertionPoint(block):
+            mlir._lowerings[context.primitive].rule(inner, *block.arguments, **params)
+
+
+def _python_frames(error: BaseException) -> list[Any]:
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+
+
+def _is_refusal(error: BaseException) -> bool:
+    if isinstance(error, _NOT_REFUSALS) or _OF_THE_SET_UP.search(str(error)):
+        return False
+    return any(each.f_code.co_filename.startswith(_MOSAIC) for each in _python_frames(error))
+
+
+def _message(error: BaseException) -> str:
+    text = " ".join(str(error).split("\n\n")[0].split())
+    text = re.sub(r"\s*Please file an issue.*", "", text)
+    # JAX prints variables by their addresses, which differ from run to run.
+    text = re.sub(r"Var\(id=\d+\):| at 0x[0-9a-f]+", "", text)
+    if len(text) > _LONGEST_MESSAGE:
+        text = text[:_LONGEST_MESSAGE] + " ..."
+    return text or f"{type(error).__name__} in JAX's lowering"
+
+
+def _is_jaxlib(frame: Any) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("jaxlib.")
+
+
+def _blamed(error: BaseException) -> list[frames.Frame]:
+    """The lines of the equations that were being lowered, innermost first."""
+    at: list[frames.Frame] = []
+    for frame in reversed(_python_frames(error)):
+        code = frame.f_code
+        if code.co_filename.startswith(_MOSAIC) and code.co_name == "jaxpr_subcomp":
+            equation = frame.f_locals.get("eqn")
+            if isinstance(equation, core.JaxprEqn):
+                at += frames.user_frames(equation.source_info.traceback)
+        elif frames.is_users(code.co_filename) and frame.f_lineno and not _is_jaxlib(frame):
+            # JAX makes these up from the location of an operation that fails verification.
+            at.append((code.co_filename, frame.f_lineno, 0))
+    return at

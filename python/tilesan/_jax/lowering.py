@@ -1,0 +1,136 @@
+"""Lowers a Pallas kernel, on the CPU, to a call of the library's handler."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+from jax._src import core, sharding_impls
+from jax._src.interpreters import mlir
+from jax._src.lib.mlir import ir
+from jax._src.lib.mlir.dialects import hlo
+from jax._src.pallas.mpmd import mpmd_map_p
+from jax._src.pallas.pallas_call import pallas_call_p
+
+from tilesan import _core, _launch, _session, _targets
+from tilesan._jax import devices, frames, lint, modules, packed, printer, printer_names, xla
+from tilesan._launch import Kernel, Unsupported
+from tilesan._paths import Site, report_name, user_site
+
+Params = Mapping[str, Any]
+
+_PRINTERS: dict[Any, Callable[[Params, Sequence[Any], Params], str]] = {
+    pallas_call_p: printer.print_pallas_call,
+    mpmd_map_p: printer.print_mpmd_map,
+}
+
+
+def install(undo: ExitStack) -> None:
+    xla.register()
+    rules = mlir._platform_specific_lowerings["cpu"]
+    for primitive in _PRINTERS:
+        if primitive in rules:
+            undo.callback(rules.__setitem__, primitive, rules[primitive])
+        else:
+            undo.callback(rules.pop, primitive)
+        if primitive not in mlir._uncacheable_primitives:
+            undo.callback(mlir._uncacheable_primitives.discard, primitive)
+        # A cached lowering would not know its line.
+        mlir.register_lowering(primitive, _lower, platform="cpu", cacheable=False)
+
+
+def _body(params: Params) -> Any:
+    return params["jaxpr"] if "jaxpr" in params else params["jaxprs"][0]
+
+
+def _mesh(context: Any) -> list[tuple[str, int]]:
+    axes = context.module_context.axis_context
+    if not isinstance(axes, sharding_impls.SPMDAxisContext) or not axes.manual_axes:
+        return []
+    if automatic := [name for name in axes.mesh.axis_names if name not in axes.manual_axes]:
+        raise Unsupported(
+            f"its shard_map leaves the axis `{automatic[0]}` automatic, which a TPU refuses too"
+        )
+    return [(str(name), size) for name, size in axes.mesh.shape_tuple]
+
+
+def _switches(interpret: Any) -> tuple[int, ...]:
+    """What a script asks of JAX's interpreter, it asks of us."""
+    wishes = {
+        _core.READS_OUTSIDE: getattr(interpret, "out_of_bounds_reads", None) == "uninitialized",
+        _core.ZERO_FILL: getattr(interpret, "uninitialized_memory", None) == "zero",
+    }
+    return tuple(option for option, is_on in wishes.items() if is_on)
+
+
+def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
+    if _session.options().target == _targets.GPU:
+        raise Unsupported("Pallas kernels for a GPU are not supported")
+    if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
+        raise Unsupported("its shapes are symbolic")
+    facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
+    print_with = functools.partial(_PRINTERS[context.primitive], params, context.avals_in)
+    text = print_with(facts)
+    refusal = lint.refusal(context, params, text, at)
+    return text if refusal is None else print_with({**facts, "refusal": refusal})
+
+
+def _capture(context: Any, params: Params) -> modules.Call:
+    name = printer_names.of_kernel(params["name"], _body(params))
+    at = frames.user_frames(context.traceback)
+    site = Site(report_name(at[0][0]), at[0][1]) if at else Site(None, 0)
+    try:
+        mesh = _mesh(context)
+        text = _text(context, params, at, mesh)
+    except Unsupported as obstacle:
+        _launch.refuse(name, str(obstacle), site if at else user_site())
+    count = math.prod(size for _, size in mesh)
+    communicates = count > 1 and ('"dma_start"' in text or '"semaphore_signal"' in text)
+    switches = _switches(params["interpret"])
+    return modules.Call(Kernel(name, text), site, count, communicates, switches)
+
+
+def _aliases(params: Params) -> dict[int, int]:
+    bounds = params["grid_mapping"].num_dynamic_grid_bounds if "grid_mapping" in params else 0
+    return {bounds + given: made for given, made in dict(params["input_output_aliases"]).items()}
+
+
+def _has_side_effects(params: Params) -> bool:
+    wish = getattr(params["compiler_params"], "has_side_effects", False)
+    return getattr(wish, "name", None) != "PURE" and bool(wish)
+
+
+def _row_major(types: Sequence[Any]) -> list[list[int]]:
+    return [list(reversed(range(ir.RankedTensorType(each).rank))) for each in types]
+
+
+def _lower(context: Any, *operands: Any, **params: Any) -> Sequence[Any]:
+    call = _capture(context, params)
+    module = modules.find(context.module_context.keepalives)
+    if module is None:
+        module = modules.Module()
+        context.module_context.add_keepalive(module)
+    numbers = {"call": len(module.calls), "module": module.id}
+    module.calls.append(call)
+
+    arguments = [packed.widen(operand) for operand in operands]
+    if call.devices > 1:
+        arguments.append(hlo.partition_id())
+    types = [mlir.aval_to_ir_type(context.module_context, aval) for aval in context.avals_out]
+    wide_types = [packed.wide_type(each) for each in types]
+    results = mlir.custom_call(
+        xla.TARGET,
+        result_types=wide_types,
+        operands=arguments,
+        backend_config={name: mlir.ir_attribute(np.int64(n)) for name, n in numbers.items()},
+        api_version=4,
+        has_side_effect=_has_side_effects(params) or not types,
+        operand_output_aliases=_aliases(params),
+        operand_layouts=_row_major([argument.type for argument in arguments]),
+        result_layouts=_row_major(wide_types),
+    ).results
+    # A call that asks for JAX's TPU interpreter has that interpreter's ordered effect.
+    context.set_tokens_out(context.tokens_in)
+    return [packed.narrow(result, each) for result, each in zip(results, types, strict=True)]

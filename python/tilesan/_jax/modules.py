@@ -1,0 +1,58 @@
+"""The kernel calls of one XLA module."""
+
+import functools
+import itertools
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tilesan._core import allocated
+from tilesan._jax import xla
+from tilesan._launch import Kernel
+from tilesan._paths import Site
+
+_ids = itertools.count()
+
+
+class Call(NamedTuple):
+    kernel: Kernel
+    site: Site
+    devices: int
+    communicates: bool
+    # Options of the launch that the call turns on for itself.
+    switches: tuple[int, ...]
+
+
+class Module:
+    """JAX hands it from the lowering to the executable, among the objects that it keeps alive."""
+
+    handle: int | None = None
+
+    def __init__(self) -> None:
+        self.id = next(_ids)
+        self.calls: list[Call] = []
+        # One execution at a time. It may outlast its watch, or the other way round.
+        self.watched, self.executing = threading.Lock(), threading.Lock()
+        self.handle = allocated(xla.create(self.id))
+
+    def __del__(self, destroy: Any = xla.destroy) -> None:
+        destroy(self.handle)
+
+    @functools.cached_property
+    def table(self) -> Any:
+        """The calls as the handler takes them. Ask once the lowering is over."""
+        rows = [
+            xla.KernelCall(
+                call.kernel.handle,
+                call.devices,
+                call.communicates,
+                *call.site,
+                sum(1 << option for option in call.switches),
+            )
+            for call in self.calls
+        ]
+        return (xla.KernelCall * len(rows))(*rows)
+
+
+def find(kept_alive: Iterable[Any] | None) -> Module | None:
+    return next((each for each in kept_alive or () if isinstance(each, Module)), None)
