@@ -29,7 +29,7 @@ _TPUS = {
     )
 }
 DEFAULT = "v5e"
-GPU = "h100"
+GPU, GPU_KIND = "h100", "NVIDIA H100 80GB HBM3"
 NAMES = (*_TPUS, GPU)
 
 
@@ -57,5 +57,5 @@ def canonical(target: str) -> str:
 
 
 def tpu(target: str) -> Tpu:
-    """The chip that a kernel written for a TPU runs on, whatever the target."""
+    """The default, if the target is no TPU."""
     return _TPUS.get(target, _TPUS[DEFAULT])

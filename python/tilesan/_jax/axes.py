@@ -1,7 +1,8 @@
 """Turns the NameError that JAX raises for an unbound axis, as it traces, into a finding."""
 
+import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from types import FrameType
 from typing import Any
@@ -59,6 +60,28 @@ def _report(name: Any, bound: Any) -> None:
     _session.record(add)
 
 
+def _check(names: Any) -> None:
+    environment = core.get_axis_env()
+    for name in names if isinstance(names, (tuple, list)) else (names,):
+        if not isinstance(name, int) and not environment.axis_exists(name):
+            _report(name, environment.axis_sizes)
+            return
+
+
+def _explained(real: Callable[..., Any]) -> Callable[..., Any]:
+    """With `check_vma`, these trip over a wrong name before JAX has looked it up."""
+
+    @functools.wraps(real)
+    def function(value: Any, axis_name: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return real(value, axis_name, *arguments, **options)
+        except (AssertionError, ValueError):
+            _check(axis_name)
+            raise
+
+    return function
+
+
 def install(undo: ExitStack) -> None:
     real_size, real_check = core.AxisEnv.axis_size, parallel._check_axis_names
 
@@ -68,12 +91,12 @@ def install(undo: ExitStack) -> None:
         return real_size(environment, name)
 
     def check_axis_names(names: Any, *arguments: Any, **options: Any) -> Any:
-        environment = core.get_axis_env()
-        for name in names:
-            if not isinstance(name, int) and not environment.axis_exists(name):
-                _report(name, environment.axis_sizes)
-                break
+        _check(tuple(names))
         return real_check(names, *arguments, **options)
 
     replace(undo, core.AxisEnv, "axis_size", axis_size)
     replace(undo, parallel, "_check_axis_names", check_axis_names)
+    for owner, name in ((core, "pvary"), (parallel, "pvary"), (parallel, "_get_from")):
+        replace(undo, owner, name, _explained(getattr(owner, name)))
+    casts = {states: _explained(cast) for states, cast in parallel._pcast_funcs.items()}
+    replace(undo, parallel, "_pcast_funcs", casts)

@@ -5,13 +5,13 @@ The rest of JAX still sees a CPU, and so compiles everything but the kernels for
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from types import FrameType
 from typing import Any
 
 import jax
-from jax._src import config, mesh, xla_bridge
+from jax._src import compiler, config, mesh, xla_bridge
 from jax._src.lax.control_flow import conditionals
 from jax._src.lib import xla_client
 from jax.experimental.pallas import tpu as pltpu
@@ -20,11 +20,25 @@ from tilesan import _session, _targets
 from tilesan._launch import Unsupported
 from tilesan._patching import replace
 
-_SEES_THE_TPU = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")
+_SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")
+# XLA knows these only when it compiles for a TPU.
+_TPU_OPTIONS = ("xla_tpu_", "xla_jf_", "xla_mosaic_", "xla_msa_", "xla_sc_")
 
 
 def _chip() -> _targets.Tpu:
     return _targets.tpu(_session.options().target)
+
+
+def _is_gpu() -> bool:
+    return _session.options().target == _targets.GPU
+
+
+def _platform() -> str:
+    return "gpu" if _is_gpu() else "tpu"
+
+
+def _target_platforms() -> tuple[str, ...]:
+    return ("cuda", "gpu") if _is_gpu() else ("tpu",)
 
 
 def target_facts() -> dict[str, Any]:
@@ -41,19 +55,19 @@ def target_facts() -> dict[str, Any]:
     }
 
 
-def _sees_the_tpu(frame: FrameType | None) -> bool:
+def _sees_the_target(frame: FrameType | None) -> bool:
     module = frame.f_globals.get("__name__") if frame else None
     if not isinstance(module, str):
         return True
-    return module.startswith(_SEES_THE_TPU) or not module.startswith(("jax._src.", "jaxlib."))
+    return module.startswith(_SEES_THE_TARGET) or not module.startswith(("jax._src.", "jaxlib."))
 
 
-def _disguise(
-    undo: ExitStack, owner: type, answers: dict[str, Callable[[Any], Any]], is_cpu: Any
-) -> None:
+def _disguise(undo: ExitStack, owner: type, answers: dict[str, Callable[[Any], Any]]) -> None:
+    real_platform = vars(owner)["platform"].__get__
+
     def disguised(name: str, real: Any) -> property:
         def read(device: Any) -> Any:
-            if _sees_the_tpu(sys._getframe(1)) and is_cpu(device):
+            if _sees_the_target(sys._getframe(1)) and real_platform(device) == "cpu":
                 return answers[name](device)
             if real is None:
                 raise AttributeError(name)
@@ -67,15 +81,15 @@ def _disguise(
 
 def _disguise_devices(undo: ExitStack) -> None:
     answers: dict[str, Callable[[Any], Any]] = {
-        "platform": lambda _: "tpu",
-        "device_kind": lambda _: _chip().device_kind,
+        "platform": lambda _: _platform(),
+        "device_kind": lambda _: _targets.GPU_KIND if _is_gpu() else _chip().device_kind,
         "num_cores": lambda _: _chip().cores,
     }
     position = {"coords": lambda device: [device.id, 0, 0], "core_on_chip": lambda _: 0}
-    for owner, more in ((xla_client.Device, position), (mesh.AbstractDevice, {})):
-        platform = vars(owner)["platform"].__get__
-        _disguise(undo, owner, answers | more, lambda each, read=platform: read(each) == "cpu")
-    replace(undo, jax, "default_backend", functools.wraps(jax.default_backend)(lambda: "tpu"))
+    _disguise(undo, xla_client.Device, answers | position)
+    _disguise(undo, mesh.AbstractDevice, answers)
+    _disguise(undo, xla_client.Client, {"platform": answers["platform"]})
+    replace(undo, jax, "default_backend", functools.wraps(jax.default_backend)(lambda: _platform()))
 
 
 def _choose_back_end(undo: ExitStack) -> None:
@@ -94,7 +108,7 @@ def _choose_back_end(undo: ExitStack) -> None:
             config.config.update("jax_platforms", asked)
 
     def find(platform: Any = None) -> Any:
-        return real_find("cpu" if platform in (None, "tpu") else platform)
+        return real_find("cpu" if platform in (None, *_target_platforms()) else platform)
 
     replace(undo, xla_bridge, "backends", backends)
     replace(undo, xla_bridge, "_get_backend_uncached", find)
@@ -105,16 +119,37 @@ def _device_count() -> int | None:
     return next(filter(None, counts), None)
 
 
-def _take_tpu_branches(undo: ExitStack) -> None:
+def _drop_tpu_compiler_options(undo: ExitStack) -> None:
+    real = compiler.get_compile_options
+
+    def get_compile_options(*arguments: Any, **options: Any) -> Any:
+        if given := options.get("env_options_overrides"):
+            kept = {name: given[name] for name in given if not name.startswith(_TPU_OPTIONS)}
+            options["env_options_overrides"] = kept
+        return real(*arguments, **options)
+
+    replace(undo, compiler, "get_compile_options", get_compile_options)
+
+
+def _branch(platforms: Sequence[Sequence[str] | None]) -> int:
+    """The target's; else the default; else another accelerator's, whose kernels must be seen."""
+
+    def rank(names: Sequence[str] | None) -> int:
+        if names is None:
+            return 1
+        return 0 if set(names) & set(_target_platforms()) else 3 if "cpu" in names else 2
+
+    return min(range(len(platforms)), key=lambda index: rank(platforms[index]))
+
+
+def _take_target_branches(undo: ExitStack) -> None:
     primitive = conditionals.platform_index_p
     real_bind = primitive.bind
 
     def bind(*, platforms: Any) -> Any:
         caller = sys._getframe(1)
-        if caller.f_code.co_name == "platform_dependent" and _sees_the_tpu(caller.f_back):
-            for index, names in enumerate(platforms):
-                if names is None or "tpu" in names:
-                    return index
+        if caller.f_code.co_name == "platform_dependent" and _sees_the_target(caller.f_back):
+            return _branch(platforms)
         return real_bind(platforms=platforms)
 
     replace(undo, primitive, "bind", bind)
@@ -142,5 +177,6 @@ def _follow_options(undo: ExitStack) -> None:
 def install(undo: ExitStack) -> None:
     _disguise_devices(undo)
     _choose_back_end(undo)
-    _take_tpu_branches(undo)
+    _drop_tpu_compiler_options(undo)
+    _take_target_branches(undo)
     _follow_options(undo)

@@ -15,7 +15,7 @@ from jax._src.pallas.mpmd import mpmd_map_p
 from jax._src.pallas.pallas_call import pallas_call_p
 
 from tilesan import _core, _launch, _session, _targets
-from tilesan._jax import devices, frames, lint, modules, packed, printer, printer_names, xla
+from tilesan._jax import back_ends, devices, frames, lint, modules, packed, printer, printer_names, xla
 from tilesan._launch import Kernel, Unsupported
 from tilesan._paths import Site, report_name, user_site
 
@@ -68,6 +68,8 @@ def _switches(interpret: Any) -> tuple[int, ...]:
 def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
     if _session.options().target == _targets.GPU:
         raise Unsupported("Pallas kernels for a GPU are not supported")
+    if back_end := back_ends.of_gpu_operations(_body(params)):
+        raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
         raise Unsupported("its shapes are symbolic")
     facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}

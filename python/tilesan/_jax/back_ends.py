@@ -1,0 +1,40 @@
+"""Tells a kernel for a GPU by its operations, since a bare `pallas_call` names no back end."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from jax._src import core
+
+from tilesan._jax import frames
+
+_GPU_BACK_ENDS = ("mosaic_gpu", "triton")
+
+
+def _equations(jaxpr: Any) -> Iterator[Any]:
+    for equation in jaxpr.eqns:
+        yield equation
+        for inner in core.jaxprs_in_params(equation.params):
+            yield from _equations(inner)
+
+
+def _callers(jaxpr: Any) -> set[str]:
+    traces = (equation.source_info.traceback for equation in _equations(jaxpr))
+    return {code.co_filename for trace in traces if trace for code in trace.raw_frames()[0]}
+
+
+def _uses(jaxpr: Any, name: str) -> bool:
+    package = f"jax._src.pallas.{name}."
+    if package + "primitives" not in sys.modules:
+        return False
+    spaces = (getattr(variable.aval, "memory_space", None) for variable in jaxpr.invars)
+    if any(type(space).__module__.startswith(package) for space in spaces):
+        return True
+    # Some primitives are common to all back ends, so it is the caller that tells.
+    folder = os.path.join(frames.JAX_INTERNALS, "pallas", name, "")
+    return any(path.startswith(folder) for path in _callers(jaxpr))
+
+
+def of_gpu_operations(jaxpr: Any) -> str | None:
+    return next((name for name in _GPU_BACK_ENDS if _uses(jaxpr, name)), None)
