@@ -23,6 +23,7 @@ _HOOKED = {
     "triton": "tilesan._triton.capture",
     "torch._dynamo": "tilesan._torch.dynamo",
     "jax": "tilesan._jax.capture",
+    "helion": "tilesan._helion",
     "multiprocessing.spawn": "tilesan._spawning",
 }
 

@@ -5,6 +5,7 @@ import os
 import sys
 from typing import NamedTuple
 
+from tilesan import _generated
 from tilesan._core import encode
 
 
@@ -35,6 +36,8 @@ class Site(NamedTuple):
 
 @functools.cache
 def _is_framework(module: str | None, path: str) -> bool:
+    if path in _generated.origins or _generated.is_compilers(path):
+        return True
     if module is None:
         # Code that torch.compile generates is in no module.
         return path.startswith("<eval_with_key>") or f"{os.sep}torch{os.sep}_" in path

@@ -9,6 +9,8 @@ from typing import Any
 import jax
 from jax._src.lib import xla_client
 
+from tilesan import _generated
+
 Frame = tuple[str, int, int]
 
 _JAX = os.path.dirname(jax.__file__) + os.sep
@@ -27,12 +29,13 @@ def _is_standard(path: str) -> bool:
 
 @functools.cache
 def is_users(path: str) -> bool:
-    return not path.startswith((_JAX, _TILESAN)) and not _is_standard(path)
+    is_library = path.startswith((_JAX, _TILESAN)) or _generated.is_compilers(path)
+    return not is_library and not _is_standard(path)
 
 
 def _frame(code: CodeType, instruction: int) -> Frame:
     line, column, _, _ = xla_client.Traceback.code_addr2location(code, instruction)
-    return code.co_filename, line, column + 1
+    return _generated.trace_back(code.co_filename, line, column + 1)
 
 
 def user_frames(traceback: Any) -> list[Frame]:

@@ -15,7 +15,17 @@ from jax._src.pallas.mpmd import mpmd_map_p
 from jax._src.pallas.pallas_call import pallas_call_p
 
 from tilesan import _core, _launch, _session, _targets
-from tilesan._jax import back_ends, devices, frames, lint, modules, packed, printer, printer_names, xla
+from tilesan._jax import (
+    devices,
+    frames,
+    lint,
+    modules,
+    packed,
+    printer,
+    printer_names,
+    provenance,
+    xla,
+)
 from tilesan._launch import Kernel, Unsupported
 from tilesan._paths import Site, report_name, user_site
 
@@ -68,7 +78,7 @@ def _switches(interpret: Any) -> tuple[int, ...]:
 def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
     if _session.options().target == _targets.GPU:
         raise Unsupported("Pallas kernels for a GPU are not supported")
-    if back_end := back_ends.of_gpu_operations(_body(params)):
+    if back_end := provenance.gpu_back_end(_body(params)):
         raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
         raise Unsupported("its shapes are symbolic")
@@ -80,6 +90,8 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
 
 
 def _capture(context: Any, params: Params) -> modules.Call:
+    if generated := provenance.generated_kernel(_body(params)):
+        params = {**params, "name": generated}
     name = printer_names.of_kernel(params["name"], _body(params))
     at = frames.user_frames(context.traceback)
     site = Site(report_name(at[0][0]), at[0][1]) if at else Site(None, 0)

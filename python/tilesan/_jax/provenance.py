@@ -1,4 +1,4 @@
-"""Tells a kernel for a GPU by its operations, since a bare `pallas_call` names no back end."""
+"""What the code that made a kernel's operations says of it, where its parameters do not."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from typing import Any
 
 from jax._src import core
 
+from tilesan import _generated
 from tilesan._jax import frames
 
 _GPU_BACK_ENDS = ("mosaic_gpu", "triton")
@@ -36,5 +37,12 @@ def _uses(jaxpr: Any, name: str) -> bool:
     return any(path.startswith(folder) for path in _callers(jaxpr))
 
 
-def of_gpu_operations(jaxpr: Any) -> str | None:
+def gpu_back_end(jaxpr: Any) -> str | None:
+    """A bare `pallas_call` names none."""
     return next((name for name in _GPU_BACK_ENDS if _uses(jaxpr, name)), None)
+
+
+def generated_kernel(jaxpr: Any) -> str | None:
+    """The name of the user's function, if another compiler made the kernel from it."""
+    paths = _callers(jaxpr) & _generated.origins.keys() if _generated.origins else ()
+    return _generated.origins[min(paths)].kernel if paths else None
