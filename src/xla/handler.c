@@ -37,7 +37,7 @@ static TsArrival *arrival_of(const TsXlaFrame *frame, size_t operands) {
     TsArrival *arrival = malloc(sizeof *arrival + count * sizeof(TsXlaArray));
     if (!arrival)
         return NULL;
-    *arrival = (TsArrival){.operand_count = operands, .count = count};
+    *arrival = (TsArrival){.api = frame->api, .operand_count = operands, .count = count};
     for (size_t i = 0; i < count; i++)
         arrival->arrays[i] =
             array_of(i < operands ? frame->operands.items[i] : frame->results.items[i - operands]);

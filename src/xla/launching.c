@@ -1,5 +1,6 @@
 #include "xla/launching.h"
 
+#include <fenv.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -48,6 +49,10 @@ static bool show_progress(TsXlaModule *module, int64_t call, int64_t steps) {
 }
 
 static tilesan_status run_in_slices(TsXlaModule *module, int64_t call, tilesan_launch *launch) {
+    // XLA's threads flush subnormals. Results must not depend on which thread runs a launch.
+    fenv_t of_xla;
+    fegetenv(&of_xla);
+    fesetenv(FE_DFL_ENV);
     tilesan_status status;
     do {
         status = tilesan_launch_run(launch, SLICE_MILLISECONDS);
@@ -56,6 +61,7 @@ static tilesan_status run_in_slices(TsXlaModule *module, int64_t call, tilesan_l
             ts_xla_post(module, (TsXlaEvent){.output = output});
     } while (status == TILESAN_RUNNING &&
              show_progress(module, call, tilesan_launch_progress(launch)));
+    fesetenv(&of_xla);
     return status;
 }
 

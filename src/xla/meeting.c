@@ -1,17 +1,40 @@
 #include "xla/meeting.h"
 #include "xla/launching.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 static const char STOPPED[] = "tilesan stopped this computation: see its report";
+
+static void *resume(void *argument) {
+    TsArrival *arrival = argument;
+    arrival->api->complete_future(&(TsXlaAtFuture){TS_XLA_HEAD(TsXlaAtFuture), arrival->future});
+    free(arrival);
+    return NULL;
+}
+
+// XLA goes on with a device in the thread that completes its future. There it may wait in a
+// collective for the other devices, so each needs its own.
+static void resume_in_thread(TsArrival *arrival) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t thread;
+    bool has_started = pthread_create(&thread, NULL, resume, arrival) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (has_started)
+        pthread_detach(thread);
+    else
+        resume(arrival);
+}
 
 static void disperse(TsMeeting *meeting) {
     for (int64_t device = 0; device < meeting->devices; device++) {
         TsArrival *arrival = meeting->arrivals[device];
         if (arrival && arrival->future)
-            meeting->api->complete_future(
-                &(TsXlaAtFuture){TS_XLA_HEAD(TsXlaAtFuture), arrival->future});
-        free(arrival);
+            resume_in_thread(arrival);
+        else
+            free(arrival);
     }
     free(meeting);
 }
@@ -43,8 +66,7 @@ static bool hold(TsXlaModule *module, TsMeeting *meeting) {
 }
 
 // The link to the meeting at that site, which is opened if there is none; NULL if memory ran out.
-static TsMeeting **meeting_at(TsXlaModule *module, const TsXlaApi *api, const void *site,
-                              int64_t call) {
+static TsMeeting **meeting_at(TsXlaModule *module, const void *site, int64_t call) {
     int64_t devices = module->run.calls[call].devices;
     TsMeeting **link = &module->meetings;
     while (*link && (*link)->site != site)
@@ -54,7 +76,7 @@ static TsMeeting **meeting_at(TsXlaModule *module, const TsXlaApi *api, const vo
     *link = calloc(1, sizeof(TsMeeting) + (size_t)devices * sizeof(TsArrival *));
     if (!*link)
         return NULL;
-    **link = (TsMeeting){.api = api, .site = site, .call = call, .devices = devices};
+    **link = (TsMeeting){.site = site, .call = call, .devices = devices};
     return link;
 }
 
@@ -77,7 +99,7 @@ static TsMeeting *join(TsXlaModule *module, TsMeeting **link, TsXlaFrame *frame,
 const char *ts_arrive(TsXlaModule *module, TsXlaFrame *frame, const void *site, int64_t call,
                       int64_t device, TsArrival *arrival) {
     pthread_mutex_lock(&module->lock);
-    TsMeeting **link = module->is_stopped ? NULL : meeting_at(module, frame->api, site, call);
+    TsMeeting **link = module->is_stopped ? NULL : meeting_at(module, site, call);
     if (link && !(*link)->arrivals[device]) {
         TsMeeting *complete = join(module, link, frame, device, arrival);
         bool is_patient = module->run.patience > 0;

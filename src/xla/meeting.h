@@ -13,6 +13,7 @@ typedef struct {
 
 // One device at a call.
 typedef struct {
+    const TsXlaApi *api;
     TsXlaFuture *future; // NULL if its thread is the one that runs the launch
     size_t operand_count, count;
     TsXlaArray arrays[]; // operands, then results
@@ -20,7 +21,6 @@ typedef struct {
 
 struct TsMeeting {
     TsMeeting *next;
-    const TsXlaApi *api;
     const void *site; // a function that is called twice has one call, but two sites
     int64_t call, devices, present;
     TsArrival *arrivals[]; // by device; NULL for one that is absent
