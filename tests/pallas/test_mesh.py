@@ -35,8 +35,9 @@ def lowered_groups(mesh, selections):
         return [lax.all_gather(x, names) for names in selections]
 
     mapped = jax.shard_map(gather, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False)
-    traced = jax.jit(mapped).trace(jax.ShapeDtypeStruct((1,), np.float32))
-    text = traced.lower(lowering_platforms=("tpu",)).as_text()
+    with jax.sharding.use_abstract_mesh(mesh):
+        traced = jax.jit(mapped).trace(jax.ShapeDtypeStruct((1,), np.float32))
+        text = traced.lower(lowering_platforms=("tpu",)).as_text()
     found = re.findall(r"replica_groups = dense<(.*?)> : tensor<(\d+)x(\d+)xi64>", text)
     return [
         np.reshape(list(map(int, re.findall(r"\d+", ids))), (int(rows), int(columns))).tolist()

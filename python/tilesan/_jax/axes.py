@@ -39,15 +39,25 @@ def _kernel(stack: list[FrameType]) -> str | None:
     return None
 
 
+def _place(stack: list[FrameType]) -> frames.Frame:
+    """Not from JAX's traceback, which is empty for an eager collective."""
+    for frame in stack:
+        if frames.is_users(path := frame.f_code.co_filename):
+            line, column, _, _ = xla_client.Traceback.code_addr2location(
+                frame.f_code, frame.f_lasti
+            )
+            return path, line, column + 1
+    return "", 0, 0
+
+
 def _report(name: Any, bound: Any) -> None:
     """Raises, unless the error is an answer to a question, or is silenced."""
     stack = list(_stack())
     if probes.is_expected(stack):
         return
-    at = frames.user_frames(xla_client.Traceback.get_traceback())
     axes = [(str(axis), size) for axis, size in bound.items() if type(size) is int]
     is_wanted = "unbound-axis" in _session.options().kinds
-    place = at[0] if at else ("", 0, 0)
+    place = _place(stack)
     kernel = _kernel(stack)
 
     def add(report: int | None) -> None:
