@@ -1,6 +1,7 @@
 """tilesan.Mesh, against the replica groups that JAX lowers and against NumPy's indexing."""
 
 import copy
+import contextlib
 import itertools
 import pickle
 import random
@@ -35,7 +36,9 @@ def lowered_groups(mesh, selections):
         return [lax.all_gather(x, names) for names in selections]
 
     mapped = jax.shard_map(gather, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False)
-    with jax.sharding.use_abstract_mesh(mesh):
+    # Newer versions name the axes in place of the devices, unless told not to.
+    by_axes = getattr(jax._src.config, "use_rgv3", contextlib.nullcontext)
+    with jax.sharding.use_abstract_mesh(mesh), by_axes(False):
         traced = jax.jit(mapped).trace(jax.ShapeDtypeStruct((1,), np.float32))
         text = traced.lower(lowering_platforms=("tpu",)).as_text()
     found = re.findall(r"replica_groups = dense<(.*?)> : tensor<(\d+)x(\d+)xi64>", text)

@@ -43,6 +43,8 @@ def told(monkeypatch):
         ("race, nan,", {"race", "nan"}),
         (["race", "overflow,nan"], {"race", "overflow", "nan"}),
         (iter(["race"]), {"race"}),
+        ("lowering,capacity,unbound-axis", {"lowering", "capacity", "unbound-axis"}),
+        ("no-tile-alignment,no-output-revisit", DEFAULT - {"tile-alignment", "output-revisit"}),
         ("all", ALL),
         ("+nan", ALL),
         ("default,nan", ALL),
@@ -73,6 +75,11 @@ def test_defaults_cost_no_call_and_the_compilers_facts_are_passed(told):
     assert told(num_warps=1) == {_core.WARPS: 1, **fences}
 
 
+def test_the_options_for_pallas_leave_a_triton_launch_alone(told):
+    for_pallas = {"out_of_bounds_reads": "uninitialized", "uninitialized_memory": "zero"}
+    assert dict(told(target="v4", **for_pallas)) == told()
+
+
 @pytest.mark.parametrize(
     ("options", "error", "complaint"),
     [
@@ -90,6 +97,13 @@ def test_defaults_cost_no_call_and_the_compilers_facts_are_passed(told):
         ({"schedule": 2**63}, ValueError, "seed from 0"),
         ({"schedule": True}, ValueError, "seed from 0"),
         ({"schedule": [1]}, ValueError, "seed from 0"),
+        ({"checks": "semaphore"}, ValueError, "the nearest is 'semaphore-leak'"),
+        ({"target": "v6"}, ValueError, "no target 'v6'; the nearest is 'v6e'"),
+        ({"target": 5}, TypeError, "target must be a string"),
+        ({"devices": 1025}, ValueError, "devices must be from 1 to 1024"),
+        ({"devices": "8"}, ValueError, "devices must be from 1 to 1024"),
+        ({"out_of_bounds_reads": "clamp"}, ValueError, "'raise' or 'uninitialized'"),
+        ({"uninitialized_memory": 0}, ValueError, "'nan' or 'zero'"),
         ({"resident": 0}, ValueError, "resident must be from 1 to 16384"),
         ({"resident": 16385}, ValueError, "resident must be from 1 to 16384"),
     ],
