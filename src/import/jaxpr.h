@@ -1,17 +1,30 @@
-// What the parts of the jaxpr importer share. docs/architecture.md describes the text that it reads.
-// Each function raises if the operation lacks what is asked for.
+// What the parts of the jaxpr importer share. docs/architecture.md describes the text that it
+// reads. Each function raises if the operation lacks what is asked for.
 #ifndef TILESAN_IMPORT_JAXPR_H
 #define TILESAN_IMPORT_JAXPR_H
 
 #include "ir/compose.h"
 #include "parse/mlir.h"
 
-// A type narrower than a byte has a byte for each lane, in registers and in memory.
+// Which of a float format's codes are not numbers.
+typedef enum {
+    TS_NOT_FLOAT,
+    TS_IEEE,          // the highest exponent holds infinities and NaNs
+    TS_NAN_AT_TOP,    // no infinity; the highest magnitude is a NaN
+    TS_NAN_FOR_ZERO,  // no infinity; minus zero is the NaN
+    TS_ALL_FINITE,    // it saturates
+    TS_BARE_EXPONENT, // no sign and no zero; the highest code is a NaN
+} TsSpecials;
+
+// A type narrower than a byte has a byte for each lane, in registers and in memory: only the low
+// bits count, and results extend them. A float that the IR lacks is an i8.
 typedef struct {
     const char *name; // as NumPy spells it
     TsScalar scalar;
     int bits;
     bool is_unsigned;
+    TsSpecials specials;
+    int mantissa_bits, bias;
 } TsDtype;
 
 typedef struct TsRef TsRef;       // in pallas.h
@@ -33,8 +46,10 @@ typedef struct {
     TsArena *arena;
     TsPallas *pallas;
     TsTable rules, sources;
-    TsAtom *atoms;      // by the ids of the values
-    const TsMlirOp *op; // being translated
+    TsAtom *atoms;               // by the ids of the values
+    const TsMlirOp *op;          // being translated
+    const TsLocation *enclosing; // the line of the operation whose body that is in
+    TsReg generator;             // the variable that holds the state of the core's random numbers
 } TsJaxpr;
 
 typedef struct {

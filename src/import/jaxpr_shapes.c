@@ -1,0 +1,196 @@
+// Indices, and what moves lanes about.
+#include "import/jaxpr_rules.h"
+
+static const TsType *operand_tile(TsJaxpr *jaxpr, const TsMlirOp *op) {
+    return ts_typeof(jaxpr->builder, ts_array(jaxpr, op, 0));
+}
+
+void ts_append_axes(TsAxes *axes, TsAxes more) {
+    for (int i = 0; i < more.count; i++)
+        if (!(axes->set >> more.items[i] & 1))
+            axes->items[axes->count++] = more.items[i];
+    axes->set |= more.set;
+}
+
+TsAxes ts_other_axes(uint32_t set, int rank) {
+    TsAxes others = {.set = ~set & ((1U << rank) - 1)};
+    for (int axis = 0; axis < rank; axis++)
+        if (others.set >> axis & 1)
+            others.items[others.count++] = axis;
+    return others;
+}
+
+TsReg ts_reshape_like(TsBuilder *builder, TsReg value, const TsType *shape) {
+    int64_t constant;
+    if (ts_is_constant(builder, value, &constant) &&
+        ts_typeof(builder, value)->lanes == shape->lanes)
+        return ts_constant(builder, ts_type_like(builder, ts_typeof(builder, value)->scalar, shape),
+                           constant);
+    return ts_reshape(builder, value, shape->rank, shape->dims);
+}
+
+TsReg ts_indices_along(TsBuilder *builder, const TsType *shape, int axis) {
+    if (axis >= shape->rank)
+        ts_raise(builder->arena->trap, "malformed IR: a tile of rank %d has no axis %d",
+                 shape->rank, axis);
+    int32_t dims[TS_MAX_RANK];
+    for (int i = 0; i < shape->rank; i++)
+        dims[i] = i == axis ? shape->dims[i] : 1;
+    TsReg line = ts_emit(builder, ts_type(builder, TS_I32, 1, &dims[axis]),
+                         (TsInstruction){.op = TS_OP_IOTA});
+    return ts_broadcast(builder, ts_reshape(builder, line, shape->rank, dims), shape);
+}
+
+TsReg ts_transpose(TsJaxpr *jaxpr, TsReg value, TsAxes order) {
+    const TsType *from = ts_typeof(jaxpr->builder, value);
+    if (order.count != from->rank)
+        ts_jaxpr_malformed(jaxpr, "has an order that leaves out an axis");
+    uint8_t *items = TS_NEW(jaxpr->arena, uint8_t, (size_t)order.count);
+    int32_t dims[TS_MAX_RANK];
+    bool moves = false;
+    for (int i = 0; i < order.count; i++) {
+        items[i] = (uint8_t)order.items[i];
+        dims[i] = from->dims[items[i]];
+        moves |= items[i] != i;
+    }
+    if (!moves)
+        return value;
+    return ts_emit(jaxpr->builder, ts_type(jaxpr->builder, from->scalar, from->rank, dims),
+                   (TsInstruction){.op = TS_OP_TRANSPOSE, .order = items, TS_OPERANDS(value)});
+}
+
+TsReg ts_concat_all(TsBuilder *builder, TsReg *parts, size_t count, int axis) {
+    for (size_t gap = 1; gap < count; gap *= 2)
+        for (size_t i = 0; i + gap < count; i += 2 * gap)
+            parts[i] = ts_concat(builder, parts[i], parts[i + gap], axis);
+    return parts[0];
+}
+
+TsReg ts_gather(TsBuilder *builder, TsReg value, TsReg indices, int axis) {
+    const TsType *type =
+        ts_type_like(builder, ts_typeof(builder, value)->scalar, ts_typeof(builder, indices));
+    return ts_emit(builder, type,
+                   (TsInstruction){.op = TS_OP_GATHER, .axis = axis, TS_OPERANDS(value, indices)});
+}
+
+static void iota(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    const TsType *shape = ts_result_tile(jaxpr, op, 0);
+    TsReg indices =
+        ts_indices_along(jaxpr->builder, shape, ts_axis_param(jaxpr, "dimension", shape->rank));
+    ts_jaxpr_give(jaxpr, op,
+                  ts_cast(jaxpr->builder, indices, ts_dtype_named(jaxpr, "int32"),
+                          ts_result_dtype(jaxpr, op, 0)));
+}
+
+static void broadcast(TsJaxpr *jaxpr, const TsMlirOp *op, int names_axes) {
+    TsBuilder *builder = jaxpr->builder;
+    TsReg value = ts_array(jaxpr, op, 0);
+    const TsType *from = ts_typeof(builder, value), *to = ts_result_tile(jaxpr, op, 0);
+    TsAxes places = names_axes
+                        ? ts_as_axes(jaxpr, ts_param(jaxpr, "broadcast_dimensions"), to->rank)
+                        : ts_other_axes((1U << to->rank >> from->rank) - 1, to->rank);
+    if (places.count != from->rank)
+        ts_jaxpr_malformed(jaxpr, "does not place each axis");
+    TsAxes order = {0};
+    TsType spread = *to;
+    for (int axis = 0; axis < to->rank; axis++) {
+        spread.dims[axis] = 1;
+        for (int i = 0; i < places.count; i++) {
+            if (places.items[i] == axis) {
+                spread.dims[axis] = from->dims[i];
+                order.items[order.count++] = i;
+            }
+        }
+    }
+    if (from->rank)
+        value = ts_reshape_like(builder, ts_transpose(jaxpr, value, order),
+                                ts_type_like(builder, from->scalar, &spread));
+    ts_jaxpr_give(jaxpr, op, ts_broadcast(builder, value, to));
+}
+
+static void reshape(TsJaxpr *jaxpr, const TsMlirOp *op, int may_transpose) {
+    TsReg value = ts_array(jaxpr, op, 0);
+    const TsMlirAttribute *order = ts_optional(&op->attributes, "dimensions");
+    if (may_transpose && order)
+        value = ts_transpose(jaxpr, value, ts_as_axes(jaxpr, order, operand_tile(jaxpr, op)->rank));
+    ts_jaxpr_give(jaxpr, op, ts_reshape_like(jaxpr->builder, value, ts_result_tile(jaxpr, op, 0)));
+}
+
+static void transpose(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsAxes order = ts_as_axes(jaxpr, ts_param(jaxpr, "permutation"), operand_tile(jaxpr, op)->rank);
+    ts_jaxpr_give(jaxpr, op, ts_transpose(jaxpr, ts_array(jaxpr, op, 0), order));
+}
+
+static void slice(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsReg value = ts_array(jaxpr, op, 0);
+    const TsType *to = ts_result_tile(jaxpr, op, 0);
+    const TsMlirAttribute *strides = ts_optional(&op->attributes, "strides");
+    for (int axis = 0; axis < to->rank; axis++) {
+        int32_t start = ts_integer_item(jaxpr, ts_param(jaxpr, "start_indices"), (size_t)axis);
+        int32_t step = strides ? ts_integer_item(jaxpr, strides, (size_t)axis) : 1;
+        if (start || to->dims[axis] != ts_axis_size(jaxpr->builder, value, axis))
+            value = ts_slice(jaxpr->builder, value, axis, start, step, to->dims[axis]);
+    }
+    ts_jaxpr_give(jaxpr, op, value);
+}
+
+static void reverse(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsReg value = ts_array(jaxpr, op, 0);
+    const TsType *type = operand_tile(jaxpr, op);
+    TsAxes axes = ts_as_axes(jaxpr, ts_param(jaxpr, "dimensions"), type->rank);
+    for (int i = 0; i < axes.count; i++) {
+        int32_t size = type->dims[axes.items[i]];
+        value = ts_slice(jaxpr->builder, value, axes.items[i], size - 1, -1, size);
+    }
+    ts_jaxpr_give(jaxpr, op, value);
+}
+
+static void concatenate(TsJaxpr *jaxpr, const TsMlirOp *op, int stacks) {
+    TsBuilder *builder = jaxpr->builder;
+    int axis =
+        ts_axis_param(jaxpr, stacks ? "axis" : "dimension", operand_tile(jaxpr, op)->rank + stacks);
+    TsReg *parts = TS_NEW(jaxpr->arena, TsReg, op->operands.count);
+    for (size_t i = 0; i < op->operands.count; i++) {
+        parts[i] = ts_array(jaxpr, op, i);
+        if (ts_typeof(builder, parts[i])->rank != operand_tile(jaxpr, op)->rank)
+            ts_jaxpr_malformed(jaxpr, "has operands of different ranks");
+        if (stacks)
+            parts[i] = ts_insert_axis(builder, parts[i], axis);
+    }
+    ts_jaxpr_give(jaxpr, op, ts_concat_all(builder, parts, op->operands.count, axis));
+}
+
+static void split(TsJaxpr *jaxpr, const TsMlirOp *op, int unstacks) {
+    TsBuilder *builder = jaxpr->builder;
+    int axis = ts_axis_param(jaxpr, "axis", operand_tile(jaxpr, op)->rank);
+    TsAtoms parts = ts_new_atoms(jaxpr, op->results.count);
+    int32_t start = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        const TsType *type = ts_result_tile(jaxpr, op, i);
+        int32_t size = unstacks ? 1 : type->dims[axis];
+        TsReg part = ts_slice(builder, ts_array(jaxpr, op, 0), axis, start, 1, size);
+        parts.items[i].reg = ts_reshape_like(builder, part, type);
+        start += size;
+    }
+    ts_jaxpr_give_all(jaxpr, op, parts);
+}
+
+const TsJaxprRule ts_jaxpr_shape_rules[] = {
+    {"iota", iota, 0},
+    {"broadcast_in_dim", broadcast, true},
+    {"broadcast_to", broadcast, false},
+    {"reshape", reshape, true},
+    {"squeeze", reshape, false},
+    {"transpose", transpose, 0},
+    {"slice", slice, 0},
+    {"rev", reverse, 0},
+    {"concatenate", concatenate, false},
+    {"stack", concatenate, true},
+    {"split", split, false},
+    {"unstack", split, true},
+    {0},
+};
