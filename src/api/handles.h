@@ -17,6 +17,7 @@ struct tilesan_kernel {
 struct tilesan_launch {
     TsTrap trap;
     TsArena arena;
+    const tilesan_kernel *kernel;
     TsJob job;
     TsLaunchFacts facts;
     size_t argument_count;

@@ -1,5 +1,6 @@
 #include "api/handles.h"
 #include "check/silence.h"
+#include "import/pallas.h"
 #include "import/triton.h"
 #include "memory/poison.h"
 
@@ -27,31 +28,43 @@ typedef struct {
     TsBuilder builder;
 } Import;
 
+// Only Triton's kernels have `libraries`.
 static bool try_import(tilesan_kernel *kernel, Import *import, const char *text, size_t length,
-                       TsLibraryPaths libraries) {
+                       const TsLibraryPaths *libraries) {
     if (setjmp(kernel->trap.jump))
         return false;
     TsMlirModule module = ts_mlir_parse(&import->syntax, text ? text : "", text ? length : 0);
     ts_builder_start(&import->builder, &kernel->arena, &kernel->ir);
-    ts_import_triton(&import->builder, &module, libraries);
+    if (libraries)
+        ts_import_triton(&import->builder, &module, *libraries);
+    else
+        ts_import_pallas(&import->builder, &module);
     ts_builder_finish(&import->builder);
     return true;
 }
 
-tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t length,
-                                           const char *const *library_paths,
-                                           size_t library_path_count) {
+static tilesan_kernel *make_kernel(const char *text, size_t length,
+                                   const TsLibraryPaths *libraries) {
     tilesan_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return NULL;
     kernel->arena.trap = &kernel->trap;
     Import import = {.syntax.trap = &kernel->trap};
-    kernel->is_imported = try_import(kernel, &import, text, length,
-                                     (TsLibraryPaths){library_paths, library_path_count});
+    kernel->is_imported = try_import(kernel, &import, text, length, libraries);
     kernel->failed_at = import.builder.location;
     kernel->ir.name = kernel->ir.name ? kernel->ir.name : "?";
     ts_arena_free(&import.syntax);
     return kernel;
+}
+
+tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t length,
+                                           const char *const *library_paths,
+                                           size_t library_path_count) {
+    return make_kernel(text, length, &(TsLibraryPaths){library_paths, library_path_count});
+}
+
+tilesan_kernel *tilesan_kernel_from_pallas(const char *text, size_t length) {
+    return make_kernel(text, length, NULL);
 }
 
 void tilesan_kernel_destroy(tilesan_kernel *kernel) {

@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "chip/chip.h"
 #include "import/triton.h"
 
 #include <inttypes.h>
@@ -66,6 +67,17 @@ static void start(tilesan_launch *launch, const int64_t *grid) {
     ts_buffers_start(&launch->arena, &job->buffers);
 }
 
+// A Pallas kernel runs its own grid, as one program on each core.
+static void start_on_chips(tilesan_launch *launch, const int64_t *grid) {
+    GUARD(launch);
+    const TsChipPlan *plan = launch->job.kernel->chip;
+    if (grid[0] != 1 || grid[1] != 1 || grid[2] != 1)
+        ts_raise(&launch->trap, "a Pallas kernel has its own grid, so its launch takes (1, 1, 1)");
+    launch->job.chip.areas = ts_name_areas(&launch->arena, plan);
+    launch->passes.own_scheduler = &ts_chips;
+    start(launch, (int64_t[]){plan->cores, ts_device_count(&plan->mesh), 1});
+}
+
 tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, int64_t y,
                                       int64_t z) {
     tilesan_launch *launch = calloc(1, sizeof *launch);
@@ -75,9 +87,12 @@ tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, i
     launch->job.kernel = &kernel->ir;
     launch->facts.kernel = kernel->ir.name;
     launch->facts.buffers = &launch->job.buffers;
-    if (!kernel->is_imported)
+    launch->facts.chip = kernel->ir.chip;
+    launch->kernel = kernel;
+    // One that works on refs may have flaws to report, which depends on options still to come.
+    if (!kernel->is_imported && !kernel->ir.chip)
         ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
-    start(launch, (int64_t[]){x, y, z});
+    (kernel->ir.chip ? start_on_chips : start)(launch, (int64_t[]){x, y, z});
     return launch;
 }
 
@@ -118,6 +133,9 @@ void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t v
         break;
     case TILESAN_WARPS: job->warps = count_of(launch, "warps", value, MOST_WARPS); break;
     case TILESAN_FENCED_ATOMICS: job->fences_atomics = value; break;
+    case TILESAN_READS_OUTSIDE: job->chip.reads_outside = value; break;
+    case TILESAN_ZERO_FILL: job->chip.fills_with_zero = value; break;
+    case TILESAN_MAY_GET_UNDEFINED: job->chip.may_get_undefined = value; break;
     default: ts_raise(&launch->trap, "there is no option %d", option);
     }
 }
@@ -198,11 +216,33 @@ void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t byt
                    (TsStorage){memory, (int64_t)bytes, address});
 }
 
+void tilesan_launch_add_array(tilesan_launch *launch, void *memory, size_t bytes) {
+    GUARD(launch);
+    if (!launch->job.kernel->chip)
+        ts_raise(&launch->trap, "only a Pallas kernel takes arrays");
+    TS_PUSH(&launch->arena, launch->job.chip.arrays, ((TsStorage){memory, (int64_t)bytes, 0}));
+}
+
+bool tilesan_launch_left_undefined(const tilesan_launch *launch) {
+    return launch->log.left_undefined;
+}
+
 void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, const char *file,
                                    uint32_t line) {
     GUARD(launch);
     TS_PUSH(&launch->arena, launch->job.buffers.allocations,
             ((TsAllocation){memory, keep(launch, file), line}));
+}
+
+static void seal_on_chips(tilesan_launch *launch) {
+    const tilesan_kernel *kernel = launch->kernel;
+    TsJob *job = &launch->job;
+    job->plan.traces_nans = ts_checks(job, TS_NAN); // as no pass is ever undone
+    ts_report_flaws(job, &launch->log);
+    if (!kernel->is_imported && launch->log.ending == TS_GOES_ON)
+        ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
+    if (launch->log.ending != TS_GOES_ON)
+        ts_conclude_flaws(job, &launch->log);
 }
 
 static void seal(tilesan_launch *launch) {
@@ -216,6 +256,8 @@ static void seal(tilesan_launch *launch) {
     ts_seal_buffers(&launch->arena, &job->buffers, job->kernel->cast_uses);
     job->threads = job->threads ? job->threads : usable_processors();
     launch->is_sealed = true;
+    if (job->kernel->chip)
+        seal_on_chips(launch);
 }
 
 bool tilesan_launch_may_write(tilesan_launch *launch, const void *memory) {
@@ -242,13 +284,16 @@ tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds) {
     int64_t deadline =
         milliseconds < 0 ? INT64_MAX : ts_nanoseconds() + INT64_C(1000000) * milliseconds;
     ts_run_passes(&launch->passes, &launch->job, &launch->log, deadline);
-    if (ts_launch_status(launch) != TILESAN_RUNNING)
-        ts_free_passes(&launch->passes, &launch->job);
+    if (ts_launch_status(launch) == TILESAN_RUNNING)
+        return TILESAN_RUNNING;
+    ts_free_passes(&launch->passes, &launch->job);
+    if (launch->job.kernel->chip)
+        ts_conclude_flaws(&launch->job, &launch->log);
     return ts_launch_status(launch);
 }
 
 int64_t tilesan_launch_progress(const tilesan_launch *launch) {
-    return launch->log.finished;
+    return launch->job.kernel->chip ? launch->log.steps : launch->log.finished;
 }
 
 char *tilesan_launch_take_output(tilesan_launch *launch) {

@@ -37,6 +37,7 @@ typedef enum {
     TS_STORED_MIXED,
     TS_STORED_ACCUMULATED,
     TS_STORED_COMPUTED,
+    TS_STORED_COPIED, // which is a fault only in a race
 } TsUndefinedUse;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "check/details.h"
 #include "check/kind.h"
 #include "check/misalignment.h"
+#include "check/ref_details.h"
 
 typedef struct {
     TsKind kind;
@@ -21,12 +22,24 @@ typedef struct {
     int64_t lowest, highest; // offsets of those lanes
     int64_t offset, excess;  // of the first; with no wrap, its offset would be their sum
 
+    // These tell of a kernel that works on refs.
+    TsWhere where;
+    const TsAreaPlan *area;
+    TsBlankCause blank;
+    TsBox box; // of the area, or of the view of it that was overrun
+
     union {
         TsRace race;
         TsUndefined undefined;
         TsDeadlock deadlock;
         TsMisalignment misalignment;
         TsNan nan;
+        TsOverrun overrun;
+        TsConflict conflict;
+        TsStalls stalls;
+        TsLeak leak;
+        TsOffTile off_tile;
+        const TsFlaw *flaw;
     };
 } TsFinding;
 

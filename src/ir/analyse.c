@@ -1,4 +1,4 @@
-#include "ir/ir.h"
+#include "ir/refs.h"
 
 // What is known of a register's consumers. The low bits are TsUse: it is the origin of such
 // accesses.
@@ -30,7 +30,8 @@ static bool is_effect(const TsInstruction *instruction) {
     if (instruction->op == TS_OP_LOAD)
         return instruction->access.is_volatile;
     TsForm form = ts_ops[instruction->op].form;
-    return form == TS_FORM_ACCESS || form == TS_FORM_EFFECT || instruction->op == TS_OP_RETURN;
+    return (form >= TS_FORM_ACCESS && form <= TS_FORM_EFFECT && instruction->op != TS_OP_READ) ||
+           instruction->op == TS_OP_RETURN;
 }
 
 static bool observes(const TsInstruction *access, Marks result) {
@@ -78,7 +79,7 @@ static Marks marks_for_operand(const TsKernel *kernel, const TsInstruction *inst
         marks |=
             NEEDED | STEERS_BRANCH | (instruction->in_open_loop ? STEERS_WAIT | STEERS_LOOP : 0);
     if (ts_ops[op].form != TS_FORM_ACCESS)
-        return marks;
+        return marks | (op == TS_OP_READ ? NEEDED : 0);
     if (operand == TS_ORIGIN) {
         marks |= op == TS_OP_LOAD    ? TS_USE_LOADED
                  : op == TS_OP_STORE ? TS_USE_STORED
@@ -152,6 +153,11 @@ static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result)
     kernel->needs_order |= instruction->polls && instruction->access.is_volatile;
 }
 
+static bool always_runs(const TsInstruction *instruction) {
+    return ts_ops[instruction->op].form >= TS_FORM_ACCESS &&
+           !(instruction->op == TS_OP_READ && instruction->refs->is_incidental);
+}
+
 static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks,
                           uint32_t label_count) {
     uint32_t *places = TS_NEW(arena, uint32_t, label_count), kept = 0, entry = 0;
@@ -161,7 +167,7 @@ static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks,
         entry = at == kernel->entry ? kept : entry;
         if (instruction.op == TS_OP_LABEL) {
             places[instruction.target] = kept;
-        } else if ((result & NEEDED) || ts_ops[instruction.op].form >= TS_FORM_ACCESS) {
+        } else if ((result & NEEDED) || always_runs(&instruction)) {
             annotate(kernel, &instruction, result);
             kernel->code.items[kept++] = instruction;
         }
@@ -246,7 +252,8 @@ static void find_round_trips(TsArena *arena, TsKernel *kernel) {
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count) {
     ts_find_swaps(arena, kernel);
     ts_find_modular(arena, kernel);
-    ts_find_vectors(arena, kernel);
+    if (!kernel->chip)
+        ts_find_vectors(arena, kernel);
     const uint32_t *joins = find_joins(arena, kernel, find_labels(arena, kernel, label_count));
     const Marks *marks = mark_registers(arena, kernel, joins);
     for (size_t i = 0; i < kernel->parameters.count; i++)

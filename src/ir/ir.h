@@ -41,6 +41,7 @@ typedef enum {
     TS_FORM_ADDRESS,
     // From here on, an instruction runs whether or not its result is used.
     TS_FORM_ACCESS,
+    TS_FORM_REF,
     TS_FORM_EFFECT,
     TS_FORM_CONTROL,
 } TsForm;
@@ -133,6 +134,10 @@ typedef struct {
     bool as_hex, as_signed;
 } TsMessage;
 
+// These two are in refs.h.
+typedef struct TsRefOperands TsRefOperands;
+typedef struct TsChipPlan TsChipPlan;
+
 // What the user wrote, where that is several operations here.
 typedef enum {
     TS_ROLE_PLAIN,
@@ -172,6 +177,7 @@ typedef struct {
         TsAccess access;
         TsMessage message;
         const TsPromise *promise;
+        const TsRefOperands *refs;
     };
 } TsInstruction;
 
@@ -206,6 +212,7 @@ typedef struct {
     size_t open_loop_count;
     bool casts_addresses;
     bool needs_order; // a program can see how far the others have come
+    TsChipPlan *chip; // NULL unless it works on refs
 } TsKernel;
 
 static inline const TsType *ts_type_of(const TsKernel *kernel, TsReg reg) {
@@ -214,8 +221,9 @@ static inline const TsType *ts_type_of(const TsKernel *kernel, TsReg reg) {
 
 // A compiler drops it, so it cannot fault.
 static inline bool ts_is_dead_load(const TsInstruction *instruction) {
-    return instruction->op == TS_OP_LOAD && instruction->is_unused &&
-           !instruction->access.is_volatile;
+    return instruction->is_unused &&
+           (instruction->op == TS_OP_READ ||
+            (instruction->op == TS_OP_LOAD && !instruction->access.is_volatile));
 }
 
 static inline bool ts_is_lanewise(TsOpcode op) {

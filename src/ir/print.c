@@ -1,4 +1,4 @@
-#include "ir/ir.h"
+#include "ir/refs.h"
 
 #include <inttypes.h>
 
@@ -78,6 +78,16 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
     }
 }
 
+static void print_areas(TsText *text, const TsRefOperands *refs) {
+    const TsPath *paths[] = {&refs->source, &refs->ref, &refs->sent, &refs->semaphore};
+    for (size_t i = 0; i < TS_COUNT(paths); i++) {
+        if (paths[i]->area) {
+            ts_text_add(text, " ");
+            ts_text_add_json(text, paths[i]->area->name);
+        }
+    }
+}
+
 static void print_instruction(TsText *text, const TsKernel *kernel,
                               const TsInstruction *instruction) {
     const TsType *result = ts_type_of(kernel, instruction->result);
@@ -92,6 +102,8 @@ static void print_instruction(TsText *text, const TsKernel *kernel,
         ts_text_add(text, " %%%u%s", instruction->operands[i],
                     instruction->last_uses >> i & 1 ? "!" : "");
     print_attributes(text, instruction, result);
+    if (ts_ops[instruction->op].form == TS_FORM_REF)
+        print_areas(text, instruction->refs);
     if (ts_ops[instruction->op].form == TS_FORM_ACCESS && instruction->access.vectors.lanes)
         ts_text_add(text, " (vectors of %d along axis %d)", instruction->access.vectors.lanes,
                     instruction->access.vectors.axis);

@@ -1,4 +1,4 @@
-#include "ir/ir.h"
+#include "ir/refs.h"
 
 typedef struct {
     const TsInstruction *instruction;
@@ -208,6 +208,23 @@ static bool promise_is_valid(const Typed *typed) {
     return holds;
 }
 
+static bool ref_operation_is_valid(const Typed *typed) {
+    const TsInstruction *instruction = typed->instruction;
+    const TsType *const *operands = typed->operands;
+    int first_number = 0;
+    if (instruction->op == TS_OP_READ || instruction->op == TS_OP_WRITE) {
+        const TsType *value = typed->result ? typed->result : operands[TS_REF_VALUE];
+        first_number = typed->result ? TS_REF_VALUE : TS_REF_VALUE + 1;
+        if (instruction->operand_count < first_number ||
+            !is_tile_like(operands[TS_REF_MASK], TS_I1, value))
+            return false;
+    }
+    for (int i = first_number; i < instruction->operand_count; i++)
+        if (!is_integer(operands[i]) || operands[i]->rank)
+            return false;
+    return instruction->op != TS_OP_PEEK || is_scalar(typed->result, TS_I32);
+}
+
 static bool is_valid(const Typed *typed) {
     const TsInstruction *instruction = typed->instruction;
     const TsType *a = typed->operands[0];
@@ -220,6 +237,7 @@ static bool is_valid(const Typed *typed) {
         return a->scalar == (takes_origin ? TS_I32 : TS_I64) &&
                is_tile_like(typed->result, takes_origin ? TS_I64 : TS_I32, a);
     case TS_FORM_ACCESS: return access_is_valid(typed);
+    case TS_FORM_REF: return ref_operation_is_valid(typed);
     case TS_FORM_EFFECT:
         if (instruction->op == TS_OP_PROMISE)
             return promise_is_valid(typed);
@@ -232,7 +250,8 @@ static bool is_valid(const Typed *typed) {
 
 static bool has_valid_counts(const TsKernel *kernel, const TsInstruction *instruction) {
     const TsOpInfo *info = &ts_ops[instruction->op];
-    bool has_result = info->form < TS_FORM_EFFECT && instruction->op != TS_OP_STORE;
+    bool has_result = (info->form < TS_FORM_REF && instruction->op != TS_OP_STORE) ||
+                      instruction->op == TS_OP_READ || instruction->op == TS_OP_PEEK;
     if (instruction->op == TS_OP_PTX ? !instruction->result_count
                                      : instruction->result_count != has_result)
         return false;

@@ -119,7 +119,8 @@ static TsMlirAttribute parse_word(Parser *parser) {
         return parse_list(parser, ">");
     if (accept(parser, "<") || accept(parser, "("))
         ts_scan_to_close(&parser->scanner);
-    return (TsMlirAttribute){.kind = TS_MLIR_OTHER, .text = word};
+    bool is_unit = strcmp(word, "unit") == 0;
+    return (TsMlirAttribute){.kind = is_unit ? TS_MLIR_UNIT : TS_MLIR_OTHER, .text = word};
 }
 
 // attribute := (string | '@' symbol | number | '[' list ']' | dictionary

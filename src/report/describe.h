@@ -23,6 +23,10 @@ void ts_relate_quoted(TsReport *report, TsEntry *entry, const TsLocation *locati
 void ts_relate_program(TsEntry *entry, const TsInstruction *instruction, const int32_t *program);
 TsPlace ts_place_of(const TsLocation *location);
 
+// What became of an undefined value, as in "decides a branch", and the line at which it did.
+const char *ts_outcome_of(TsUndefinedUse use);
+void ts_relate_use(TsReport *report, const TsFinding *finding, TsEntry *entry);
+
 // These go by the finding's buffer and tile, and the offsets from its `lowest` to its `highest`.
 void ts_set_bytes(TsEntry *entry, const TsFinding *finding);
 // As in "elements 4..7 (bytes 16..31) of float32[8]".

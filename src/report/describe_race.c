@@ -113,7 +113,7 @@ static void describe_unfenced(TsReport *report, const TsFinding *finding, TsEntr
     ts_add_lanes(text, finding);
     ts_relate_quoted(report, entry, finding->race.evidence->location);
     ts_relate_program(entry, finding->race.evidence, finding->program);
-    memcpy(entry->program, finding->race.rival, sizeof entry->program);
+    memcpy(entry->runner.ids, finding->race.rival, sizeof finding->race.rival);
     entry->advice =
         "put `tl.debug_barrier()` before the release, as Triton does itself from 3.9 on";
 }

@@ -13,7 +13,21 @@ static const struct {
                          "a reduction or a dot carries it into this store"},
     [TS_STORED_ACCUMULATED] = {"is used as an accumulator", "the total is stored here"},
     [TS_STORED_COMPUTED] = {"reaches a stored result", "what is stored here depends on it"},
+    [TS_STORED_COPIED] = {"is copied to a result", "it is stored here"},
 };
+
+const char *ts_outcome_of(TsUndefinedUse use) {
+    return uses[use].outcome;
+}
+
+void ts_relate_use(TsReport *report, const TsFinding *finding, TsEntry *entry) {
+    if (finding->other == finding->instruction)
+        return;
+    ts_text_add(&report->draft, "%s", uses[finding->undefined.use].use);
+    if (finding->undefined.used_lanes > 1)
+        ts_text_add(&report->draft, ", in %zu lanes", finding->undefined.used_lanes);
+    ts_relate_quoted(report, entry, finding->other->location);
+}
 
 static const char *advice_for(const TsFinding *finding) {
     const TsInstruction *read = finding->instruction;
@@ -55,12 +69,7 @@ void ts_describe_undefined(TsReport *report, const TsLaunchFacts *launch, const 
     ts_add_name(text, finding->buffer);
     ts_text_add(text, " %s", uses[facts.use].outcome);
     entry->message = ts_keep_draft(report);
-    if (finding->other != finding->instruction) {
-        ts_text_add(text, "%s", uses[facts.use].use);
-        if (facts.used_lanes > 1)
-            ts_text_add(text, ", in %zu lanes", facts.used_lanes);
-        ts_relate_quoted(report, entry, finding->other->location);
-    }
+    ts_relate_use(report, finding, entry);
     describe_source(report, launch, finding, entry);
     entry->advice = advice_for(finding);
 }

@@ -26,6 +26,22 @@ static void add_list(TsText *text, const char *before, const char *name, const i
     ts_text_add(text, "]");
 }
 
+static void add_fields(TsText *text, const TsFields *fields) {
+    for (size_t at = 0; at < fields->count; at++) {
+        const TsField *field = &fields->items[at];
+        bool is_list = field->count >= 0;
+        ts_text_add(text, ", \"%s\": %s", field->name, is_list ? "[" : "");
+        for (int i = 0; i < (is_list ? field->count : 1); i++)
+            ts_text_add(text, "%s%" PRId64, i ? ", " : "", field->numbers[i]);
+        ts_text_add(text, "%s", is_list ? "]" : "");
+    }
+}
+
+static void add_runner(TsText *text, const char *before, const TsRunner *runner) {
+    add_list(text, before, "program", runner->ids, runner->rank ? runner->rank : 3);
+    add_fields(text, &runner->fields);
+}
+
 static void add_common_fields(TsText *text, const TsEntry *entry) {
     add_string(text, ",\n   ", "kernel", entry->kernel);
     add_place(text, ", ", entry->place);
@@ -35,8 +51,8 @@ static void add_common_fields(TsText *text, const TsEntry *entry) {
     for (size_t i = 0; i < entry->related.count; i++) {
         add_place(text, i ? ",\n               {" : "{", entry->related.items[i].place);
         add_string(text, ", ", "message", entry->related.items[i].message);
-        if (entry->related.items[i].has_program)
-            add_list(text, ", ", "program", entry->related.items[i].program, 3);
+        if (entry->related.items[i].runner.rank)
+            add_runner(text, ", ", &entry->related.items[i].runner);
         ts_text_add(text, "}");
     }
     ts_text_add(text, "]");
@@ -46,7 +62,7 @@ static void add_finding(TsText *text, const TsEntry *entry) {
     add_string(text, "", "kind", ts_kind_names[entry->kind]);
     add_string(text, ", ", "severity", ts_severity_names[entry->severity]);
     add_string(text, ",\n   ", "message", entry->message);
-    add_list(text, ",\n   ", "program", entry->program, 3);
+    add_runner(text, ",\n   ", &entry->runner);
     add_string(text, ", ", "argument", entry->argument);
     add_list(text, ", ", "lane", entry->lane, entry->rank);
     ts_text_add(text, ", \"lanes\": %zu, \"bytes\": ", entry->lanes);
@@ -54,6 +70,7 @@ static void add_finding(TsText *text, const TsEntry *entry) {
         ts_text_add(text, "[%" PRId64 ", %" PRId64 "]", entry->first_byte, entry->last_byte);
     else
         ts_text_add(text, "null");
+    add_fields(text, &entry->fields);
 }
 
 static void add_entries(TsText *text, const TsReport *report, const char *name, bool unchecked) {

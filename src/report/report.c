@@ -1,5 +1,5 @@
-#include "report/describe.h"
 #include "report/describe_axis.h"
+#include "report/describe_refs.h"
 
 enum { LONGEST_QUOTED_LINE = 400 };
 
@@ -15,6 +15,15 @@ static TsDescriber *const describers[TS_KIND_COUNT] = {
     [TS_DEADLOCK] = ts_describe_deadlock,
     [TS_NAN] = ts_describe_nan,
     [TS_MISALIGNED] = ts_describe_misaligned,
+};
+
+// For kernels that work on refs, where they differ.
+static TsDescriber *const ref_describers[TS_KIND_COUNT] = {
+    [TS_OUT_OF_BOUNDS] = ts_describe_overrun,   [TS_RACE] = ts_describe_conflict,
+    [TS_OUTPUT_REVISIT] = ts_describe_revisit,  [TS_UNINITIALIZED] = ts_describe_blank,
+    [TS_DEADLOCK] = ts_describe_stalls,         [TS_SEMAPHORE_LEAK] = ts_describe_leak,
+    [TS_TILE_ALIGNMENT] = ts_describe_off_tile, [TS_UNBOUND_AXIS] = ts_describe_missing_axis,
+    [TS_CAPACITY] = ts_describe_capacity,       [TS_LOWERING] = ts_describe_refusal,
 };
 
 const char *ts_keep_draft(TsReport *report) {
@@ -67,11 +76,9 @@ void ts_relate_quoted(TsReport *report, TsEntry *entry, const TsLocation *locati
 }
 
 void ts_relate_program(TsEntry *entry, const TsInstruction *instruction, const int32_t *program) {
-    if (!instruction->location)
-        return;
-    TsRelated *last = &entry->related.items[entry->related.count - 1];
-    last->has_program = true;
-    memcpy(last->program, program, sizeof last->program);
+    if (instruction->location)
+        entry->related.items[entry->related.count - 1].runner =
+            (TsRunner){3, {program[0], program[1], program[2]}, {0}};
 }
 
 static TsEntry start_entry(const TsLaunchFacts *launch, const TsLocation *location) {
@@ -137,26 +144,42 @@ static void list_entry(TsReport *report, TsEntry **slot, TsEntry *entry) {
     *slot = entry;
 }
 
+static void describe(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
+                     TsEntry *entry) {
+    const int32_t *program = finding->program;
+    entry->runner = launch->chip ? ts_runner_at(report, launch->chip, finding->where)
+                                 : (TsRunner){3, {program[0], program[1], program[2]}, {0}};
+    TsDescriber *of_refs = launch->chip ? ref_describers[finding->kind] : NULL;
+    (of_refs ? of_refs : describers[finding->kind])(report, launch, finding, entry);
+    if (launch->chip)
+        ts_add_where(&report->draft, launch->chip, finding->where);
+    else
+        ts_add_program(&report->draft, entry->runner.ids);
+    entry->runner_text = ts_keep_draft(report);
+}
+
 void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding) {
     const TsLocation *location = finding->instruction->location;
     TsEntry borrowed = start_entry(launch, location);
     borrowed.severity = finding->is_error ? TS_ERROR : TS_WARNING;
     borrowed.kind = finding->kind;
-    borrowed.argument = finding->buffer ? finding->buffer->name : NULL;
-    TsPlace rival = ts_place_of(finding->kind == TS_RACE ? finding->other->location : NULL);
+    borrowed.argument = launch->chip      ? ts_argument_of(finding)
+                        : finding->buffer ? finding->buffer->name
+                                          : NULL;
+    bool has_rival = finding->kind == TS_RACE && finding->other;
+    TsPlace rival = ts_place_of(has_rival ? finding->other->location : NULL);
     TsEntry **slot = find_entry(report, &borrowed, rival, finding->is_silenced);
     if (!*slot && finding->is_silenced) {
         *slot = TS_NEW(&report->arena, TsEntry, 1);
         report->silenced++;
     } else if (!*slot) {
         TsEntry *entry = own_entry(report, &borrowed, launch, location);
-        memcpy(entry->program, finding->program, sizeof entry->program);
         entry->lanes = finding->lanes;
         entry->rank = finding->tile ? finding->tile->rank : 0;
         size_t rest = finding->lane;
         for (int axis = entry->rank; axis--; rest /= (size_t)finding->tile->dims[axis])
             entry->lane[axis] = (int32_t)(rest % (size_t)finding->tile->dims[axis]);
-        describers[finding->kind](report, launch, finding, entry);
+        describe(report, launch, finding, entry);
         list_entry(report, slot, entry);
     }
     (*slot)->count += finding->count;
@@ -181,7 +204,6 @@ void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *na
     borrowed.severity = TS_ERROR;
     borrowed.kind = TS_UNBOUND_AXIS;
     borrowed.argument = name;
-    borrowed.is_before_launch = true;
     TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, is_silenced);
     if (!*slot && is_silenced) {
         *slot = TS_NEW(&report->arena, TsEntry, 1);

@@ -12,13 +12,28 @@ typedef struct {
     uint32_t line, column;
 } TsPlace;
 
+// Numbers for JSON that only some findings have.
+typedef struct {
+    const char *name;
+    int count; // -1 for one number that is in no list
+    const int64_t *numbers;
+} TsField;
+
+typedef TS_LIST(TsField) TsFields;
+
+// The program, or the step of a grid with its core and device.
+typedef struct {
+    int rank; // 0 if it is not known; else at least 3
+    int32_t ids[TS_MAX_GRID_RANK];
+    TsFields fields;
+} TsRunner;
+
 typedef struct {
     TsPlace place;
     const char *message; // in JSON
     const char *lead;    // in text, before the place; if NULL, the line is quoted over the message
     const char *source_line;
-    bool has_program;
-    int32_t program[3];
+    TsRunner runner;
 } TsRelated;
 
 typedef enum { TS_ERROR, TS_WARNING, TS_UNCHECKED, TS_SEVERITY_COUNT } TsSeverity;
@@ -26,7 +41,7 @@ typedef enum { TS_ERROR, TS_WARNING, TS_UNCHECKED, TS_SEVERITY_COUNT } TsSeverit
 typedef struct {
     TsSeverity severity;
     TsKind kind;
-    const char *message, *kernel;
+    const char *message, *kernel; // `kernel` is NULL outside any
     TsPlace place;
     int64_t count;
     // Each of these may be NULL.
@@ -35,8 +50,9 @@ typedef struct {
     const char *note, *advice;
     TS_LIST(TsRelated) related; // the launch comes first
 
-    bool is_before_launch; // so no program met it, and `kernel` may be NULL
-    int32_t program[3];
+    TsRunner runner;
+    const char *runner_text; // NULL if there is nothing to tell
+    TsFields fields;
     int rank;
     int32_t lane[TS_MAX_RANK];
     size_t lanes;
@@ -58,6 +74,7 @@ typedef struct {
     const char *kernel, *config;
     TsPlace site;
     const TsBuffers *buffers;
+    const TsChipPlan *chip; // NULL unless it works on refs
 } TsLaunchFacts;
 
 extern const char *const ts_severity_names[TS_SEVERITY_COUNT];

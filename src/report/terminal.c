@@ -50,9 +50,10 @@ static void write_heading(Page page, const TsEntry *entry) {
     } else {
         ts_text_add(page.text, "outside any kernel");
     }
-    if (entry->severity != TS_UNCHECKED && !entry->is_before_launch)
-        ts_text_add(page.text, ", program (%d, %d, %d)", entry->program[0], entry->program[1],
-                    entry->program[2]);
+    if (entry->runner_text) {
+        ts_text_add(page.text, ", ");
+        show(page, entry->runner_text);
+    }
     if (entry->config) {
         ts_text_add(page.text, ", ");
         show(page, entry->config);

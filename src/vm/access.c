@@ -79,7 +79,8 @@ static TsTile *read_lanes(TsReach *reach) {
     if (ts_checks(job, TS_UNINITIALIZED))
         loaded =
             ts_taint_loaded(reach->task, reach->step, loaded, ts_find_undefined(reach, loaded));
-    return job->plan.traces_nans ? ts_trace_loaded_nans(reach, loaded) : loaded;
+    TsNanAccess load = ts_nan_access(reach);
+    return job->plan.traces_nans ? ts_trace_loaded_nans(&load, loaded) : loaded;
 }
 
 // A lane that was refused stores nothing, so its value is not judged.
@@ -91,6 +92,11 @@ static TsTile *mask_of_placed_lanes(const TsReach *reach) {
     return mask;
 }
 
+static bool passes_nan_check(const TsReach *reach) {
+    TsNanAccess store = ts_nan_access(reach);
+    return !ts_checks(reach->task->engine->job, TS_NAN) || ts_check_for_nans(&store);
+}
+
 static TsTile *write_lanes(TsReach *reach, TsTile **operands, unsigned duties) {
     TsTask *task = reach->task;
     if (reach->places && task->undefined_reads.count)
@@ -98,7 +104,7 @@ static TsTile *write_lanes(TsReach *reach, TsTile **operands, unsigned duties) {
     TsTile *old_taints = NULL;
     if ((duties & TS_MAY_MEET_POISON && !ts_check_updated(reach, &old_taints)) ||
         (task->undefined_reads.count && !ts_check_stored(reach, &operands[TS_VALUE])) ||
-        (ts_checks(task->engine->job, TS_NAN) && !ts_check_for_nans(reach)))
+        !passes_nan_check(reach))
         return NULL;
     uint64_t before = ts_begin_write(reach);
     TsTile *olds = transfer(reach);

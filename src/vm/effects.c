@@ -13,14 +13,15 @@ void ts_end_pass(TsTask *task, TsEnding ending) {
 // The value may be undefined only because nothing made the program wait for its writer.
 static bool may_follow_from_race(const TsJob *job, const TsFinding *finding) {
     return finding->kind == TS_UNINITIALIZED && ts_checks(job, TS_RACE) && job->programs > 1 &&
-           finding->buffer->space && ts_passes_values(finding->buffer->uses);
+           (finding->area ? finding->area->is_remote || ts_is_shared(finding->area)
+                          : finding->buffer->space && ts_passes_values(finding->buffer->uses));
 }
 
 static void stop_for(TsTask *task, const TsFinding *finding) {
     const TsJob *job = task->engine->job;
     if (!may_follow_from_race(job, finding)) {
         ts_end_pass(task, TS_FAULTED);
-    } else if (!job->plan.is_exact[finding->buffer->space->index]) {
+    } else if (!finding->area && !job->plan.is_exact[finding->buffer->space->index]) {
         ts_end_pass(task, TS_MET_RIVAL);
     } else {
         task->engine->log->suspect = finding->instruction;
@@ -37,6 +38,8 @@ bool ts_found(TsTask *task, TsFinding *finding) {
         return true;
     finding->count = 1;
     memcpy(finding->program, task->program, sizeof finding->program);
+    if (!finding->where.is_known)
+        finding->where = task->where;
     bool stops = finding->is_error && !finding->is_silenced && !engine->job->keeps_going;
     const TsInstruction *suspect = engine->log->suspect;
     if (suspect && !(stops && ts_is_race_with(finding, suspect))) {

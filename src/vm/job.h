@@ -30,6 +30,13 @@ typedef struct {
     TsSnapshot *snapshot;
 } TsPlan;
 
+// Of a kernel that works on refs.
+typedef struct {
+    TS_LIST(TsStorage) arrays; // for each device, its operands and then its results
+    TsBuffer *areas;           // what findings call them
+    bool reads_outside, fills_with_zero, may_get_undefined;
+} TsChipJob;
+
 typedef struct {
     const TsKernel *kernel;
     TsBuffers buffers;
@@ -43,6 +50,7 @@ typedef struct {
     int resident, warps;
     bool fences_atomics;
     TsPlan plan;
+    TsChipJob chip;
 } TsJob;
 
 static inline bool ts_checks(const TsJob *job, TsKind kind) {

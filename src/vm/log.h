@@ -21,6 +21,8 @@ typedef struct {
     TsText updates;      // atomics that wait for their turn
     bool defers_updates; // earlier programs may still be running
     int64_t finished;    // programs
+    int64_t steps;       // of grids that programs run one step at a time
+    bool left_undefined; // in a result of such a grid
     TsEnding ending;
     // A read whose undefined value has caused an error. The launch goes on only to see whether
     // another program should have written there first.

@@ -3,6 +3,7 @@
 #define TILESAN_VM_MEMORIES_H
 
 #include "check/details.h"
+#include "check/ref_details.h"
 #include "vm/evaluate.h"
 
 // An access whose lanes can be placed again.
@@ -67,6 +68,7 @@ typedef struct {
     const TsBuffer *buffer;
     size_t lane, lanes;
     int64_t lowest, highest;
+    const TsBlank *blank; // of a read of a ref; else NULL
 } TsUndefinedRead;
 
 // A lane that an instruction made a NaN, or loaded as one.

@@ -54,11 +54,11 @@ static void show_factors(TsNan *nan, TsStep step, size_t lane) {
     }
 }
 
-static TsNanSource source_at(TsStep step, const TsReach *load, size_t lane) {
+static TsNanSource source_at(TsStep step, const TsNanAccess *load, size_t lane) {
     TsNanSource source = {step.instruction, step.type, lane, NULL, 0, {0}};
     TsOpcode op = step.instruction->op;
-    if (load && ts_place_of_lane(load, lane))
-        source.buffer = ts_buffer_of_lane(load, lane, &source.offset);
+    if (load)
+        source.buffer = load->locate(load->places, lane, &source.offset);
     if (op == TS_OP_DOT)
         show_factors(&source.nan, step, lane);
     for (int i = 0; ts_is_lanewise(op) && i < step.instruction->operand_count; i++)
@@ -79,7 +79,8 @@ static const TsNanSource *source_of(const TsTask *task, uint32_t mark) {
 }
 
 // Each NaN keeps the mark that it has, or gets a new one, and the other lanes lose theirs.
-static void mark_nans(TsTask *task, TsStep step, const TsReach *load, TsTile *tile, TsTile *marks) {
+static void mark_nans(TsTask *task, TsStep step, const TsNanAccess *load, TsTile *tile,
+                      TsTile *marks) {
     const TsTile *packed = ts_packed(&task->engine->pool, tile);
     TsPattern pattern = nan_pattern(step.type->scalar);
     uint32_t *lanes = ts_marks(marks), fresh = 0;
@@ -121,76 +122,90 @@ TsTile *ts_trace_nans(TsTask *task, TsStep step, TsTile *result) {
     return with_nans(pool, result, marks);
 }
 
-TsTile *ts_trace_loaded_nans(TsReach *reach, TsTile *loaded) {
-    TsPool *pool = &reach->task->engine->pool;
+static const TsBuffer *locate_in_reach(const void *reach, size_t lane, int64_t *offset) {
+    return ts_place_of_lane(reach, lane) ? ts_buffer_of_lane(reach, lane, offset) : NULL;
+}
+
+TsNanAccess ts_nan_access(const TsReach *reach) {
+    TsTile *const *operands = reach->step.operands;
+    return (TsNanAccess){reach->task,       reach->step,     operands[TS_VALUE],
+                         operands[TS_MASK], locate_in_reach, reach};
+}
+
+static bool has_place(const TsNanAccess *access, size_t lane) {
+    int64_t offset;
+    return access->locate(access->places, lane, &offset);
+}
+
+TsTile *ts_trace_loaded_nans(const TsNanAccess *access, TsTile *loaded) {
+    TsPool *pool = &access->task->engine->pool;
     if (!has_nan(pool, loaded))
         return loaded;
-    TsTile *other = reach->step.operands[TS_VALUE]->nans;
+    TsTile *other = access->value ? access->value->nans : NULL;
     TsTile *marks = other ? ts_copied(pool, other) : ts_new_marks(pool, loaded->type);
     for (size_t lane = 0; other && lane < loaded->type->lanes; lane++)
-        ts_marks(marks)[lane] *= !ts_place_of_lane(reach, lane);
-    mark_nans(reach->task, reach->step, reach, loaded, marks);
+        ts_marks(marks)[lane] *= !has_place(access, lane);
+    mark_nans(access->task, access->step, access, loaded, marks);
     return with_nans(pool, loaded, marks);
 }
 
 // Leaves a mark on just the lanes that store a NaN: 1 where its source is not known. Poison is
 // another check's.
-static TsTile *stored_nans(TsReach *reach) {
-    TsPool *pool = &reach->task->engine->pool;
-    TsTile *value = reach->step.operands[TS_VALUE];
+static TsTile *stored_nans(const TsNanAccess *access) {
+    TsPool *pool = &access->task->engine->pool;
+    TsTile *value = access->value;
     const TsTile *packed = ts_packed(pool, value), *taints = ts_taints_of(pool, value);
-    const char *is_active = ts_packed(pool, reach->step.operands[TS_MASK])->data;
+    const char *is_active = ts_packed(pool, access->mask)->data;
     TsTile *marks = value->nans ? ts_copied(pool, value->nans) : ts_new_marks(pool, value->type);
     TsPattern pattern = nan_pattern(value->type->scalar);
     uint32_t *lanes = ts_marks(marks);
     for (size_t lane = 0; lane < value->type->lanes; lane++) {
         bool counts = is_active[lane] && is_nan(pattern, packed_lane(packed, lane)) &&
-                      !(taints && ts_marks(taints)[lane] & TS_UNWRITTEN) &&
-                      ts_place_of_lane(reach, lane);
+                      !(taints && ts_marks(taints)[lane] & TS_UNWRITTEN) && has_place(access, lane);
         lanes[lane] = counts ? (lanes[lane] ? lanes[lane] : 1) : 0;
     }
     return ts_unless_blank(pool, marks);
 }
 
-static TsNanSource source_of_stored(const TsReach *reach, const uint32_t *marks, size_t lane) {
-    return marks[lane] == 1 ? source_at(reach->step, NULL, lane)
-                            : *source_of(reach->task, marks[lane]);
+static TsNanSource source_of_stored(const TsNanAccess *access, const uint32_t *marks, size_t lane) {
+    return marks[lane] == 1 ? source_at(access->step, NULL, lane)
+                            : *source_of(access->task, marks[lane]);
 }
 
 // Tells of the lanes from the same instruction as the `first`, and clears their marks.
-static bool report(TsReach *reach, uint32_t *marks, size_t first) {
-    TsNanSource source = source_of_stored(reach, marks, first);
+static bool report(const TsNanAccess *access, uint32_t *marks, size_t first) {
+    TsNanSource source = source_of_stored(access, marks, first);
     TsFinding finding = {.kind = TS_NAN,
                          .is_error = true,
                          .instruction = source.instruction,
-                         .other = reach->step.instruction,
+                         .other = access->step.instruction,
                          .tile = source.tile,
                          .lane = source.lane,
                          .buffer = source.buffer,
                          .lowest = source.offset,
                          .highest = source.offset,
                          .nan = source.nan};
-    finding.nan.target = ts_buffer_of_lane(reach, first, &finding.nan.target_offset);
-    finding.nan.target_tile = reach->step.type;
-    for (size_t lane = first; lane < reach->step.type->lanes; lane++) {
-        if (marks[lane] && source_of_stored(reach, marks, lane).instruction == source.instruction) {
+    finding.nan.target = access->locate(access->places, first, &finding.nan.target_offset);
+    finding.nan.target_tile = access->step.type;
+    for (size_t lane = first; lane < access->step.type->lanes; lane++) {
+        if (marks[lane] &&
+            source_of_stored(access, marks, lane).instruction == source.instruction) {
             marks[lane] = 0;
             finding.lanes++;
         }
     }
-    return ts_found(reach->task, &finding);
+    return ts_found(access->task, &finding);
 }
 
-bool ts_check_for_nans(TsReach *reach) {
-    TsTask *task = reach->task;
-    TsTile *marks =
-        has_nan(&task->engine->pool, reach->step.operands[TS_VALUE]) ? stored_nans(reach) : NULL;
+bool ts_check_for_nans(const TsNanAccess *access) {
+    TsTask *task = access->task;
+    TsTile *marks = has_nan(&task->engine->pool, access->value) ? stored_nans(access) : NULL;
     if (marks && !task->engine->job->plan.traces_nans) {
         ts_end_pass(task, TS_MET_NAN);
         return false;
     }
-    for (size_t lane = 0; marks && lane < reach->step.type->lanes; lane++)
-        if (ts_marks(marks)[lane] && !report(reach, ts_marks(marks), lane))
+    for (size_t lane = 0; marks && lane < access->step.type->lanes; lane++)
+        if (ts_marks(marks)[lane] && !report(access, ts_marks(marks), lane))
             return false;
     return true;
 }

@@ -9,7 +9,8 @@ static void drop_schedule(TsPasses *passes) {
 }
 
 static void begin_pass(TsPasses *passes, const TsJob *job, TsLog *log, bool is_planned) {
-    passes->scheduler = job->plan.is_serial ? &ts_serial : &ts_parallel;
+    const TsScheduler *planned = job->plan.is_serial ? &ts_serial : &ts_parallel;
+    passes->scheduler = passes->own_scheduler ? passes->own_scheduler : planned;
     passes->schedule = is_planned ? passes->scheduler->create(job, log) : NULL;
     passes->printed = 0;
     if (!passes->schedule)

@@ -6,6 +6,7 @@
 
 // Start from all zeros.
 typedef struct {
+    const TsScheduler *own_scheduler; // if it is not the plan's to choose
     const TsScheduler *scheduler;
     void *schedule;
     size_t printed, shown; // bytes, by this pass and by the one that got furthest

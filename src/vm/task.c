@@ -141,6 +141,8 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }
+    if (ts_ops[instruction->op].form == TS_FORM_REF)
+        return engine->run_on_refs(task, step);
     if (instruction->role == TS_ROLE_BODY)
         ts_forget_reads(task);
     TsTile *result = ts_evaluate(&engine->pool, step);

@@ -8,9 +8,12 @@
 #include "vm/log.h"
 #include "vm/memories.h"
 
+typedef struct TsTask TsTask;
+
 // What the tasks of one thread share.
 typedef struct {
     const TsJob *job;
+    TsTile *(*run_on_refs)(TsTask *task, TsStep step); // the instructions of the form REF
     TsTrap trap;
     TsPool pool;
     TsLog *log;
@@ -32,7 +35,7 @@ typedef enum {
     TS_TASK_ENDED,   // and so has the pass: see the log
 } TsTaskState;
 
-typedef struct {
+struct TsTask {
     TsEngine *engine;
     TsTile **registers;
     uint32_t at;
@@ -40,6 +43,7 @@ typedef struct {
     TsTaskState stop; // set by an instruction after which it must
     int64_t number;
     int32_t program[3];
+    TsWhere where; // only if it works on refs
     uint64_t clock;
     int64_t patience; // spent by polls
 
@@ -51,7 +55,7 @@ typedef struct {
     TS_LIST(TsNanSource) nan_sources;
     size_t lasting_nan_sources; // those before the kernel's entry
     TsBrokenPromises promises;
-} TsTask;
+};
 
 void ts_engine_start(TsEngine *engine, const TsJob *job);
 void ts_engine_free(TsEngine *engine);

@@ -7,6 +7,8 @@
 
 // In undefined_reads.c.
 
+// Records the read, and a copy of its `blank`.
+uint32_t ts_taint_for(TsTask *task, TsUndefinedRead read, bool is_unwritten);
 // The taints of the lanes whose memory holds poison; NULL if none does. `loaded` may be NULL.
 TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded);
 // The result of an access, with those taints on its active lanes, and its `other`'s on the rest.
@@ -14,6 +16,10 @@ TsTile *ts_taint_loaded(TsTask *task, TsStep step, TsTile *loaded, TsTile *taint
 
 // In undefined_uses.c.
 
+// Of an instruction that the whole tile bears on. False also if it is to be dropped.
+bool ts_may_use(TsTask *task, const TsInstruction *user, const TsTile *tile, TsUndefinedUse use);
+// Of that many lanes from one read, which `user` sends to a result.
+bool ts_check_result(TsTask *task, const TsInstruction *user, uint32_t taint, size_t lanes);
 // Takes out of the mask the lanes that must be dropped.
 bool ts_check_addressing(TsTask *task, TsStep step, TsTile **mask);
 // Puts poison in the lanes of the value that are copies of it.

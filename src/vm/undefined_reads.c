@@ -6,14 +6,22 @@
 // Past this many in a program, a read shares the record of an earlier one at its place.
 enum { MOST_READS = 1024 };
 
-static uint32_t taint_for(TsTask *task, TsUndefinedRead read, bool is_unwritten) {
+static bool have_one_cause(const TsBlank *a, const TsBlank *b) {
+    return !a || (a->cause == b->cause && a->is_whole == b->is_whole && a->area == b->area);
+}
+
+uint32_t ts_taint_for(TsTask *task, TsUndefinedRead read, bool is_unwritten) {
     bool may_share = !is_unwritten || task->undefined_reads.count >= MOST_READS;
     for (size_t i = task->undefined_reads.count; may_share && i--;) {
         const TsUndefinedRead *known = &task->undefined_reads.items[i];
-        if (known->instruction == read.instruction && known->is_unwritten == is_unwritten)
+        if (known->instruction == read.instruction && known->is_unwritten == is_unwritten &&
+            have_one_cause(known->blank, read.blank))
             return ts_new_taint(i, is_unwritten);
     }
     read.is_unwritten = is_unwritten;
+    if (read.blank)
+        read.blank =
+            memcpy(TS_NEW(&task->engine->pool.arena, TsBlank, 1), read.blank, sizeof *read.blank);
     TS_PUSH(&task->engine->pool.arena, task->undefined_reads, read);
     return ts_new_taint(task->undefined_reads.count - 1, is_unwritten);
 }
@@ -131,7 +139,7 @@ TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded) {
         ts_marks(taints)[i] = 1;
         add_lane(&read, &lane, offset);
     }
-    uint32_t taint = taints ? taint_for(reach->task, read, true) : 0;
+    uint32_t taint = taints ? ts_taint_for(reach->task, read, true) : 0;
     for (size_t i = 0; taints && i < type->lanes; i++)
         ts_marks(taints)[i] *= taint;
     return taints;
@@ -144,7 +152,7 @@ static TsTile *padded(TsTask *task, TsStep step, TsTile *loaded) {
                             .buffer =
                                 ts_buffer(&task->engine->job->buffers, ts_lane_of(origin, 0))};
     return ts_with_padding(&task->engine->pool, loaded, step.operands[TS_MASK],
-                           taint_for(task, read, false));
+                           ts_taint_for(task, read, false));
 }
 
 TsTile *ts_taint_loaded(TsTask *task, TsStep step, TsTile *loaded, TsTile *taints) {

@@ -30,6 +30,21 @@ static Worst worst_of(TsPool *pool, const TsTile *tile, TsTile *mask, TsStage le
     return worst;
 }
 
+// A value that another step of a "parallel" axis left is undefined only because of that race.
+static void add_blank(TsFinding *finding, const TsBlank *blank, TsUndefinedUse use) {
+    finding->area = blank->area;
+    finding->box = blank->box;
+    finding->blank = blank->cause;
+    finding->where = blank->where;
+    if (blank->cause != TS_STALE)
+        return;
+    finding->kind = TS_RACE;
+    finding->is_error = use == TS_STORED_COMPUTED ? blank->is_whole : use != TS_STORED_COPIED;
+    finding->other = blank->writer.instruction;
+    finding->conflict =
+        (TsConflict){TS_CARRIED_OVER, .rival = blank->writer.where, .rival_writes = true};
+}
+
 static Verdict report(TsTask *task, const TsInstruction *user, Worst worst, TsUndefinedUse use) {
     if (!worst.taint)
         return PASSES;
@@ -45,6 +60,8 @@ static Verdict report(TsTask *task, const TsInstruction *user, Worst worst, TsUn
                          .lowest = read->lowest,
                          .highest = read->highest,
                          .undefined = {use, !read->is_unwritten, worst.lanes}};
+    if (read->blank)
+        add_blank(&finding, read->blank, use);
     if (!ts_found(task, &finding))
         return ENDS;
     return finding.is_error && !finding.is_silenced ? DROPS : PASSES;
@@ -150,15 +167,25 @@ bool ts_check_updated(TsReach *reach, TsTile **taints) {
                                                          : TS_STORED_ACCUMULATED) != ENDS;
 }
 
+bool ts_may_use(TsTask *task, const TsInstruction *user, const TsTile *tile, TsUndefinedUse use) {
+    return report(task, user, worst_of(&task->engine->pool, tile, NULL, TS_COPIED), use) == PASSES;
+}
+
+bool ts_check_result(TsTask *task, const TsInstruction *user, uint32_t taint, size_t lanes) {
+    static const TsUndefinedUse uses[] = {
+        [TS_COPIED] = TS_STORED_COPIED,  [TS_COMPUTED] = TS_STORED_COMPUTED,
+        [TS_ADDED] = TS_STORED_COMPUTED, [TS_ACCUMULATED] = TS_STORED_ACCUMULATED,
+        [TS_MIXED] = TS_STORED_MIXED,
+    };
+    return report(task, user, (Worst){taint, 0, lanes}, uses[ts_stage_of(taint)]) != ENDS;
+}
+
 // A body runs on every lane, also on those that are dropped afterwards.
 bool ts_may_branch(TsTask *task, const TsInstruction *branch, TsTile *condition) {
-    return branch->role == TS_ROLE_BODY ||
-           report(task, branch, worst_of(&task->engine->pool, condition, NULL, TS_COPIED),
-                  TS_DECIDES_BRANCH) == PASSES;
+    return branch->role == TS_ROLE_BODY || ts_may_use(task, branch, condition, TS_DECIDES_BRANCH);
 }
 
 TsTile *ts_check_assertion(TsTask *task, TsStep step) {
-    Worst worst = worst_of(&task->engine->pool, step.operands[0], NULL, TS_COPIED);
-    return report(task, step.instruction, worst, TS_DECIDES_ASSERTION) == PASSES ? step.operands[0]
-                                                                                 : NULL;
+    TsTile *condition = step.operands[0];
+    return ts_may_use(task, step.instruction, condition, TS_DECIDES_ASSERTION) ? condition : NULL;
 }

@@ -1,0 +1,177 @@
+// What a kernel that works on refs declares: its areas of memory, the paths from them to its refs,
+// and the faults that are plain before it runs. src/chip runs such kernels.
+#ifndef TILESAN_IR_REFS_H
+#define TILESAN_IR_REFS_H
+
+#include "ir/ir.h"
+#include "mesh/mesh.h"
+
+enum { TS_MAX_REF_RANK = 12, TS_MAX_GRID_RANK = 12, TS_MAX_CORES = 1 << 12 };
+
+// The tile in which a TPU keeps the last two axes.
+enum { TS_SUBLANES = 8, TS_LANES = 128 };
+
+typedef struct {
+    int rank;
+    int64_t dims[TS_MAX_REF_RANK];
+} TsShape;
+
+static inline int64_t ts_element_count(const TsShape *shape) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        count *= shape->dims[axis];
+    return count;
+}
+
+// The integer in a register, which is among its instruction's operands, or else `value`.
+typedef struct {
+    TsReg reg;
+    int64_t value;
+} TsNumber;
+
+typedef enum { TS_HBM, TS_VMEM, TS_SMEM, TS_MXU, TS_SEMAPHORES } TsMemory;
+
+typedef enum {
+    TS_ARRAY, // an operand, a result, or both
+    TS_INPUT_BLOCK,
+    TS_OUTPUT_BLOCK,
+    TS_SCRATCH,
+} TsAreaRole;
+
+typedef struct {
+    int64_t size;
+    int64_t scale;      // a block's index times this, less `padding[0]`, is where it starts
+    int64_t padding[2]; // before and after the array
+    bool is_squeezed;
+} TsBlockAxis;
+
+typedef struct TsAreaPlan {
+    size_t index;
+    const char *name, *dtype;
+    TsAreaRole role;
+    TsMemory memory;
+    TsShape shape;
+    int lane_bytes, lane_bits;
+    TsScalar scalar;
+    int64_t blank;             // the bits that an undefined lane is given: a NaN, or the highest
+    TsInstruction declaration; // stands for it in findings
+
+    int operand, result; // of an array; -1 if it is not one
+
+    // Of a block. It has an axis for each of its array's.
+    struct TsAreaPlan *array;
+    const char *origin; // its array, as JAX names it; may be NULL
+    TsBlockAxis axes[TS_MAX_REF_RANK];
+    int buffer_count;
+    TsInstruction index_map;
+    bool is_whole;     // it is all of the array, at every step
+    bool is_preloaded; // an output that starts with what its array holds
+
+    bool is_written;
+    bool is_copied_to;
+    bool is_remote;        // another core may write or signal here
+    bool is_reinterpreted; // reshaped or cast, which is slow unless it is packed
+    bool has_overlaps;     // an array that blocks may reach in more ways than one
+    bool counts_bytes;     // a DMA semaphore
+} TsAreaPlan;
+
+// All the cores of a device have the one.
+static inline bool ts_is_shared(const TsAreaPlan *area) {
+    return area->role == TS_ARRAY || area->memory == TS_HBM;
+}
+
+typedef struct {
+    TsNumber start, size;
+    int64_t stride;
+    bool is_dropped; // an integer index
+} TsIndex;
+
+typedef enum { TS_INDEX, TS_RESHAPE, TS_BITCAST, TS_TRANSPOSE } TsTransformKind;
+
+// Verified as it is imported, but for what depends on registers.
+typedef struct {
+    TsTransformKind kind;
+    const TsIndex *indices; // one for each axis
+    TsShape shape;  // after a reshape; before indices; of a transpose, the order of the axes
+    int lane_bytes; // after a cast, which packs or unpacks along the second-last axis
+} TsTransform;
+
+// A ref: an area, or the option that `choice` picks, seen through transforms. With neither, there
+// is no ref.
+typedef struct TsPath {
+    TsAreaPlan *area;
+    const char *name; // of the ref, as an aliased array has two
+    const struct TsPath *options;
+    size_t option_count;
+    TsNumber choice;
+    const TsTransform *transforms;
+    size_t transform_count;
+} TsPath;
+
+static inline bool ts_is_ref(const TsPath *path) {
+    return path->area || path->options;
+}
+
+typedef struct {
+    int axes[TS_MAX_MESH_AXES];
+    size_t axis_count;
+    bool is_of_cores; // the position is not along axes, but that of a core in its device
+    TsNumber position;
+} TsMove;
+
+// Another core, as the moves that lead to it from this one.
+typedef struct {
+    const TsMove *moves;
+    size_t move_count;
+    bool is_unbound; // it names an axis that there is not
+} TsPeer;
+
+// What an instruction of the form REF works on.
+struct TsRefOperands {
+    TsPath ref;         // the target of a copy
+    TsPath source;      // of a copy
+    TsPath semaphore;   // of a copy, the one at its target
+    TsPath sent;        // and the one at its source
+    TsPeer peer;        // who has `ref` and `semaphore`
+    TsNumber amount;    // or the divisor that is promised
+    int64_t blank;      // of a read: as an area's, for the type that is read
+    bool keeps_count;   // a wait that takes nothing
+    bool is_pipelined;  // JAX's emit_pipeline made it
+    bool is_incidental; // a read that is dropped unless it is needed
+};
+
+enum { TS_REF_MASK, TS_REF_VALUE }; // the first operands of a read and of a write
+
+typedef enum {
+    TS_BAD_BLOCK_SHAPE,
+    TS_NO_ROOM,
+    TS_NO_SUCH_AXIS,
+    TS_REFUSED,
+} TsFlawKind;
+
+// A fault that is plain from the text.
+typedef struct {
+    TsFlawKind kind;
+    TsInstruction place;
+    const TsAreaPlan *area; // the block, or the largest area; else NULL
+    const char *text;       // the axis's name, or JAX's reason
+    int axis;
+    int64_t needed, allowed; // bytes; of a block, `allowed` is the multiple
+    int64_t share;           // the bytes of the largest area
+    bool is_own_limit;       // the kernel's, not the chip's
+} TsFlaw;
+
+// Each core of each device is one program.
+struct TsChipPlan {
+    const char *target;
+    TsMesh mesh;
+    int cores;
+    const char *core_axis; // may be NULL
+    int grid_rank;
+    uint32_t parallel_axes, vmapped_axes; // a bit each
+    size_t operand_count, result_count;
+    TS_LIST(TsAreaPlan *) areas;
+    TS_LIST(TsFlaw) flaws;
+};
+
+#endif
