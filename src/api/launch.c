@@ -237,7 +237,7 @@ void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, c
 static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
-    job->plan.traces_nans = ts_checks(job, TS_NAN); // as no pass is ever undone
+    job->plan.traces_nans = ts_checks(job, TS_NAN) && !ts_can_start_again(job->kernel->chip);
     ts_report_flaws(job, &launch->log);
     if (!kernel->is_imported && launch->log.ending == TS_GOES_ON)
         ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 TsBuffer *ts_name_areas(TsArena *arena, const TsChipPlan *plan) {
     TsBuffer *buffers = TS_NEW(arena, TsBuffer, plan->areas.count);
@@ -17,6 +18,13 @@ TsBuffer *ts_name_areas(TsArena *arena, const TsChipPlan *plan) {
         buffers[i] = (TsBuffer){.name = area->name, .tensor = tensor};
     }
     return buffers;
+}
+
+bool ts_can_start_again(const TsChipPlan *plan) {
+    for (size_t i = 0; i < plan->areas.count; i++)
+        if (plan->areas.items[i]->operand >= 0 && plan->areas.items[i]->result >= 0)
+            return false;
+    return true;
 }
 
 void *ts_reserve(TsChips *chips, size_t count, size_t size) {
@@ -59,6 +67,17 @@ static char *array_memory(TsChips *chips, const TsArea *area, size_t index) {
     return given.memory;
 }
 
+// A result is often fresh memory, whose small pages would take longer to fault in than to fill.
+static void ask_for_huge_pages(char *memory, int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const int64_t huge = 2 << 20, skipped = (int64_t)(-(uintptr_t)memory % (uintptr_t)huge);
+    if (bytes - skipped >= huge)
+        madvise(memory + skipped, (size_t)((bytes - skipped) / huge * huge), MADV_HUGEPAGE);
+#else
+    (void)memory, (void)bytes;
+#endif
+}
+
 // An operand that the kernel writes, and that no result aliases, is copied first.
 static void place_array(TsCore *core, TsArea *area) {
     TsChips *chips = core->chips;
@@ -73,6 +92,7 @@ static void place_array(TsCore *core, TsArea *area) {
         area->memory = operand;
     area->is_stable = !plan->is_written;
     if (plan->operand < 0) {
+        ask_for_huge_pages(area->memory, area->elements * plan->lane_bytes);
         ts_forget(area);
         return;
     }

@@ -140,6 +140,8 @@ static inline TsFinding ts_fault_in(const TsArea *area, TsKind kind,
 
 // What findings call the areas, for the job's `areas`.
 TsBuffer *ts_name_areas(TsArena *arena, const TsChipPlan *plan);
+// Whether a pass leaves the operands as they were.
+bool ts_can_start_again(const TsChipPlan *plan);
 void ts_make_areas(TsChips *chips);
 void ts_free_areas(TsChips *chips);
 // Makes its memory its own again, and packed.

@@ -62,26 +62,35 @@ static void write_message(TsText *text, const TsChipPlan *chip, const TsFinding 
         ts_add_where_after(text, " by ", chip, conflict->rival);
 }
 
+static bool is_remote_copy(const TsInstruction *instruction) {
+    return instruction->op == TS_OP_COPY && instruction->refs->peer.move_count;
+}
+
 static void advise_on_waits(TsReport *report, const TsFinding *finding, TsEntry *entry) {
     const TsConflict *conflict = &finding->conflict;
-    bool is_own = conflict->rival.device == finding->where.device &&
-                  conflict->rival.core == finding->where.core;
+    bool is_from_afar = conflict->writes && is_remote_copy(finding->instruction);
     if (conflict->cause == TS_PARTLY_AWAITED) {
         ts_text_add(&report->draft, "another copy on the same semaphore may end this wait");
         ts_relate_quoted(report, entry, conflict->wait->location);
         entry->advice = "give each copy in flight its own semaphore, or wait for all of them first";
-    } else if (conflict->cause == TS_NOT_AWAITED &&
-               (is_own || conflict->device == finding->where.device)) {
-        entry->advice = finding->other->refs->peer.move_count
-                            ? conflict->rival_writes ? "let the receiver call `wait_recv` first"
-                                                     : "call `wait_send` on that copy first"
-                            : "wait for that copy first";
+    } else if (conflict->cause == TS_NOT_AWAITED && !is_from_afar) {
+        entry->advice = !is_remote_copy(finding->other) ? "wait for that copy first"
+                        : conflict->rival_writes        ? "call `wait_recv` on that copy first"
+                                                        : "call `wait_send` on that copy first";
     } else {
         entry->note = "no semaphore orders the two";
+        entry->advice = "let the first signal a semaphore once it is done with the buffer, and the "
+                        "second wait for that";
     }
-    if (!entry->advice || (!is_own && finding->instruction->op != TS_OP_COPY && !conflict->wait))
-        entry->advice = "let one signal a semaphore when it is done with the buffer, and the other "
-                        "wait for that; a receiver calls `wait_recv`";
+}
+
+static void add_deed(TsText *text, const TsChipPlan *chip, TsDeed deed, bool writes,
+                     const char *which) {
+    if (deed.instruction && deed.instruction->op == TS_OP_COPY)
+        ts_text_add(text, "%s copy is started here", which);
+    else
+        ts_text_add(text, "%s here", writes ? "written" : "read");
+    ts_add_where_after(text, " by ", chip, deed.where);
 }
 
 void ts_describe_conflict(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
@@ -97,15 +106,11 @@ void ts_describe_conflict(TsReport *report, const TsLaunchFacts *launch, const T
                &(is_of_blocks ? finding->area->array : finding->area)->shape);
     write_message(text, chip, finding, entry->argument, axis);
     entry->message = ts_keep_draft(report);
-    ts_text_add(text, "%s", conflict->writes ? "written" : "read");
-    ts_add_where_after(text, " by ", chip, finding->where);
+    add_deed(text, chip, (TsDeed){finding->instruction, finding->where}, conflict->writes, "this");
     entry->detail = ts_keep_draft(report);
-    if (finding->other && finding->other->op == TS_OP_COPY)
-        ts_text_add(text, "that copy starts here");
-    else
-        ts_text_add(text, "%s here", conflict->rival_writes ? "written" : "read");
-    ts_add_where_after(text, ", at ", chip, conflict->rival);
-    ts_relate_deed(report, entry, chip, (TsDeed){finding->other, conflict->rival});
+    TsDeed rival = {finding->other, conflict->rival};
+    add_deed(text, chip, rival, conflict->rival_writes, "that");
+    ts_relate_deed(report, entry, chip, rival);
     if (is_of_blocks)
         ts_relate_index_map(report, entry, finding->area, "this gives both the same block");
     if (axis >= 0)

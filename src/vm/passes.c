@@ -46,7 +46,7 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
         bool is_planned = ts_plan_next_pass(job, log->ending == TS_MET_NAN);
         ts_text_cut(&log->output, start);
         log->findings.count = 0;
-        log->finished = 0;
+        log->finished = log->steps = 0;
         log->ending = TS_GOES_ON;
         log->suspect = NULL;
         begin_pass(passes, job, log, is_planned);
