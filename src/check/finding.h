@@ -52,6 +52,13 @@ static inline bool ts_is_race_with(const TsFinding *finding, const TsInstruction
     return finding->kind == TS_RACE && (finding->instruction == access || finding->other == access);
 }
 
+// Whether the race may be why the value that `read` fetched is undefined. On refs, copies may have
+// carried the value far from where the race is.
+static inline bool ts_may_explain(const TsFinding *race, const TsInstruction *read) {
+    return ts_is_race_with(race, read) ||
+           (race->kind == TS_RACE && race->area && race->conflict.cause <= TS_NOT_SIGNALLED);
+}
+
 // Counts it with the same fault, or lists it. False if memory ran out.
 bool ts_findings_add(TsFindings *findings, const TsFinding *finding);
 void ts_findings_free(TsFindings *findings);

@@ -13,15 +13,6 @@ typedef struct {
     TsReached reached;
 } Access;
 
-static bool has_lane_outside(const Access *access) {
-    const TsWindow *window = &access->reached.window;
-    size_t pieces = (size_t)window->dims[window->rank];
-    for (size_t i = 0, count = ts_piece_count(window); window->places && i < count; i++)
-        if (window->places[i] == TS_NO_PLACE && (!access->mask || access->mask[i / pieces]))
-            return true;
-    return access->reached.is_void;
-}
-
 // False if nothing is to be touched.
 static bool reach(Access *access, bool writes) {
     TsCore *core = access->core;
@@ -33,8 +24,8 @@ static bool reach(Access *access, bool writes) {
     ts_follow(core, core, &instruction->refs->ref, &access->reached);
     bool is_allowed =
         instruction->refs->is_incidental || (!writes && ts_job_of(core)->chip.reads_outside);
-    if (access->reached.is_overrun && !is_allowed && has_lane_outside(access) &&
-        !ts_report_overrun(core, instruction, &access->reached, writes))
+    if (access->reached.is_overrun && !is_allowed &&
+        !ts_check_overrun(core, instruction, &access->reached, access->mask, writes))
         return false;
     if (access->reached.is_void)
         return false;

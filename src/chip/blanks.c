@@ -28,6 +28,18 @@ static TsBlankCause cause_of(const TsArea *area, uint32_t mark) {
     return is_padding ? TS_BLOCK_PADDING : (TsBlankCause)(mark - 1);
 }
 
+// A core whose share of a "parallel" axis starts with nothing in scratch memory has the fault that,
+// on one core, shows as a stale value. The first core has the write that was counted on.
+static void blame_the_split(const TsCore *core, TsBlank *blank) {
+    const TsArea *first = ts_area_of(core - core->task.where.core, blank->area);
+    if (blank->cause == TS_NEVER_WRITTEN && core->chips->plan->parallel_axes &&
+        first != ts_area_of(core, blank->area) && blank->area->role == TS_SCRATCH &&
+        first->shadow.count < first->elements && ts_checks(ts_job_of(core), TS_RACE)) {
+        blank->cause = TS_STALE;
+        blank->writer = first->last_write;
+    }
+}
+
 // The box is that of the first and the last such lane.
 static uint32_t taint_for(TsCore *core, const TsInstruction *reader, const TsWindow *window,
                           const uint32_t *marks, size_t first) {
@@ -44,6 +56,7 @@ static uint32_t taint_for(TsCore *core, const TsInstruction *reader, const TsWin
                      .box.rank = -1,
                      .is_whole = lanes == count,
                      .writer = ts_stale_writer(core, area)};
+    blame_the_split(core, &blank);
     if (has_place(window, first) && has_place(window, last)) {
         ts_add_to_box(&blank.box, area, ts_place_of_piece(window, first * pieces));
         ts_add_to_box(&blank.box, area, ts_place_of_piece(window, last * pieces + pieces - 1));

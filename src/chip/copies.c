@@ -10,13 +10,6 @@ typedef struct {
     TsReached from, to;
 } Copy;
 
-static bool has_gaps(const TsWindow *window) {
-    for (size_t i = 0, count = ts_piece_count(window); window->places && i < count; i++)
-        if (window->places[i] == TS_NO_PLACE)
-            return true;
-    return false;
-}
-
 // A pipeline rounds the last block up to the memory's tile, which the array's own memory is too.
 static bool is_rounded_up(const Copy *copy, const TsReached *side) {
     bool is_partial = copy->instruction->refs->is_pipelined && !side->is_void;
@@ -27,10 +20,9 @@ static bool is_rounded_up(const Copy *copy, const TsReached *side) {
 }
 
 static bool check_bounds(const Copy *copy, const TsReached *side, bool writes) {
-    if (!side->is_overrun || (!side->is_void && !has_gaps(&side->window)) ||
-        is_rounded_up(copy, side) || (!writes && ts_job_of(copy->core)->chip.reads_outside))
-        return true;
-    return ts_report_overrun(copy->core, copy->instruction, side, writes);
+    return !side->is_overrun || is_rounded_up(copy, side) ||
+           (!writes && ts_job_of(copy->core)->chip.reads_outside) ||
+           ts_check_overrun(copy->core, copy->instruction, side, NULL, writes);
 }
 
 static int64_t bytes_in(const TsWindow *window) {

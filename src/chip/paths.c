@@ -328,16 +328,22 @@ int64_t ts_bytes_of(const TsCore *core, const TsPath *path) {
     return measure(core, path, &lane_bytes);
 }
 
-bool ts_report_overrun(TsCore *core, const TsInstruction *instruction, const TsReached *reached,
-                       bool writes) {
-    TsFinding finding = ts_fault_in(reached->window.area, TS_OUT_OF_BOUNDS, instruction);
+bool ts_check_overrun(TsCore *core, const TsInstruction *instruction, const TsReached *reached,
+                      const char *mask, bool writes) {
+    const TsWindow *window = &reached->window;
+    TsFinding finding = ts_fault_in(window->area, TS_OUT_OF_BOUNDS, instruction);
+    size_t pieces = (size_t)window->dims[window->rank], count = ts_lane_count(window);
+    for (size_t lane = 0; window->places && lane < count; lane++) {
+        bool is_outside = false;
+        for (size_t i = 0; i < pieces; i++)
+            is_outside |= window->places[lane * pieces + i] == TS_NO_PLACE;
+        finding.lanes += is_outside && (!mask || mask[lane]);
+    }
+    if (!finding.lanes && !reached->is_void)
+        return true;
     finding.is_error = !ts_is_dead_load(instruction);
     finding.box = reached->box;
     finding.overrun = reached->overrun;
     finding.overrun.writes = writes;
-    const TsWindow *window = &reached->window;
-    size_t pieces = (size_t)window->dims[window->rank];
-    for (size_t lane = 0, count = ts_lane_count(window); lane < count; lane++)
-        finding.lanes += ts_place_of_piece(window, lane * pieces) == TS_NO_PLACE;
     return ts_found(&core->task, &finding);
 }

@@ -22,8 +22,9 @@ TsWindow ts_follow_to_slot(const TsCore *core, const TsPath *path);
 // What the ref would hold if it were in bounds.
 int64_t ts_bytes_of(const TsCore *core, const TsPath *path);
 
-// Reports the overrun. False if that ends the launch.
-bool ts_report_overrun(TsCore *core, const TsInstruction *instruction, const TsReached *reached,
-                       bool writes);
+// Reports the lanes outside that the mask, which may be NULL, lets through. False if that ends the
+// launch.
+bool ts_check_overrun(TsCore *core, const TsInstruction *instruction, const TsReached *reached,
+                      const char *mask, bool writes);
 
 #endif

@@ -45,7 +45,7 @@ TsSemaphoreAt ts_find_semaphore(TsCore *core, const TsCore *owner, const TsInstr
     if (index >= 0)
         return (TsSemaphoreAt){reached.window.area, index};
     if (reached.is_overrun)
-        ts_report_overrun(core, instruction, &reached, true);
+        ts_check_overrun(core, instruction, &reached, NULL, true);
     return (TsSemaphoreAt){0};
 }
 

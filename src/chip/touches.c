@@ -222,9 +222,10 @@ static void keep(const TsCore *core, TsArea *area, const TsTouched *touch) {
 
 // A buffer that is also copied to is fetched again before its block is worked on.
 static const TsArea *pipeline_buffer(TsToucher toucher) {
-    const TsArea *source = toucher.transfer && toucher.source ? toucher.source->area : NULL;
-    return source && toucher.instruction->refs->is_pipelined && !source->plan->is_copied_to ? source
-                                                                                            : NULL;
+    if (!toucher.transfer || !toucher.source || !toucher.instruction->refs->is_pipelined)
+        return NULL;
+    const TsArea *source = toucher.source->area;
+    return source->plan->role == TS_SCRATCH && !source->plan->is_copied_to && !ts_is_shared(source->plan) ? source : NULL;
 }
 
 bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {

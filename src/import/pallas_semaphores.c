@@ -1,6 +1,8 @@
 // The primitives of copies and semaphores, and the cores that they name.
 #include "import/pallas.h"
 
+#include <stdio.h>
+
 typedef struct {
     TS_LIST(TsMove) moves;
     bool is_unbound;
@@ -118,6 +120,18 @@ static void emit_effect(TsJaxpr *jaxpr, TsOpcode op, TsRefOperands refs) {
     ts_jaxpr_give_all(jaxpr, jaxpr->op, (TsAtoms){0});
 }
 
+// JAX's own name for a pipeline's buffer would mean nothing to the user.
+static void name_buffer(TsJaxpr *jaxpr, const TsPath *buffer, const TsPath *whole) {
+    static const char theirs[] = "allocations", ours[] = "block of ";
+    if (!buffer->area || !whole->area || strncmp(buffer->area->name, theirs, strlen(theirs)) != 0)
+        return;
+    const char *origin = whole->area->role == TS_ARRAY ? whole->name : whole->area->name;
+    size_t size = sizeof ours + strlen(origin);
+    char *name = TS_NEW(jaxpr->arena, char, size);
+    snprintf(name, size, "%s%s", ours, origin);
+    buffer->area->name = name;
+}
+
 enum { SOURCE, TARGET, TARGET_SEMAPHORE, SOURCE_SEMAPHORE, DEVICE };
 
 static void translate_copy(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
@@ -130,6 +144,10 @@ static void translate_copy(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
                           .semaphore = semaphore_at(jaxpr, TARGET_SEMAPHORE, false),
                           .sent = semaphore_at(jaxpr, SOURCE_SEMAPHORE, false),
                           .peer = peer_from(jaxpr, argument(jaxpr, DEVICE), NULL)};
+    if (ts_optional(&op->attributes, "pipelined")) {
+        name_buffer(jaxpr, &refs.ref, &refs.source);
+        name_buffer(jaxpr, &refs.source, &refs.ref);
+    }
     unsigned reach = refs.peer.move_count ? TS_REMOTE : 0;
     ts_note_uses(&refs.ref, TS_WRITTEN | TS_COPIED_TO | reach);
     ts_note_uses(&refs.semaphore, reach);

@@ -14,7 +14,7 @@ static const char *name_in(const TsPath *path, const TsAreaPlan *area) {
 const char *ts_argument_of(const TsFinding *finding) {
     if (finding->kind == TS_UNBOUND_AXIS)
         return finding->flaw->text;
-    if (!finding->area)
+    if (!finding->area || finding->area->role != TS_ARRAY)
         return finding->buffer ? finding->buffer->name : NULL;
     const TsInstruction *instruction = finding->instruction;
     const TsRefOperands *refs =

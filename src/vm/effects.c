@@ -13,7 +13,7 @@ void ts_end_pass(TsTask *task, TsEnding ending) {
 // The value may be undefined only because nothing made the program wait for its writer.
 static bool may_follow_from_race(const TsJob *job, const TsFinding *finding) {
     return finding->kind == TS_UNINITIALIZED && ts_checks(job, TS_RACE) && job->programs > 1 &&
-           (finding->area ? finding->area->is_remote || ts_is_shared(finding->area)
+           (finding->area ? finding->area->is_remote || finding->area->is_copied_to
                           : finding->buffer->space && ts_passes_values(finding->buffer->uses));
 }
 
@@ -42,7 +42,7 @@ bool ts_found(TsTask *task, TsFinding *finding) {
         finding->where = task->where;
     bool stops = finding->is_error && !finding->is_silenced && !engine->job->keeps_going;
     const TsInstruction *suspect = engine->log->suspect;
-    if (suspect && !(stops && ts_is_race_with(finding, suspect))) {
+    if (suspect && !(stops && ts_may_explain(finding, suspect))) {
         task->stop = stops && finding->kind != TS_RACE ? TS_TASK_FINISHED : task->stop;
         return task->stop == TS_TASK_RUNS;
     }

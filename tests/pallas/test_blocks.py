@@ -1,5 +1,7 @@
 """Grids and BlockSpecs: what a step is given, and what becomes of what it writes."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -233,7 +235,11 @@ def test_capacity_counts_each_buffer_of_a_block():
 def test_capacity_counts_the_scopes_that_are_open_together(is_nested):
     def kernel(o_ref):
         def scope(inner):
-            pl.run_scoped(lambda big: inner(), vmem(80, 2048, 128))
+            @functools.partial(pl.run_scoped, big=vmem(80, 2048, 128))
+            def _(big):
+                big[0, :8] = o_ref[...]
+                inner()
+                o_ref[...] = big[0, :8]
 
         o_ref[...] = jnp.zeros_like(o_ref)
         scope(lambda: scope(lambda: None) if is_nested else None)

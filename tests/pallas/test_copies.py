@@ -195,9 +195,12 @@ def test_a_pipeline_rounds_its_last_blocks_up_in_silence(shape):
 
 
 def test_a_pipeline_with_bounded_slices_and_three_buffers():
+    def some_rows(i):
+        return pl.ds(8 * i, 8 + 8 * (i // 2))
+
     def spec(**options):
         block = (pl.BoundedSlice(16), 128)
-        return pl.BlockSpec(block, lambda i: (pl.ds(8 * i, 8 + 8 * (i // 2)), 0), **options)
+        return pl.BlockSpec(block, lambda i: (some_rows(jnp.int32(i)), 0), **options)
 
     call = pipelined(double, (3,), spec(pipeline_mode=pl.Buffered(3)), spec(), (32, 128))
     np.testing.assert_array_equal(silent(call, ramp(32, 128)), 2 * ramp(32, 128))

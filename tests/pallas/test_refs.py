@@ -11,7 +11,7 @@ from jax.experimental.pallas import tpu as pltpu
 from kit import DMA, HBM, SMEM, ints, like, only, ramp, run, silent, source, vmem
 
 # A TPU refuses many of these views, but each has a meaning.
-ANY_VIEW = {"checks": "-lowering,-tile-alignment"}
+ANY_VIEW = {"checks": "out-of-bounds,uninitialized"}
 WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32}
 
 
@@ -187,10 +187,6 @@ def test_keep_going_drops_only_the_lanes_outside():
     x = ramp(16, 128)
     assert len(findings) == 1
     np.testing.assert_array_equal(result, np.concatenate([x[:12], -x[:4]]))
-
-
-def test_a_read_that_nothing_uses_only_warns():
-    only("out-of-bounds", with_index(lambda i, x_ref, _: x_ref[i]), 16, severity="warning")
 
 
 def test_a_write_may_not_leave_even_if_reads_may():

@@ -28,7 +28,7 @@ def on_half_written(use):
         (lambda v: v, None),
         (lambda v: v.astype(jnp.bfloat16).astype(jnp.float32), None),
         (lambda v: jnp.where(rows_below(4), v * 2, 0), None),
-        (lambda v: jnp.tile(v[:4].sum(0, keepdims=True), (8, 1)), None),
+        (lambda v: jnp.broadcast_to(v[:4].sum(0, keepdims=True), v.shape), None),
         (lambda v: v * 2, "warning"),
         (lambda v: v * rows_below(4), "warning"),
         (lambda v: jnp.broadcast_to(v.sum(0, keepdims=True), v.shape), "error"),
