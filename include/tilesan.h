@@ -82,9 +82,11 @@ typedef enum {
     TILESAN_FENCED_ATOMICS =
         7, // nonzero: with a barrier before each release and after each acquire
     // These three are for Pallas kernels.
-    TILESAN_READS_OUTSIDE = 8, // nonzero: what a read finds outside its ref is undefined, not a fault
-    TILESAN_ZERO_FILL = 9,     // nonzero: undefined lanes hold zero, not NaN
-    TILESAN_MAY_GET_UNDEFINED = 10, // nonzero: inputs may hold what an earlier launch left undefined
+    TILESAN_READS_OUTSIDE =
+        8,                 // nonzero: what a read finds outside its ref is undefined, not a fault
+    TILESAN_ZERO_FILL = 9, // nonzero: undefined lanes hold zero, not NaN
+    TILESAN_MAY_GET_UNDEFINED =
+        10, // nonzero: inputs may hold what an earlier launch left undefined
 } tilesan_option;
 
 typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;
@@ -125,8 +127,9 @@ TILESAN_API void tilesan_launch_add_storage(tilesan_launch *launch, void *memory
                                             uint64_t address);
 
 // A Pallas kernel has its own grid, so its launch is made with (1, 1, 1), and takes only these: for
-// each device in row-major order, the operands and then the results, each packed in row-major order.
-// A result may be the very memory of the operand that it aliases. Other operands are never written.
+// each device in row-major order, the operands and then the results, each packed in row-major
+// order. Each has SIZE_MAX bytes on a device that does not run the kernel. A result may be the very
+// memory of the operand that it aliases. Other operands are never written.
 TILESAN_API void tilesan_launch_add_array(tilesan_launch *launch, void *memory, size_t bytes);
 
 // Whether a Pallas launch that has ended left undefined lanes in its results.

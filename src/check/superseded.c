@@ -16,7 +16,8 @@ static bool supersedes(const TsFinding *error, const TsFinding *finding) {
     // A racy read may well be of what is not yet written.
     if (finding->kind == TS_UNINITIALIZED && finding->area)
         return !error->is_silenced && finding->blank <= TS_LEFT_UNDEFINED &&
-               (finding->area->is_copied_to ? ts_may_explain : ts_is_race_with)(error, finding->instruction);
+               (finding->area->is_copied_to ? ts_may_explain
+                                            : ts_is_race_with)(error, finding->instruction);
     if (finding->kind == TS_UNINITIALIZED)
         return !finding->undefined.is_padding && !error->is_silenced &&
                ts_is_race_with(error, finding->instruction);

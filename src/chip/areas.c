@@ -120,6 +120,11 @@ static TsArea *make_area(TsCore *core, const TsAreaPlan *plan) {
     return area;
 }
 
+static bool is_absent(const TsChips *chips, int32_t device) {
+    size_t count = chips->plan->operand_count + chips->plan->result_count;
+    return count && chips->engine.job->chip.arrays.items[(size_t)device * count].bytes == -1;
+}
+
 void ts_make_areas(TsChips *chips) {
     const TsChipPlan *plan = chips->plan;
     size_t given = chips->engine.job->chip.arrays.count;
@@ -128,6 +133,11 @@ void ts_make_areas(TsChips *chips) {
     if (given != wanted)
         ts_raise(&chips->engine.trap, "the kernel takes %zu arrays, but got %zu", wanted, given);
     for (TsCore *core = chips->cores; core < chips->cores + chips->core_count; core++) {
+        if (is_absent(chips, core->task.where.device)) {
+            core->state = TS_TASK_FINISHED;
+            chips->engine.log->finished++;
+            continue;
+        }
         core->areas = TS_NEW(&chips->engine.pool.arena, TsArea *, plan->areas.count);
         for (size_t i = 0; i < plan->areas.count; i++)
             core->areas[i] = core->task.where.core && ts_is_shared(plan->areas.items[i])

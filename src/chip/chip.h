@@ -76,7 +76,7 @@ typedef struct TsChips TsChips;
 typedef struct {
     TsTask task; // comes first, so that a task's address is its core's
     TsChips *chips;
-    TsArea **areas; // by their plans' indices
+    TsArea **areas; // by their plans' indices; NULL if its device does not run the kernel
     // Steps that agree along every "parallel" axis are a group. Groups count from 1.
     uint32_t group;
     TsClock *clock;

@@ -33,7 +33,10 @@ TsCore *ts_find_peer(TsCore *core, const TsInstruction *instruction) {
             device = ts_moved_along(&plan->mesh, (int32_t)device, move->axes, move->axis_count,
                                     position);
     }
-    return peer->is_unbound ? NULL : &core->chips->cores[device * plan->cores + own];
+    TsCore *found = peer->is_unbound ? NULL : &core->chips->cores[device * plan->cores + own];
+    if (found && !found->areas)
+        ts_raise(&core->task.engine->trap, "it reaches a device that does not run this call");
+    return found;
 }
 
 static void signal_peer(TsCore *core, const TsInstruction *instruction) {

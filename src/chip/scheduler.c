@@ -100,9 +100,10 @@ static void give_up(TsChips *chips) {
 static void finish(TsChips *chips) {
     bool goes_on = !chips->engine.log->suspect;
     for (size_t i = 0; goes_on && i < chips->core_count; i++)
-        goes_on = ts_report_leaks(&chips->cores[i]);
+        goes_on = !chips->cores[i].areas || ts_report_leaks(&chips->cores[i]);
     for (size_t i = 0; goes_on && i < chips->core_count; i += (size_t)chips->plan->cores)
-        ts_settle_results(&chips->cores[i]);
+        if (chips->cores[i].areas)
+            ts_settle_results(&chips->cores[i]);
 }
 
 // Runs what allocates outside any task.

@@ -225,7 +225,10 @@ static const TsArea *pipeline_buffer(TsToucher toucher) {
     if (!toucher.transfer || !toucher.source || !toucher.instruction->refs->is_pipelined)
         return NULL;
     const TsArea *source = toucher.source->area;
-    return source->plan->role == TS_SCRATCH && !source->plan->is_copied_to && !ts_is_shared(source->plan) ? source : NULL;
+    return source->plan->role == TS_SCRATCH && !source->plan->is_copied_to &&
+                   !ts_is_shared(source->plan)
+               ? source
+               : NULL;
 }
 
 bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {

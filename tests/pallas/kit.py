@@ -60,7 +60,9 @@ def silent(function, *arguments, **options):
 def only(kind, function, *arguments, severity="error", **options):
     """The one finding, which is of that kind."""
     _, findings = run(function, *arguments, **options)
-    assert [(finding.kind, finding.severity) for finding in findings] == [(kind, severity)], findings
+    assert [(finding.kind, finding.severity) for finding in findings] == [(kind, severity)], (
+        findings
+    )
     return findings[0]
 
 

@@ -8,7 +8,22 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
-from kit import DMA, HBM, REGULAR, SMEM, ints, like, only, ramp, rows, run, semantics, silent, source, vmem
+from kit import (
+    DMA,
+    HBM,
+    REGULAR,
+    SMEM,
+    ints,
+    like,
+    only,
+    ramp,
+    rows,
+    run,
+    semantics,
+    silent,
+    source,
+    vmem,
+)
 
 X = ramp(2, 8, 128)
 

@@ -11,7 +11,7 @@ from jax.experimental.pallas import tpu as pltpu
 from kit import DMA, HBM, SMEM, ints, like, only, ramp, run, silent, source, vmem
 
 # A TPU refuses many of these views, but each has a meaning.
-ANY_VIEW = {"checks": "out-of-bounds,uninitialized"}
+ANY_VIEW = {"checks": "no-lowering,no-tile-alignment"}
 WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32}
 
 
@@ -88,7 +88,9 @@ def test_random_views_read_and_write_what_numpy_does(batch):
     shapes = [like(*each.shape, dtype=each.dtype) for part in seen for each in (part, x)]
     call = pl.pallas_call(kernel, shapes, in_specs=[SMEM, pl.BlockSpec()])
     results = silent(call, ints(0), x, **ANY_VIEW)
-    for (_, view), part, read, written in zip(views, seen, results[::2], results[1::2], strict=True):
+    for (_, view), part, read, written in zip(
+        views, seen, results[::2], results[1::2], strict=True
+    ):
         np.testing.assert_array_equal(read, part)
         np.testing.assert_array_equal(view(written), ~part)
         assert (written.view(np.uint8) != x.view(np.uint8)).sum() == part.nbytes
@@ -243,7 +245,9 @@ def test_a_copy_may_have_a_dynamic_size():
         some = pl.ds(0, count[0])
         pltpu.async_copy(x_hbm.at[some], o_ref.at[some], sem).wait()
 
-    call = jax.jit(pl.pallas_call(kernel, like(4, 8, 128), in_specs=[SMEM, HBM], scratch_shapes=[DMA]))
+    call = jax.jit(
+        pl.pallas_call(kernel, like(4, 8, 128), in_specs=[SMEM, HBM], scratch_shapes=[DMA])
+    )
     x = ramp(3, 8, 128) + 1
     for count in range(4):
         assert silent(call, ints(count), x).any(axis=(1, 2)).sum() == count

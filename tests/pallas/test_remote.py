@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax._src.pallas.primitives import DeviceIdType
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 from kit import DMA, HBM, REGULAR, like, only, ramp, run, silent, source, vmem
@@ -38,7 +39,7 @@ def following(*axes):
         (lambda: {"x": other("x")}, {}, [2, 3, 0, 1]),
         (lambda: (other("x"), other("y")), {}, [3, 2, 1, 0]),
         (lambda: {("y", "x"): following("y", "x")}, {}, [3, 2, 0, 1]),
-        (lambda: following("x", "y"), {"device_id_type": pl.DeviceIdType.LOGICAL}, [3, 0, 1, 2]),
+        (lambda: following("x", "y"), {"device_id_type": DeviceIdType.LOGICAL}, [3, 0, 1, 2]),
     ],
 )
 def test_each_way_to_name_a_device(device_id, options, senders, per_device):
@@ -154,7 +155,8 @@ def on_two_cores(has_barrier):
         pltpu.sync_copy(stage, swapped.at[me])
 
     def call(x):
-        mesh = pltpu.create_tensorcore_mesh("core", num_cores=2)
+        make = getattr(pltpu, "create_tensorcore_mesh", None) or pltpu.TensorCoreMesh
+        mesh = make(axis_name="core", num_cores=2)
         shapes = [like(2, 8, 128)] * 2
         return pl.kernel(kernel, shapes, mesh=mesh, scratch_types=[vmem(8, 128), REGULAR])(x)
 

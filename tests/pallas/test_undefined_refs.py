@@ -57,7 +57,10 @@ def test_a_wait_does_not_use_where_its_ref_starts():
         pltpu.make_async_copy(x_hbm.at[at[0]], o_ref.at[pl.ds(at[0], 8)], sem).wait()
 
     scratch = [pltpu.SMEM((1,), np.int32), DMA]
-    silent(pl.pallas_call(kernel, like(8, 128), in_specs=[HBM], scratch_shapes=scratch), ramp(2, 8, 128))
+    silent(
+        pl.pallas_call(kernel, like(8, 128), in_specs=[HBM], scratch_shapes=scratch),
+        ramp(2, 8, 128),
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,7 +73,9 @@ def test_the_fill(dtype, memory, fill):
 
     shape = like(8, 128, dtype=dtype)
     call = pl.pallas_call(kernel, shape, scratch_shapes=[vmem(8, 128, dtype=dtype)])
-    np.testing.assert_array_equal(silent(call, uninitialized_memory=memory), np.full((8, 128), fill))
+    np.testing.assert_array_equal(
+        silent(call, uninitialized_memory=memory), np.full((8, 128), fill)
+    )
 
 
 def test_a_scope_starts_afresh_each_time():
