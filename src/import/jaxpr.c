@@ -11,13 +11,24 @@ void ts_jaxpr_start(TsJaxpr *jaxpr, TsBuilder *builder, const TsMlirModule *modu
                        .pallas = jaxpr->pallas,
                        .atoms = TS_NEW(builder->arena, TsAtom, module->value_count),
                        .op = module->root};
-    const TsJaxprRule *const lists[] = {
-        ts_jaxpr_control_rules, ts_jaxpr_arithmetic_rules, ts_jaxpr_math_rules,
-        ts_jaxpr_shape_rules,   ts_jaxpr_reduction_rules,  ts_jaxpr_product_rules,
-        ts_ref_rules,           ts_semaphore_rules,        ts_grid_rules};
+    const TsJaxprRule *const lists[] = {ts_jaxpr_control_rules,
+                                        ts_jaxpr_arithmetic_rules,
+                                        ts_jaxpr_math_rules,
+                                        ts_jaxpr_shape_rules,
+                                        ts_jaxpr_reduction_rules,
+                                        ts_jaxpr_product_rules,
+                                        ts_jaxpr_gather_rules,
+                                        ts_jaxpr_bit_rules,
+                                        ts_jaxpr_random_rules,
+                                        ts_jaxpr_debug_rules,
+                                        ts_ref_rules,
+                                        ts_semaphore_rules,
+                                        ts_grid_rules};
     for (size_t i = 0; i < TS_COUNT(lists); i++)
         for (const TsJaxprRule *rule = lists[i]; rule->name; rule++)
             *slot(jaxpr, &jaxpr->rules, rule->name) = (void *)rule;
+    jaxpr->generator = ts_variable(builder, ts_scalar_type(builder, TS_I64));
+    ts_assign(builder, jaxpr->generator, ts_integer_like(builder, jaxpr->generator, 0));
 }
 
 static const TsSource *source_at(TsJaxpr *jaxpr, const char *path) {

@@ -48,6 +48,19 @@ static void call(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     ts_jaxpr_give_all(jaxpr, op, ts_jaxpr_inline(jaxpr, op, 0, operands_from(jaxpr, op, 0)));
 }
 
+// It may have a second body, for Pallas. The constants of both come before the arguments.
+static void call_fused(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    size_t middle = count_param(jaxpr, "num_consts");
+    size_t first = middle + count_param(jaxpr, "pallas_num_consts");
+    bool has_own = ts_optional(&op->attributes, "pallas_jaxpr");
+    TsAtoms constants = ts_atoms(jaxpr, op, has_own ? middle : 0, has_own ? first : middle);
+    size_t body = count_param(jaxpr, has_own ? "pallas_jaxpr" : "jaxpr");
+    ts_jaxpr_give_all(jaxpr, op,
+                      ts_jaxpr_inline(jaxpr, op, body,
+                                      joined(jaxpr, constants, operands_from(jaxpr, op, first))));
+}
+
 static void identity(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     ts_jaxpr_give_all(jaxpr, op, ts_atoms(jaxpr, op, 0, op->results.count));
@@ -232,7 +245,7 @@ const TsJaxprRule ts_jaxpr_control_rules[] = {
     {"eval_jaxpr", call, 0},
     {"custom_jvp_call", call, 0},
     {"custom_vjp_call", call, 0},
-    {"custom_fusion", call, 0},
+    {"custom_fusion", call_fused, 0},
     {"remat2", call, 0},
     // The printer gives each of these the body that JAX defines it by.
     {"random_seed", call, 0},
@@ -241,6 +254,7 @@ const TsJaxprRule ts_jaxpr_control_rules[] = {
     {"random_bits", call, 0},
     {"einshape_lo", call, 0},
     {"polynomial", call, 0},
+    {"erf_inv", call, 0},
     {"stop_gradient", identity, 0},
     {"copy", identity, 0},
     {"name", identity, 0},

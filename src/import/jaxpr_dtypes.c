@@ -99,15 +99,19 @@ static TsReg decode(TsBuilder *builder, TsReg code, const TsDtype *format) {
                      ts_with_integer(builder, TS_OP_SHL, minus, 32 - format->bits));
 }
 
+TsReg ts_shift_to_even(TsBuilder *builder, TsReg bits, int distance) {
+    TsReg odd = ts_with_integer(builder, TS_OP_AND,
+                                ts_with_integer(builder, TS_OP_LSHR, bits, distance), 1);
+    bits = ts_with_integer(builder, TS_OP_ADD, bits, (INT64_C(1) << (distance - 1)) - 1);
+    return ts_with_integer(builder, TS_OP_LSHR, ts_binary(builder, TS_OP_ADD, bits, odd), distance);
+}
+
 // The code of the nearest magnitude, as if the exponent had no upper limit.
 static TsReg round_magnitude(TsBuilder *builder, TsReg size, const TsDtype *format) {
     int dropped = F32_MANTISSA - format->mantissa_bits;
     int rebias = (F32_BIAS - format->bias) << F32_MANTISSA;
-    TsReg odd =
-        ts_with_integer(builder, TS_OP_AND, ts_with_integer(builder, TS_OP_LSHR, size, dropped), 1);
-    TsReg normal = ts_with_integer(builder, TS_OP_ADD, ts_binary(builder, TS_OP_ADD, size, odd),
-                                   (1 << (dropped - 1)) - 1 - rebias);
-    normal = ts_with_integer(builder, TS_OP_LSHR, normal, dropped);
+    TsReg normal =
+        ts_shift_to_even(builder, ts_with_integer(builder, TS_OP_SUB, size, rebias), dropped);
     // The last place of this number is worth the format's least subnormal.
     float carrier = ldexpf(1, dropped + 1 - format->bias);
     TsReg sum = ts_with_float(builder, TS_OP_FADD, ts_bitcast(builder, size, TS_F32), carrier);
@@ -198,28 +202,17 @@ static TsReg convert(TsBuilder *builder, TsReg value, const TsDtype *from, const
     return narrow(builder, ts_convert(builder, op, value, wide), to);
 }
 
-static TsRole begin_cast(TsBuilder *builder) {
-    TsRole outer = builder->role;
-    builder->role = TS_ROLE_CAST;
-    return outer;
-}
-
-static TsReg end_cast(TsBuilder *builder, TsRole outer, TsReg result) {
-    builder->role = outer;
-    return result;
-}
-
 TsReg ts_widen(TsBuilder *builder, TsReg value, const TsDtype *from) {
-    TsRole outer = begin_cast(builder);
-    return end_cast(builder, outer, widen(builder, value, from));
+    TsRole outer = ts_begin_cast(builder);
+    return ts_end_cast(builder, outer, widen(builder, value, from));
 }
 
 TsReg ts_narrow(TsBuilder *builder, TsReg wide, const TsDtype *to) {
-    TsRole outer = begin_cast(builder);
-    return end_cast(builder, outer, narrow(builder, wide, to));
+    TsRole outer = ts_begin_cast(builder);
+    return ts_end_cast(builder, outer, narrow(builder, wide, to));
 }
 
 TsReg ts_cast(TsBuilder *builder, TsReg value, const TsDtype *from, const TsDtype *to) {
-    TsRole outer = begin_cast(builder);
-    return end_cast(builder, outer, from == to ? value : convert(builder, value, from, to));
+    TsRole outer = ts_begin_cast(builder);
+    return ts_end_cast(builder, outer, from == to ? value : convert(builder, value, from, to));
 }

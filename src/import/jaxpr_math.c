@@ -31,9 +31,9 @@ static TsReg call_by_lane(TsJaxpr *jaxpr, const char *name, TsReg a, TsReg b) {
 
 // The primitive has the name of the function.
 static void by_lane(TsJaxpr *jaxpr, const TsMlirOp *op, int operand_count) {
-    const char *name = strcmp(op->name, "erf_inv") == 0 ? "erfinv" : op->name;
+
     TsReg a = float_operand(jaxpr, op, 0), b = operand_count > 1 ? float_operand(jaxpr, op, 1) : 0;
-    ts_give_narrowed(jaxpr, op, call_by_lane(jaxpr, name, a, b));
+    ts_give_narrowed(jaxpr, op, call_by_lane(jaxpr, op->name, a, b));
 }
 
 static void remainder_of(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
@@ -61,6 +61,56 @@ static void logistic(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsBuilder *builder = jaxpr->builder;
     TsReg odds = ts_unary(builder, TS_OP_EXP, ts_negated(builder, float_operand(jaxpr, op, 0)));
     ts_give_narrowed(jaxpr, op, inverse_of(builder, ts_with_float(builder, TS_OP_FADD, odds, 1)));
+}
+
+static TsReg one_minus(TsBuilder *builder, TsReg value) {
+    return ts_binary(builder, TS_OP_FSUB, ts_float_like(builder, value, 1), value);
+}
+
+static void one_minus_square(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsBuilder *builder = jaxpr->builder;
+    TsReg value = float_operand(jaxpr, op, 0), sum = ts_with_float(builder, TS_OP_FADD, value, 1);
+    ts_give_narrowed(jaxpr, op, ts_binary(builder, TS_OP_FMUL, sum, one_minus(builder, value)));
+}
+
+// Near zero, where 1 - 2 / (exp(2x) + 1) would cancel, it is Taylor's series.
+static void hyperbolic_tangent(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    static const double terms[] = {
+        21844.0 / 6081075, -1382.0 / 155925, 62.0 / 2835, -17.0 / 315, 2.0 / 15, -1.0 / 3, 1};
+    const double near_limit = 0.45;
+    TsBuilder *builder = jaxpr->builder;
+    TsReg value = float_operand(jaxpr, op, 0), size = ts_magnitude(builder, value);
+    if (ts_typeof(builder, value)->scalar == TS_F64) {
+        by_lane(jaxpr, op, 1);
+        return;
+    }
+    TsReg square = ts_binary(builder, TS_OP_FMUL, size, size);
+    TsReg near = ts_float_like(builder, size, terms[0]);
+    for (size_t i = 1; i < TS_COUNT(terms); i++)
+        near = ts_compute(builder, TS_OP_FMA,
+                          (TsReg[]){near, square, ts_float_like(builder, size, terms[i])});
+    near = ts_binary(builder, TS_OP_FMUL, near, size);
+    TsReg far = ts_unary(builder, TS_OP_EXP, ts_with_float(builder, TS_OP_FMUL, size, 2));
+    far = ts_with_float(builder, TS_OP_FADD, far, 1);
+    far = one_minus(builder, ts_binary(builder, TS_OP_FDIV, ts_float_like(builder, far, 2), far));
+    size = ts_select(builder, ts_with_float(builder, TS_OP_FLT, size, near_limit), near, far);
+    ts_give_narrowed(jaxpr, op, ts_with_sign_of(builder, size, value));
+}
+
+// The logarithm of the rounded sum, scaled by how much the rounding changed the operand.
+static void log_of_one_plus(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsBuilder *builder = jaxpr->builder;
+    TsReg value = float_operand(jaxpr, op, 0), sum = ts_with_float(builder, TS_OP_FADD, value, 1);
+    TsReg rounded = ts_with_float(builder, TS_OP_FSUB, sum, 1);
+    TsReg scale =
+        ts_select(builder, ts_binary(builder, TS_OP_FEQ, value, rounded),
+                  ts_float_like(builder, value, 1), ts_binary(builder, TS_OP_FDIV, value, rounded));
+    TsReg result = ts_binary(builder, TS_OP_FMUL, ts_unary(builder, TS_OP_LOG, sum), scale);
+    ts_give_narrowed(jaxpr, op,
+                     ts_select(builder, ts_with_float(builder, TS_OP_FEQ, sum, 1), value, result));
 }
 
 // The variant is the exponent, unless it is zero.
@@ -140,14 +190,14 @@ const TsJaxprRule ts_jaxpr_math_rules[] = {
     {"atanh", by_lane, 1},
     {"cbrt", by_lane, 1},
     {"cosh", by_lane, 1},
-    {"erf_inv", by_lane, 1},
     {"erfc", by_lane, 1},
     {"expm1", by_lane, 1},
     {"lgamma", by_lane, 1},
-    {"log1p", by_lane, 1},
     {"sinh", by_lane, 1},
     {"tan", by_lane, 1},
-    {"tanh", by_lane, 1},
+    {"tanh", hyperbolic_tangent, 0},
+    {"log1p", log_of_one_plus, 0},
+    {"one_minus_square", one_minus_square, 0},
     {"rem", remainder_of, 0},
     {"reciprocal", reciprocal, 0},
     {"logistic", logistic, 0},

@@ -59,6 +59,11 @@ TsReg ts_transpose(TsJaxpr *jaxpr, TsReg value, TsAxes order) {
                    (TsInstruction){.op = TS_OP_TRANSPOSE, .order = items, TS_OPERANDS(value)});
 }
 
+TsReg ts_flip(TsBuilder *builder, TsReg value, int axis) {
+    int32_t size = ts_axis_size(builder, value, axis);
+    return ts_slice(builder, value, axis, size - 1, -1, size);
+}
+
 TsReg ts_concat_all(TsBuilder *builder, TsReg *parts, size_t count, int axis) {
     for (size_t gap = 1; gap < count; gap *= 2)
         for (size_t i = 0; i + gap < count; i += 2 * gap)
@@ -142,10 +147,8 @@ static void reverse(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsReg value = ts_array(jaxpr, op, 0);
     const TsType *type = operand_tile(jaxpr, op);
     TsAxes axes = ts_as_axes(jaxpr, ts_param(jaxpr, "dimensions"), type->rank);
-    for (int i = 0; i < axes.count; i++) {
-        int32_t size = type->dims[axes.items[i]];
-        value = ts_slice(jaxpr->builder, value, axes.items[i], size - 1, -1, size);
-    }
+    for (int i = 0; i < axes.count; i++)
+        value = ts_flip(jaxpr->builder, value, axes.items[i]);
     ts_jaxpr_give(jaxpr, op, value);
 }
 
@@ -179,6 +182,79 @@ static void split(TsJaxpr *jaxpr, const TsMlirOp *op, int unstacks) {
     ts_jaxpr_give_all(jaxpr, op, parts);
 }
 
+static int32_t checked_size(TsJaxpr *jaxpr, int64_t size) {
+    if (size < 1)
+        ts_jaxpr_unsupported(jaxpr, "with an empty array");
+    if (size > TS_MAX_LANES)
+        ts_raise(jaxpr->arena->trap, "a tile has more lanes than the limit of %d", TS_MAX_LANES);
+    return (int32_t)size;
+}
+
+// Of the shape of `like`, but for its size along that axis.
+static TsReg broadcast_along(TsJaxpr *jaxpr, TsReg value, TsReg like, int axis, int64_t size) {
+    TsType shape = *ts_typeof(jaxpr->builder, like);
+    shape.dims[axis] = checked_size(jaxpr, size);
+    return ts_broadcast(jaxpr->builder, value, &shape);
+}
+
+// Merges `axis` with the one after it.
+static TsReg merge_axes(TsBuilder *builder, TsReg value, int axis) {
+    const TsType *type = ts_typeof(builder, value);
+    int32_t dims[TS_MAX_RANK];
+    for (int i = 0; i + 1 < type->rank; i++)
+        dims[i] = i == axis ? type->dims[i] * type->dims[i + 1] : type->dims[i + (i > axis)];
+    return ts_reshape(builder, value, type->rank - 1, dims);
+}
+
+static void tile(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsBuilder *builder = jaxpr->builder;
+    TsReg value = ts_array(jaxpr, op, 0);
+    for (int axis = operand_tile(jaxpr, op)->rank; axis--;) {
+        int32_t count = ts_integer_item(jaxpr, ts_param(jaxpr, "reps"), (size_t)axis);
+        if (count == 1)
+            continue;
+        value = ts_insert_axis(builder, value, axis);
+        value = merge_axes(builder, broadcast_along(jaxpr, value, value, axis, count), axis);
+    }
+    ts_jaxpr_give(jaxpr, op, value);
+}
+
+TsReg ts_pad(TsJaxpr *jaxpr, TsReg value, TsReg fill, int axis, TsMargins margins) {
+    TsBuilder *builder = jaxpr->builder;
+    int64_t size = ts_axis_size(builder, value, axis);
+    if (margins.between) {
+        value = ts_insert_axis(builder, value, axis + 1);
+        TsReg gaps = broadcast_along(jaxpr, fill, value, axis + 1, margins.between);
+        value = merge_axes(builder, ts_concat(builder, value, gaps, axis + 1), axis);
+        size += (size - 1) * margins.between;
+        value = ts_slice(builder, value, axis, 0, 1, (int32_t)size);
+    }
+    if (margins.before > 0)
+        value = ts_concat(builder, broadcast_along(jaxpr, fill, value, axis, margins.before), value,
+                          axis);
+    if (margins.after > 0)
+        value = ts_concat(builder, value, broadcast_along(jaxpr, fill, value, axis, margins.after),
+                          axis);
+    if (margins.before >= 0 && margins.after >= 0)
+        return value;
+    return ts_slice(builder, value, axis, margins.before < 0 ? -margins.before : 0, 1,
+                    checked_size(jaxpr, size + margins.before + margins.after));
+}
+
+static void pad(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    TsReg value = ts_array(jaxpr, op, 0);
+    for (int axis = 0; axis < operand_tile(jaxpr, op)->rank; axis++) {
+        const TsMlirAttribute *given =
+            ts_item(jaxpr, ts_param(jaxpr, "padding_config"), (size_t)axis);
+        TsMargins margins = {ts_integer_item(jaxpr, given, 0), ts_integer_item(jaxpr, given, 1),
+                             ts_integer_item(jaxpr, given, 2)};
+        value = ts_pad(jaxpr, value, ts_array(jaxpr, op, 1), axis, margins);
+    }
+    ts_jaxpr_give(jaxpr, op, value);
+}
+
 const TsJaxprRule ts_jaxpr_shape_rules[] = {
     {"iota", iota, 0},
     {"broadcast_in_dim", broadcast, true},
@@ -192,5 +268,7 @@ const TsJaxprRule ts_jaxpr_shape_rules[] = {
     {"stack", concatenate, true},
     {"split", split, false},
     {"unstack", split, true},
+    {"tile", tile, 0},
+    {"pad", pad, 0},
     {0},
 };

@@ -138,6 +138,16 @@ typedef struct {
 typedef struct TsRefOperands TsRefOperands;
 typedef struct TsChipPlan TsChipPlan;
 
+typedef struct {
+    const char *text; // NULL stands for the next operand
+    bool is_unsigned;
+} TsPiece;
+
+typedef struct {
+    const TsPiece *pieces;
+    size_t count;
+} TsLine;
+
 // What the user wrote, where that is several operations here.
 typedef enum {
     TS_ROLE_PLAIN,
@@ -176,6 +186,7 @@ typedef struct {
         const TsPtx *ptx;
         TsAccess access;
         TsMessage message;
+        TsLine line;
         const TsPromise *promise;
         const TsRefOperands *refs;
     };

@@ -193,6 +193,13 @@ static bool access_is_valid(const Typed *typed) {
            operands_are(typed, TS_VALUE, value) && (!typed->result || typed->result == value);
 }
 
+static bool line_is_valid(const TsInstruction *print) {
+    size_t gaps = 0;
+    for (size_t i = 0; i < print->line.count; i++)
+        gaps += !print->line.pieces[i].text;
+    return gaps == print->operand_count;
+}
+
 static bool promise_is_valid(const Typed *typed) {
     const TsPromise *promise = typed->instruction->promise;
     const TsType *const *operands = typed->operands;
@@ -241,6 +248,8 @@ static bool is_valid(const Typed *typed) {
     case TS_FORM_EFFECT:
         if (instruction->op == TS_OP_PROMISE)
             return promise_is_valid(typed);
+        if (instruction->op == TS_OP_PRINT_LINE)
+            return line_is_valid(instruction);
         return instruction->op == TS_OP_PRINT ? instruction->operand_count <= 1
                                               : a->scalar == TS_I1;
     case TS_FORM_CONTROL: return instruction->op != TS_OP_JUMP_UNLESS || is_scalar(a, TS_I1);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void ts_end_pass(TsTask *task, TsEnding ending) {
     task->engine->log->ending = ending;
@@ -95,6 +96,13 @@ static void print_lane(TsText *text, TsMessage message, const TsType *type, int6
         ts_text_add(text, "%" PRIu64, bits);
 }
 
+static void finish_printing(TsEngine *engine, size_t length_before) {
+    const TsText *text = &engine->log->output;
+    if (text->failed)
+        ts_raise(&engine->trap, "out of memory");
+    engine->fuel -= (int64_t)(text->length - length_before);
+}
+
 // A line for each lane, as a GPU prints them.
 void ts_print(TsTask *task, TsStep step) {
     TsEngine *engine = task->engine;
@@ -114,7 +122,63 @@ void ts_print(TsTask *task, TsStep step) {
                 ts_lane_read(tile->data + lane * (size_t)tile->type->bytes, tile->type->bytes));
         ts_text_add(text, "\n");
     }
-    if (text->failed)
-        ts_raise(&engine->trap, "out of memory");
-    engine->fuel -= (int64_t)(text->length - before);
+    finish_printing(engine, before);
+}
+
+// As Python does: with no more digits than tell it from its neighbours.
+static void print_float(TsText *text, TsScalar type, uint64_t bits) {
+    enum { FEWEST_DIGITS = 6, MOST_DIGITS = 17 };
+    double value = ts_float_value(type, bits);
+    char digits[32] = "nan";
+    for (int count = FEWEST_DIGITS; value == value && count <= MOST_DIGITS; count++) {
+        snprintf(digits, sizeof digits, "%.*g", count, value);
+        if (ts_float_bits(type, strtod(digits, NULL), TS_ROUND_NEAREST) == bits)
+            break;
+    }
+    ts_text_add(text, "%s%s", digits, digits[strspn(digits, "-0123456789")] ? "" : ".0");
+}
+
+static void print_number(TsText *text, const TsType *type, int64_t lane, bool is_unsigned) {
+    if (type->scalar == TS_I1)
+        ts_text_add(text, lane ? "True" : "False");
+    else if (ts_is_float(type->scalar))
+        print_float(text, type->scalar, ts_lane_unsigned(type->bytes, lane));
+    else
+        print_lane(text, (TsMessage){.as_signed = !is_unsigned}, type, lane);
+}
+
+// In nested brackets, a row to a line. Returns the end of the lanes that it has printed.
+static const char *print_array(TsText *text, const TsType *type, int axis, const char *lanes,
+                               bool is_unsigned) {
+    if (axis == type->rank) {
+        print_number(text, type, ts_lane_read(lanes, type->bytes), is_unsigned);
+        return lanes + type->bytes;
+    }
+    ts_text_add(text, "[");
+    for (int32_t i = 0; i < type->dims[axis]; i++) {
+        if (i && axis + 1 < type->rank)
+            ts_text_add(text, "\n%*s", axis + 1, "");
+        else if (i)
+            ts_text_add(text, " ");
+        lanes = print_array(text, type, axis + 1, lanes, is_unsigned);
+    }
+    ts_text_add(text, "]");
+    return lanes;
+}
+
+void ts_print_line(TsTask *task, TsStep step) {
+    TsEngine *engine = task->engine;
+    TsText *text = &engine->log->output;
+    size_t before = text->length;
+    TsTile *const *operand = step.operands;
+    for (size_t i = 0; i < step.instruction->line.count; i++) {
+        TsPiece piece = step.instruction->line.pieces[i];
+        const TsTile *tile = piece.text ? NULL : ts_packed(&engine->pool, *operand++);
+        if (tile)
+            print_array(text, tile->type, 0, tile->data, piece.is_unsigned);
+        else
+            ts_text_add(text, "%s", piece.text);
+    }
+    ts_text_add(text, "\n");
+    finish_printing(engine, before);
 }

@@ -125,6 +125,7 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_ATOMIC: return ts_access(task, step);
     case TS_OP_PTX: run_ptx(task, step); return NULL;
     case TS_OP_PRINT: ts_print(task, step); return NULL;
+    case TS_OP_PRINT_LINE: ts_print_line(task, step); return NULL;
     case TS_OP_ASSERT: ts_assert(task, step); return NULL;
     case TS_OP_PROMISE:
         if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))

@@ -75,6 +75,7 @@ TsTaskState ts_task_run(TsTask *task);
 TsTile *ts_access(TsTask *task, TsStep step);
 TsTile *ts_convert_address(TsTask *task, TsStep step);
 void ts_print(TsTask *task, TsStep step);
+void ts_print_line(TsTask *task, TsStep step);
 void ts_assert(TsTask *task, TsStep step);
 // Logs it, unless its kind is not wanted. Returns false if it ends the program.
 bool ts_found(TsTask *task, TsFinding *finding);

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 from jax._src.lax import lax
-from jax._src.pallas import einshape
+from jax._src.pallas import einshape, utils
 from jax._src.pallas.mosaic.random import is_pallas_impl
 from jax._src.random import prng
 
@@ -35,6 +35,11 @@ def _einshape(x: Any, *, equation: str, sizes: Any, **_: Any) -> Any:
     return einshape._einshape(equation, x, **dict(sizes))
 
 
+def _erf_inv(x: Any) -> Any:
+    wide = x if x.dtype.itemsize >= 4 else x.astype("float32")
+    return utils.erf_inv_lowering_helper(wide).astype(x.dtype)
+
+
 def _polynomial(*operands: Any, **params: Any) -> Any:
     return lax.polynomial_lower(*operands, **params)
 
@@ -46,6 +51,7 @@ EXPANSIONS: dict[str, Callable[..., Any]] = {
     "random_bits": _bits,
     "einshape_lo": _einshape,
     "polynomial": _polynomial,
+    "erf_inv": _erf_inv,
 }
 
 

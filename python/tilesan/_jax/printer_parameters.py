@@ -8,7 +8,7 @@ import jax
 from jax._src import debugging
 
 from tilesan._jax import printer_names
-from tilesan._jax.printer_syntax import Verbatim, axis_names, operand
+from tilesan._jax.printer_syntax import Verbatim, axis_names, lanes_of, operand
 
 Parameters = dict[str, Any]
 
@@ -78,6 +78,14 @@ def _check(equation: Any) -> Parameters:
     return {"failed": jax.tree.leaves(error._pred), "message": "; ".join(messages)}
 
 
+def _gather(equation: Any) -> Parameters:
+    """`fill_value` is the bits of a lane, or None unless indices that are out of range fill."""
+    parameters = _plain(equation)
+    fill, fills = parameters["fill_value"], parameters["mode"].name == "FILL_OR_DROP"
+    bits = lanes_of(fill, equation.outvars[0].aval)[0] if fills and fill is not None else None
+    return {**parameters, "fill_value": bits}
+
+
 def _accumulator(equation: Any) -> Parameters:
     return {**_plain(equation), "mxu_index": equation.invars[0].aval.memory_space.mxu_id}
 
@@ -88,6 +96,7 @@ _SPECIAL: dict[str, Callable[[Any], Parameters]] = {
     "run_scoped": _run_scoped,
     "debug_print": _debug_print,
     "check": _check,
+    "gather": _gather,
     "matmul_acc_lhs": _accumulator,
     "emit_pipeline": _only(),
     "pallas_call": _only(),
