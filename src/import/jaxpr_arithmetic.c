@@ -183,6 +183,10 @@ static void select_case(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsBuilder *builder = jaxpr->builder;
     const TsDtype *dtype = ts_operand_dtype(jaxpr, op, 0);
     TsReg which = ts_widen(builder, ts_array(jaxpr, op, 0), dtype), chosen = ts_array(jaxpr, op, 1);
+    // PRNG keys have further axes, for their words.
+    for (int axis = ts_typeof(builder, which)->rank;
+         axis && axis < ts_typeof(builder, chosen)->rank; axis++)
+        which = ts_insert_axis(builder, which, axis);
     for (size_t i = 2; i < op->operands.count; i++) {
         TsReg reaches = dtype->scalar == TS_I1
                             ? which

@@ -101,6 +101,7 @@ TsReg ts_with_sign_of(TsBuilder *builder, TsReg magnitude, TsReg value);
 
 // Each lane's index along that axis, as an i32.
 TsReg ts_indices_along(TsBuilder *builder, const TsType *shape, int axis);
+// The axes that `order` leaves out come last.
 TsReg ts_transpose(TsJaxpr *jaxpr, TsReg value, TsAxes order);
 TsReg ts_flip(TsBuilder *builder, TsReg value, int axis);
 TsReg ts_reshape_like(TsBuilder *builder, TsReg value, const TsType *shape);

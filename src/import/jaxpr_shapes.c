@@ -1,4 +1,5 @@
-// Indices, and what moves lanes about.
+// Indices, and what moves lanes about. An array of PRNG keys ends in axes that hold their words,
+// which no parameter mentions.
 #include "import/jaxpr_rules.h"
 
 static const TsType *operand_tile(TsJaxpr *jaxpr, const TsMlirOp *op) {
@@ -43,8 +44,7 @@ TsReg ts_indices_along(TsBuilder *builder, const TsType *shape, int axis) {
 
 TsReg ts_transpose(TsJaxpr *jaxpr, TsReg value, TsAxes order) {
     const TsType *from = ts_typeof(jaxpr->builder, value);
-    if (order.count != from->rank)
-        ts_jaxpr_malformed(jaxpr, "has an order that leaves out an axis");
+    ts_append_axes(&order, ts_other_axes(order.set, from->rank));
     uint8_t *items = TS_NEW(jaxpr->arena, uint8_t, (size_t)order.count);
     int32_t dims[TS_MAX_RANK];
     bool moves = false;
@@ -88,13 +88,19 @@ static void iota(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
                           ts_result_dtype(jaxpr, op, 0)));
 }
 
+static TsAxes last_axes(int count, int rank) {
+    return ts_other_axes((1U << (rank - count)) - 1, rank);
+}
+
 static void broadcast(TsJaxpr *jaxpr, const TsMlirOp *op, int names_axes) {
     TsBuilder *builder = jaxpr->builder;
     TsReg value = ts_array(jaxpr, op, 0);
     const TsType *from = ts_typeof(builder, value), *to = ts_result_tile(jaxpr, op, 0);
     TsAxes places = names_axes
                         ? ts_as_axes(jaxpr, ts_param(jaxpr, "broadcast_dimensions"), to->rank)
-                        : ts_other_axes((1U << to->rank >> from->rank) - 1, to->rank);
+                        : (TsAxes){0};
+    if (from->rank <= to->rank && places.count < from->rank)
+        ts_append_axes(&places, last_axes(from->rank - places.count, to->rank));
     if (places.count != from->rank)
         ts_jaxpr_malformed(jaxpr, "does not place each axis");
     TsAxes order = {0};
@@ -133,8 +139,9 @@ static void slice(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsReg value = ts_array(jaxpr, op, 0);
     const TsType *to = ts_result_tile(jaxpr, op, 0);
     const TsMlirAttribute *strides = ts_optional(&op->attributes, "strides");
-    for (int axis = 0; axis < to->rank; axis++) {
-        int32_t start = ts_integer_item(jaxpr, ts_param(jaxpr, "start_indices"), (size_t)axis);
+    const TsMlirAttribute *starts = ts_param(jaxpr, "start_indices");
+    for (int axis = 0; axis < to->rank && (size_t)axis < starts->items.count; axis++) {
+        int32_t start = ts_integer_item(jaxpr, starts, (size_t)axis);
         int32_t step = strides ? ts_integer_item(jaxpr, strides, (size_t)axis) : 1;
         if (start || to->dims[axis] != ts_axis_size(jaxpr->builder, value, axis))
             value = ts_slice(jaxpr->builder, value, axis, start, step, to->dims[axis]);

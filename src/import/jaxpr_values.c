@@ -106,17 +106,11 @@ void ts_jaxpr_give(TsJaxpr *jaxpr, const TsMlirOp *op, TsReg reg) {
 }
 
 const TsMlirAttribute *ts_optional(const TsMlirAttributes *dictionary, const char *name) {
-    for (size_t i = 0; i < dictionary->count; i++) {
-        const TsMlirAttribute *entry = &dictionary->items[i];
-        // The items of a list have no names.
-        if (entry->name && strcmp(entry->name, name) == 0) {
-            bool is_none =
-                entry->kind == TS_MLIR_UNIT ||
-                (entry->kind == TS_MLIR_OTHER && entry->text && strcmp(entry->text, "unit") == 0);
-            return is_none ? NULL : entry;
-        }
-    }
-    return NULL;
+    // The items of a list have no names.
+    if (!dictionary->count || !dictionary->items[0].name)
+        return NULL;
+    const TsMlirAttribute *entry = ts_mlir_entry(dictionary, name);
+    return entry && entry->kind != TS_MLIR_UNIT ? entry : NULL;
 }
 
 const TsMlirAttribute *ts_required(TsJaxpr *jaxpr, const TsMlirAttributes *dictionary,

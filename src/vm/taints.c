@@ -53,11 +53,11 @@ TsTile *ts_with_padding(TsPool *pool, TsTile *tile, TsTile *defined, uint32_t ta
 // How far the step takes the lanes of that operand.
 static TsStage stage_for(const TsInstruction *instruction, int operand) {
     TsForm form = ts_ops[instruction->op].form;
+    if (instruction->role == TS_ROLE_CAST)
+        return TS_COPIED;
     if (form == TS_FORM_SHAPE || form == TS_FORM_SELECT)
         return ts_carries_lanes(instruction->op, operand) ? TS_COPIED : TS_COMPUTED;
-    bool casts =
-        form == TS_FORM_CONVERT || form == TS_FORM_ADDRESS || instruction->role == TS_ROLE_CAST;
-    return casts ? TS_COPIED : TS_COMPUTED;
+    return form == TS_FORM_CONVERT || form == TS_FORM_ADDRESS ? TS_COPIED : TS_COMPUTED;
 }
 
 // Where one operand alone settles the result: a zero in an integer product, say. NULL if none can.
@@ -204,8 +204,8 @@ static void mix_products(TsPool *pool, TsStep step, TsTile *const *taints) {
 
 static void mix(TsPool *pool, TsStep step, TsTile *const *taints) {
     const TsInstruction *instruction = step.instruction;
-    // A scan's sums only compute, and a reduction's are judged when it ends.
-    if (instruction->role == TS_ROLE_BODY)
+    // A cast's or a scan's sums accumulate nothing, and a reduction's are judged when it ends.
+    if (instruction->role != TS_ROLE_PLAIN)
         return;
     switch (instruction->op) {
     case TS_OP_REDUCE:

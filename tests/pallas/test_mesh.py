@@ -1,7 +1,7 @@
 """tilesan.Mesh, against the replica groups that JAX lowers and against NumPy's indexing."""
 
-import copy
 import contextlib
+import copy
 import itertools
 import pickle
 import random
