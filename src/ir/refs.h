@@ -29,7 +29,17 @@ typedef struct {
     int64_t value;
 } TsNumber;
 
-typedef enum { TS_HBM, TS_VMEM, TS_SMEM, TS_MXU, TS_SEMAPHORES } TsMemory;
+typedef enum {
+    TS_HBM, // a GPU's global memory too
+    TS_VMEM,
+    TS_SMEM,
+    TS_MXU,
+    // These three are a GPU's: a block's, a block's, and a warpgroup's.
+    TS_SHARED,
+    TS_TENSOR,
+    TS_REGISTERS,
+    TS_SEMAPHORES,
+} TsMemory;
 
 typedef enum {
     TS_ARRAY, // an operand, a result, or both
@@ -73,11 +83,13 @@ typedef struct TsAreaPlan {
     bool is_reinterpreted; // reshaped or cast, which is slow unless it is packed
     bool has_overlaps;     // an array that blocks may reach in more ways than one
     bool counts_bytes;     // a DMA semaphore
+    bool is_global;        // a semaphore that a GPU's blocks share
+    int64_t arrivals;      // of barriers that are ready when a program starts; else 0
 } TsAreaPlan;
 
 // All the cores of a device have the one.
 static inline bool ts_is_shared(const TsAreaPlan *area) {
-    return area->role == TS_ARRAY || area->memory == TS_HBM;
+    return area->role == TS_ARRAY || area->memory == TS_HBM || area->is_global;
 }
 
 typedef struct {
@@ -86,7 +98,15 @@ typedef struct {
     bool is_dropped; // an integer index
 } TsIndex;
 
-typedef enum { TS_INDEX, TS_RESHAPE, TS_BITCAST, TS_TRANSPOSE } TsTransformKind;
+typedef enum {
+    TS_INDEX,
+    TS_RESHAPE,
+    TS_BITCAST, // packs or unpacks along the second-last axis, as a TPU does
+    TS_TRANSPOSE,
+    TS_CAST_ROWS,   // along the last axis
+    TS_REINTERPRET, // as `shape`, of as many bytes or fewer
+    TS_PICK,        // an index for each lane; only last in the path of a READ or a WRITE
+} TsTransformKind;
 
 // Verified as it is imported, but for what depends on registers.
 typedef struct {
