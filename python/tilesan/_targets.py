@@ -12,6 +12,13 @@ class Tpu(NamedTuple):
     cores: int = 1
 
 
+class Gpu(NamedTuple):
+    name: str
+    device_kind: str
+    capability: tuple[int, int]
+    multiprocessors: int
+
+
 _TPUS = {
     chip.name: chip
     for chip in (
@@ -28,9 +35,16 @@ _TPUS = {
         Tpu("8t", "TPU8t"),
     )
 }
-DEFAULT = "v5e"
-GPU, GPU_KIND = "h100", "NVIDIA H100 80GB HBM3"
-NAMES = (*_TPUS, GPU)
+_GPUS = {
+    chip.name: chip
+    for chip in (
+        Gpu("h100", "NVIDIA H100 80GB HBM3", (9, 0), 132),
+        Gpu("h200", "NVIDIA H200", (9, 0), 132),
+        Gpu("b200", "NVIDIA B200", (10, 0), 148),
+    )
+}
+DEFAULT, DEFAULT_GPU = "v5e", "h100"
+NAMES = (*_TPUS, *_GPUS)
 
 
 def _bare(name: str) -> str:
@@ -40,6 +54,8 @@ def _bare(name: str) -> str:
 
 _SPELLINGS = {_bare(name): name for name in NAMES}
 _SPELLINGS |= {_bare(chip.device_kind): chip.name for chip in _TPUS.values()}
+_SPELLINGS |= {_bare(chip.device_kind): chip.name for chip in _GPUS.values()}
+_SPELLINGS |= {"gpu": DEFAULT_GPU, "hopper": "h100", "blackwell": "b200"}
 
 
 def canonical(target: str) -> str:
@@ -59,3 +75,12 @@ def canonical(target: str) -> str:
 def tpu(target: str) -> Tpu:
     """The default, if the target is no TPU."""
     return _TPUS.get(target, _TPUS[DEFAULT])
+
+
+def is_gpu(target: str) -> bool:
+    return target in _GPUS
+
+
+def gpu(target: str) -> Gpu:
+    """The default, if the target is no GPU."""
+    return _GPUS.get(target, _GPUS[DEFAULT_GPU])

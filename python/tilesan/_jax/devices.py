@@ -29,8 +29,12 @@ def _chip() -> _targets.Tpu:
     return _targets.tpu(_session.options().target)
 
 
+def _gpu() -> _targets.Gpu:
+    return _targets.gpu(_session.options().target)
+
+
 def _is_gpu() -> bool:
-    return _session.options().target == _targets.GPU
+    return _targets.is_gpu(_session.options().target)
 
 
 def _platform() -> str:
@@ -82,7 +86,7 @@ def _disguise(undo: ExitStack, owner: type, answers: dict[str, Callable[[Any], A
 def _disguise_devices(undo: ExitStack) -> None:
     answers: dict[str, Callable[[Any], Any]] = {
         "platform": lambda _: _platform(),
-        "device_kind": lambda _: _targets.GPU_KIND if _is_gpu() else _chip().device_kind,
+        "device_kind": lambda _: (_gpu() if _is_gpu() else _chip()).device_kind,
         "num_cores": lambda _: _chip().cores,
     }
     position = {"coords": lambda device: [device.id, 0, 0], "core_on_chip": lambda _: 0}

@@ -76,7 +76,7 @@ def _switches(interpret: Any) -> tuple[int, ...]:
 
 
 def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
-    if _session.options().target == _targets.GPU:
+    if _targets.is_gpu(_session.options().target):
         raise Unsupported("Pallas kernels for a GPU are not supported")
     if back_end := provenance.gpu_back_end(_body(params)):
         raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
