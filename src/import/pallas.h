@@ -3,7 +3,7 @@
 #define TILESAN_IMPORT_PALLAS_H
 
 #include "import/jaxpr.h"
-#include "ir/refs.h"
+#include "ir/gpu.h"
 
 enum { TS_DYNAMIC_SIZE = -1 };
 

@@ -14,7 +14,7 @@ TsMemory ts_memory_of(TsJaxpr *jaxpr, const TsMlirType *ref) {
                                         [TS_SEMAPHORES] = "semaphore"};
     const char *name = ref->name + (ref->name[0] == '!');
     for (size_t i = 0; ref->element && i < TS_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
+        if (names[i] && strcmp(name, names[i]) == 0)
             return (TsMemory)i;
     ts_raise(jaxpr->arena->trap, "the memory space `%s` is not supported", name);
 }

@@ -183,52 +183,8 @@ TsRef ts_ref_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute) {
     return ts_transformed(jaxpr, base, transforms);
 }
 
-typedef struct {
-    TsJaxpr *jaxpr;
-    TsReg items[TS_MAX_OPERANDS];
-    int count;
-} Operands;
-
-static void add_number(Operands *operands, TsNumber number) {
-    for (int i = 0; i < operands->count; i++)
-        number.reg = operands->items[i] == number.reg ? 0 : number.reg;
-    if (number.reg && operands->count == TS_MAX_OPERANDS)
-        ts_raise(operands->jaxpr->arena->trap, "an access has more indices than the limit of %d",
-                 TS_MAX_OPERANDS);
-    if (number.reg)
-        operands->items[operands->count++] = number.reg;
-}
-
-static void add_path(Operands *operands, const TsPath *path, bool with_starts) {
-    add_number(operands, path->choice);
-    for (size_t i = 0; i < path->option_count; i++)
-        add_path(operands, &path->options[i], with_starts);
-    for (size_t i = 0; i < path->transform_count; i++) {
-        const TsTransform *transform = &path->transforms[i];
-        for (int axis = 0; transform->kind == TS_INDEX && axis < transform->shape.rank; axis++) {
-            add_number(operands, transform->indices[axis].size);
-            if (with_starts)
-                add_number(operands, transform->indices[axis].start);
-        }
-    }
-}
-
 TsReg ts_emit_on_refs(TsJaxpr *jaxpr, const TsType *type, TsInstruction instruction,
                       TsRefOperands refs) {
-    Operands operands = {.jaxpr = jaxpr};
-    for (int i = 0; i < instruction.operand_count; i++)
-        operands.items[operands.count++] = instruction.operands[i];
-    // A wait only measures its ref, so the ref may start anywhere, even at an undefined place.
-    add_path(&operands, &refs.ref, instruction.op != TS_OP_WAIT);
-    add_path(&operands, &refs.source, true);
-    add_path(&operands, &refs.semaphore, true);
-    add_path(&operands, &refs.sent, true);
-    add_number(&operands, refs.amount);
-    for (size_t i = 0; i < refs.peer.move_count; i++)
-        add_number(&operands, refs.peer.moves[i].position);
     refs.is_pipelined = ts_optional(&jaxpr->op->attributes, "pipelined");
-    instruction.refs = memcpy(TS_NEW(jaxpr->arena, TsRefOperands, 1), &refs, sizeof refs);
-    instruction.operands = operands.items;
-    instruction.operand_count = (uint8_t)operands.count;
-    return ts_emit(jaxpr->builder, type, instruction);
+    return ts_emit_ref_op(jaxpr->builder, type, instruction, refs);
 }

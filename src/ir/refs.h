@@ -113,23 +113,29 @@ typedef struct {
     TsTransformKind kind;
     const TsIndex *indices; // one for each axis
     TsShape shape;  // after a reshape; before indices; of a transpose, the order of the axes
-    int lane_bytes; // after a cast, which packs or unpacks along the second-last axis
+    int lane_bytes; // after a cast or a reinterpretation
+    // Of a reinterpretation that is not row-major on both sides: for each `granule` bytes of the
+    // new view, which `granule` of the old they are. It is a power of two.
+    const int32_t *sources;
+    int granule;
+    const TsReg *picks; // for each axis of `shape`, which is the one before, a tile of integers
 } TsTransform;
 
-// A ref: an area, or the option that `choice` picks, seen through transforms. With neither, there
-// is no ref.
+// A ref: an area, the option that `choice` picks, or the result of a VIEW, seen through transforms.
+// With none of them, there is no ref.
 typedef struct TsPath {
     TsAreaPlan *area;
     const char *name; // of the ref, as an aliased array has two
     const struct TsPath *options;
     size_t option_count;
     TsNumber choice;
+    TsReg handle;
     const TsTransform *transforms;
     size_t transform_count;
 } TsPath;
 
 static inline bool ts_is_ref(const TsPath *path) {
-    return path->area || path->options;
+    return path->area || path->options || path->handle;
 }
 
 typedef struct {
@@ -146,6 +152,25 @@ typedef struct {
     bool is_unbound; // it names an axis that there is not
 } TsPeer;
 
+// What a GPU's thread has in flight. Each but the first is awaited in the order of its issue.
+typedef enum {
+    TS_BULK_LOADS, // and all else that completes a barrier's bytes
+    TS_BULK_STORES,
+    TS_COPIES,
+    TS_WGMMAS,
+    TS_TCGEN,
+    TS_TENSOR_LOADS,
+    TS_TENSOR_STORES,
+    TS_QUEUE_COUNT
+} TsQueue;
+
+typedef enum {
+    TS_AT_ONCE,     // `bytes` more are expected
+    TS_WHEN_LOADED, // no arrival, but `bytes` of those, which the last ISSUE brings
+    TS_WHEN_DONE,   // with all that the thread has issued to `queue`; `keeps_count` if it adds its
+                    // own
+} TsArrivalTime;
+
 // What an instruction of the form REF works on.
 struct TsRefOperands {
     TsPath ref;         // the target of a copy
@@ -158,6 +183,18 @@ struct TsRefOperands {
     bool keeps_count;   // a wait that takes nothing
     bool is_pipelined;  // JAX's emit_pipeline made it
     bool is_incidental; // a read that is dropped unless it is needed
+
+    // The rest are for a GPU (gpu.h).
+    TsQueue queue;
+    TsArrivalTime when;
+    TsNumber bytes;
+    bool is_async;     // an access that belongs to the last ISSUE
+    bool is_atomic;    // a READ and the WRITE after it are one step
+    bool orders;       // and they acquire and release
+    bool may_overhang; // lanes outside are read as zero and not written, unless all are outside
+    bool lacks_other;  // the lanes that a READ masks off are zero, but not to be relied on
+    bool only_reads;   // an AWAIT of TS_BULK_STORES that frees their sources, and no more
+    bool knows_parity; // `amount` is the parity to wait for; else each wait is for the next phase
 };
 
 enum { TS_REF_MASK, TS_REF_VALUE }; // the first operands of a read and of a write
@@ -181,7 +218,18 @@ typedef struct {
     bool is_own_limit;       // the kernel's, not the chip's
 } TsFlaw;
 
-// Each core of each device is one program.
+typedef enum { TS_NO_GPU, TS_GLUON, TS_MOSAIC_GPU, TS_PALLAS_TRITON } TsDialect;
+
+enum { TS_WARPS_IN_GROUP = 4 };
+
+typedef struct {
+    TsDialect dialect; // for the words of reports
+    int64_t clusters;  // of a device
+    int slots;         // of a block
+    int span;          // the slots that its first thread stands for, which share TS_REGISTERS
+} TsGpuPlan;
+
+// On a TPU, each core of each device is one program.
 struct TsChipPlan {
     const char *target;
     TsMesh mesh;
@@ -192,6 +240,7 @@ struct TsChipPlan {
     size_t operand_count, result_count;
     TS_LIST(TsAreaPlan *) areas;
     TS_LIST(TsFlaw) flaws;
+    TsGpuPlan gpu;
 };
 
 #endif

@@ -215,6 +215,11 @@ static bool promise_is_valid(const Typed *typed) {
     return holds;
 }
 
+static bool gives_number(TsOpcode op) {
+    return op == TS_OP_PEEK || op == TS_OP_VIEW || op == TS_OP_TEST_PHASE || op == TS_OP_FORK ||
+           op == TS_OP_STEAL;
+}
+
 static bool ref_operation_is_valid(const Typed *typed) {
     const TsInstruction *instruction = typed->instruction;
     const TsType *const *operands = typed->operands;
@@ -227,9 +232,9 @@ static bool ref_operation_is_valid(const Typed *typed) {
             return false;
     }
     for (int i = first_number; i < instruction->operand_count; i++)
-        if (!is_integer(operands[i]) || operands[i]->rank)
+        if (!is_integer(operands[i]) || (operands[i]->rank && !first_number))
             return false;
-    return instruction->op != TS_OP_PEEK || is_scalar(typed->result, TS_I32);
+    return !gives_number(instruction->op) || is_scalar(typed->result, TS_I32);
 }
 
 static bool is_valid(const Typed *typed) {
@@ -260,7 +265,7 @@ static bool is_valid(const Typed *typed) {
 static bool has_valid_counts(const TsKernel *kernel, const TsInstruction *instruction) {
     const TsOpInfo *info = &ts_ops[instruction->op];
     bool has_result = (info->form < TS_FORM_REF && instruction->op != TS_OP_STORE) ||
-                      instruction->op == TS_OP_READ || instruction->op == TS_OP_PEEK;
+                      instruction->op == TS_OP_READ || gives_number(instruction->op);
     if (instruction->op == TS_OP_PTX ? !instruction->result_count
                                      : instruction->result_count != has_result)
         return false;

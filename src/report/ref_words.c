@@ -124,6 +124,9 @@ const char *ts_memory_name(TsMemory memory) {
                                         [TS_VMEM] = "VMEM",
                                         [TS_SMEM] = "SMEM",
                                         [TS_MXU] = "the MXU",
+                                        [TS_SHARED] = "shared memory",
+                                        [TS_TENSOR] = "tensor memory",
+                                        [TS_REGISTERS] = "registers",
                                         [TS_SEMAPHORES] = "semaphore memory"};
     return names[memory];
 }
