@@ -97,7 +97,9 @@ def _is_refusal(error: BaseException) -> bool:
 
 def _message(error: BaseException) -> str:
     text = " ".join(str(error).split("\n\n")[0].split())
-    text = re.sub(r"\s*Please file an issue.*", "", text)
+    # A fault that MLIR's verifier finds is the kernel's, though JAX words it as its own.
+    text = re.sub(r"^Pallas encountered an internal verification error.*?Error details: ", "", text)
+    text = re.sub(r"\s*(Please file an issue|see current operation).*", "", text)
     # JAX prints variables by their addresses, which differ from run to run.
     text = re.sub(r"Var\(id=\d+\):| at 0x[0-9a-f]+", "", text)
     if len(text) > _LONGEST_MESSAGE:

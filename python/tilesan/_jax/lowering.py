@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+import jax
 import numpy as np
 from jax._src import core, sharding_impls
 from jax._src.interpreters import mlir
@@ -13,6 +14,7 @@ from jax._src.lib.mlir import ir
 from jax._src.lib.mlir.dialects import hlo
 from jax._src.pallas.mpmd import mpmd_map_p
 from jax._src.pallas.pallas_call import pallas_call_p
+from jax._src.state.types import AbstractLinVal
 
 from tilesan import _core, _launch, _session, _targets
 from tilesan._jax import (
@@ -82,6 +84,8 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
         raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
         raise Unsupported("its shapes are symbolic")
+    if any(isinstance(aval, AbstractLinVal) for aval in context.avals_in):
+        raise Unsupported("pinned buffers are not supported")
     facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
     print_with = functools.partial(_PRINTERS[context.primitive], params, context.avals_in)
     text = print_with(facts)
@@ -100,6 +104,10 @@ def _capture(context: Any, params: Params) -> modules.Call:
         text = _text(context, params, at, mesh)
     except Unsupported as obstacle:
         _launch.refuse(name, str(obstacle), site if at else user_site())
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # JAX's private structures change from one version to the next.
+        reason = f"tilesan cannot read it in JAX {jax.__version__}: {error!r}"
+        _launch.refuse(name, reason, site if at else user_site())
     count = math.prod(size for _, size in mesh)
     communicates = count > 1 and ('"dma_start"' in text or '"semaphore_signal"' in text)
     switches = _switches(params["interpret"])
