@@ -48,8 +48,7 @@ kind = _bind("kind", c_char_p, c_size_t)
 poison = _bind("poison", None, pointer, c_size_t)
 
 kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
-if hasattr(_library, "tilesan_kernel_from_pallas"):
-    kernel_from_pallas = _bind("kernel_from_pallas", pointer, c_char_p, c_size_t)
+kernel_from_pallas = _bind("kernel_from_pallas", pointer, c_char_p, c_size_t)
 kernel_destroy = _bind("kernel_destroy", None, pointer)
 kernel_file = _bind("kernel_file", c_char_p, pointer, c_size_t)
 kernel_set_source = _bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)

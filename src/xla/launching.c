@@ -4,10 +4,6 @@
 #include <stdatomic.h>
 #include <string.h>
 
-// The library must load while these are only declared.
-#pragma weak tilesan_launch_add_array
-#pragma weak tilesan_launch_left_undefined
-
 enum { SLICE_MILLISECONDS = 50, SWITCHES = 32 };
 
 // XLA may copy undefined lanes anywhere, so once there are any, every later input may hold some.
