@@ -26,10 +26,18 @@ class _Results(NamedTuple):
         return getattr(self.real, name)
 
 
+def _patience(call: Any) -> int:
+    """How many kernel calls are skipped after a fault before XLA is told: see TsXlaRun."""
+    if len(call.xla_executable.local_devices()) > 1:
+        return 1_000_000
+    # An error of XLA's would destroy the script's refs, and the token that orders its callbacks.
+    return 1000 if call.mut or call.ordered_effects else 0
+
+
 class _Executable:
-    def __init__(self, real: Any, module: modules.Module, has_callbacks: bool) -> None:
-        self._real, self._module, self._has_callbacks = real, module, has_callbacks
-        self._devices = len(real.local_devices())
+    def __init__(self, call: Any, module: modules.Module) -> None:
+        self._real, self._module = call.xla_executable, module
+        self._patience, self._has_callbacks = _patience(call), call.has_host_callbacks
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._real, name)
@@ -41,7 +49,7 @@ class _Executable:
             token.block_until_ready()
             return _Results(results, token)
 
-        return Watch.current().follow(self._module, execute, self._devices, self._has_callbacks)
+        return Watch.current().follow(self._module, execute, self._patience, self._has_callbacks)
 
 
 class _WatchedCall(pxla.ExecuteReplicated):  # type: ignore[misc]
@@ -60,7 +68,7 @@ def install(undo: ExitStack) -> None:
         call = real_build(unloaded)
         if (module := modules.find(call.keepalive)) is not None:
             call.__class__ = _WatchedCall
-            call.xla_executable = _Executable(call.xla_executable, module, call.has_host_callbacks)
+            call.xla_executable = _Executable(call, module)
             # Or else JAX would make later calls from C++, past us.
             call.has_unordered_effects = True
         return call

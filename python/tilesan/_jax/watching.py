@@ -17,9 +17,6 @@ from tilesan._paths import Site, user_site
 
 T = TypeVar("T")
 
-# How many calls are skipped after a fault before XLA is told: see TsXlaRun.
-_PATIENCE_ALONE, _PATIENCE_OF_SEVERAL = 1000, 1_000_000
-
 # How long the process must lie idle before a call runs without the devices that have not come to
 # it. Only a kernel that communicates can be the worse for that, and a callback may be asleep.
 _IDLE_SECONDS, _IDLE_SECONDS_IF_IT_COMMUNICATES, _IDLE_SECONDS_WITH_CALLBACKS = 0.2, 2.0, 30.0
@@ -70,10 +67,10 @@ class Watch:
             raise failure from None
 
     def follow(
-        self, module: Module, execute: Callable[[], T], devices: int, has_callbacks: bool
+        self, module: Module, execute: Callable[[], T], patience: int, has_callbacks: bool
     ) -> T:
         outcome: Future[T] = Future()
-        run = self._describe(module, devices)
+        run = self._describe(module, patience)
 
         def job() -> None:
             try:
@@ -99,11 +96,10 @@ class Watch:
                 self._console.clear_progress()
         return outcome.result()
 
-    def _describe(self, module: Module, devices: int) -> xla.Run:
+    def _describe(self, module: Module, patience: int) -> xla.Run:
         settings = _session.options().pallas_settings
         if os.environ.get("TILESAN_DENSE") == "1":
             settings += ((_core.DENSE, 1),)
-        patience = _PATIENCE_ALONE if devices == 1 else _PATIENCE_OF_SEVERAL
         calls = module.table
         return xla.Run(calls, len(calls), *self._site, patience, len(settings), settings)
 
