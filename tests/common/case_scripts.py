@@ -1,0 +1,47 @@
+"""The scripts in tests/cases: each has a faulty variant, `bug`, and a corrected one, `ok`.
+
+A fault's lines are marked `# fault: KIND`; the marks are model-labelled.
+"""
+
+import re
+import runpy
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+import tilesan
+
+
+def each_case(language):
+    cases = sorted((Path(__file__).parents[1] / "cases").glob(f"{language}_*.py"))
+    return pytest.mark.parametrize("case", cases, ids=lambda case: case.stem)
+
+
+def marks(case):
+    lines = enumerate(case.read_text().splitlines(), 1)
+    return {(mark[1], n) for n, line in lines if (mark := re.search(r"# fault: ([a-z-]+)", line))}
+
+
+def run(case, variant):
+    with patch.object(sys, "argv", [str(case), variant]):
+        runpy.run_path(str(case), run_name="__main__")
+
+
+def assert_fault_is_found(case, severity):
+    raising = pytest.raises(tilesan.KernelFault) if severity == "error" else nullcontext()
+    with tilesan.checking() as report, raising:
+        run(case, "bug")
+    (fault,) = (finding for finding in report.findings if finding.severity == severity)
+    assert Path(fault.file).name == case.name
+    assert (fault.kind, fault.line) in marks(case)
+    assert len(report.findings) <= 5 and not report.unchecked
+
+
+def assert_twin_is_clean(case, but):
+    with tilesan.checking(checks="all") as report:
+        run(case, "ok")  # It asserts its own results.
+    assert {(finding.severity, finding.kind) for finding in report.findings} == but
+    assert report.launches > 0 and not report.unchecked

@@ -1,0 +1,34 @@
+"""The Pallas scripts in tests/cases."""
+
+import jax
+import pytest
+
+from case_scripts import assert_fault_is_found, assert_twin_is_clean, each_case
+
+pytestmark = each_case("pallas")
+
+
+@pytest.fixture(autouse=True)
+def _devices_as_started(monkeypatch):
+    """A script may ask for fewer devices than JAX has started with, and takes the first few."""
+    real_update = jax.config.update
+
+    def update(name, value):
+        if name == "jax_num_cpu_devices":
+            assert value <= jax.device_count()
+        else:
+            real_update(name, value)
+
+    monkeypatch.setattr(jax.config, "update", update)
+
+
+def test_the_fault_is_found_at_its_line(case):
+    # An output block that is left unwritten is never more than a warning.
+    is_warning = case.stem == "pallas_skipped_output_block"
+    assert_fault_is_found(case, "warning" if is_warning else "error")
+
+
+def test_the_corrected_twin_is_clean(case):
+    # This one's copies start at row 3, in the middle of a memory tile.
+    is_unaligned = case.stem == "pallas_tile_begin_dma"
+    assert_twin_is_clean(case, but={("warning", "tile-alignment")} if is_unaligned else set())
