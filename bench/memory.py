@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import torch
+
 from triton_workloads import WORKLOADS
 
 

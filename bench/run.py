@@ -1,8 +1,8 @@
-"""Time the workloads under tilesan, beside native PyTorch, and print one table.
+"""Time the workloads under tilesan, beside native PyTorch or JAX, and print a table for each suite.
 
-With no commit, the installed tilesan is set beside Triton's interpreter. With BASE, that commit is
+With no commit, the installed tilesan is set beside the interpreters. With BASE, that commit is
 built in a temporary folder and set beside NEW, or else beside the installed tilesan. With --memory,
-the table gives the memory that the installed tilesan needs for each launch instead.
+the table gives the memory that the installed tilesan needs for each Triton launch instead.
 """
 
 import argparse
@@ -12,83 +12,16 @@ import platform
 import subprocess
 import sys
 import tempfile
-import threading
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
+from contenders import SUITES, TRITON, Command, Contender, Suite, has_option, run_measured, tilesan
+
 ROOT = Path(__file__).resolve().parents[1]
-WORKLOADS = ROOT / "bench" / "triton_workloads.py"
 MEMORY = ROOT / "bench" / "memory.py"
-SIZE = 992  # at a scale of 1
-LIMIT_S = 600
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
-Command = list[str | Path]
-
-
-@dataclass
-class Contender:
-    """One way of running the workloads, and the best times that it has given."""
-
-    name: str
-    threads: int
-    command: Command
-    variables: dict[str, str] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
-    peak_mib: float = 0
-
-    def measure(self, arguments: list[str]) -> None:
-        print(f"running {self.name}, threads: {self.threads}", file=sys.stderr)
-        variables = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(self.threads))}
-        variables.pop("TRITON_INTERPRET", None)
-        output, peak_mib = run_measured([*self.command, *arguments], variables | self.variables)
-        self.peak_mib = max(self.peak_mib, peak_mib)
-        for figures in map(json.loads, output.splitlines()):
-            workload = figures["name"]
-            if not figures.get("correct", True):
-                sys.exit(f"{self.name} gave a wrong result for {workload}")
-            seconds = figures.get("kernel_s", figures["native_s"])
-            self.seconds[workload] = min(seconds, self.seconds.get(workload, seconds))
-
-
-def run_measured(command: Command, variables: dict[str, str]) -> tuple[str, float]:
-    """The command's output and its peak resident memory in MiB."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, env=variables, stdout=output, stderr=errors)
-        limit = threading.Timer(LIMIT_S, process.kill)
-        limit.daemon = True
-        limit.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        limit.cancel()
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            line = " ".join(map(str, command))
-            sys.exit(f"{errors.read()}{line}: status {process.returncode} (limit: {LIMIT_S} s)")
-        return output.read(), usage.ru_maxrss / 1024
-
-
-def native(threads: int) -> Contender:
-    return Contender("PyTorch", threads, [sys.executable, WORKLOADS, "--native"])
-
-
-def interpreter() -> Contender:
-    command: Command = [sys.executable, WORKLOADS, "--repeats", "1"]
-    return Contender("interpreter", 1, command, {"TRITON_INTERPRET": "1"})
-
-
-def tilesan(name: str, folder: Path | None, threads: int, script: Path = WORKLOADS) -> Contender:
-    """The tilesan that is in `folder`, or else the installed one, with every check on."""
-    scripts = folder / "bin" if folder else Path(sys.executable).parent
-    command: Command = [scripts / "tilesan", "run", "--threads", str(threads)]
-    variables = {"PYTHONPATH": str(folder)} if folder else {}
-    # A commit that has no such option has no check that is off.
-    if "--checks" in run_measured([*command, "--help"], os.environ | variables)[0]:
-        command += ["--checks", "all"]
-    return Contender(name, threads, [*command, script], variables)
+Build = tuple[str, Path | None]
 
 
 def resolve(commit: str) -> str:
@@ -134,45 +67,48 @@ def print_table(rows: list[list[str]]) -> None:
         print(f"| {' | '.join(padded)} |")
 
 
-def describe_machine() -> str:
+def describe_machine(suite: Suite) -> str:
     facts = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(": ")[2] for line in facts if line.startswith("model name"))
+    packages = ", ".join(f"{package} {version(package)}" for package in suite.packages)
     return (
         f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores; "
-        f"Python {platform.python_version()}, torch {version('torch')}, Triton {version('triton')}"
+        f"Python {platform.python_version()}, {packages}"
     )
 
 
 def compare(
-    builds: list[tuple[str, Path | None]], threads: list[int], arguments: list[str], rounds: int
+    suite: Suite, builds: list[Build], threads: list[int], arguments: list[str], rounds: int
 ) -> None:
-    groups = [[native(n), *(tilesan(name, at, n) for name, at in builds)] for n in threads]
+    groups = [[suite.native(n), *(suite.checked(*each, n) for each in builds)] for n in threads]
     # Taking turns spreads the machine's slow moments over all of them.
     for _ in range(rounds):
         for group in groups:
             for contender in group:
                 contender.measure(arguments)
     if len(builds) == 1:
-        # It has one thread, and is too slow to be given more than one turn.
-        groups[0].append(interpreter())
-        groups[0][-1].measure(arguments)
+        # Triton's has one thread, and JAX's want all. They are too slow for more than one turn.
+        group, count = (groups[0], 1) if suite is TRITON else (groups[-1], threads[-1])
+        for name in suite.interpreters:
+            group.append(suite.interpreter(name, count))
+            group[-1].measure(arguments)
     rows = [["", "threads", *groups[0][0].seconds, "geomean", "peak MiB"]]
-    for pytorch, *others in groups:
-        rows += [time_row(pytorch), *(ratio_row(other, pytorch) for other in others)]
+    for native, *others in groups:
+        rows += [time_row(native), *(ratio_row(other, native) for other in others)]
         if len(builds) == 2:
             rows.append(ratio_row(others[1], others[0]))
-    print(f"\n{describe_machine()}\n")
+    print(f"\n{' '.join([suite.script.name, *arguments])}\n{describe_machine(suite)}\n")
     print_table(rows)
 
 
 def show_memory(threads: list[int], workloads: list[str], size: int) -> None:
     if not workloads:
-        listing: Command = [*native(1).command, "--size", "16", "--repeats", "1"]
+        listing: Command = [*TRITON.native(1).command, "--size", "16", "--repeats", "1"]
         lines = run_measured(listing, dict(os.environ))[0].splitlines()
         workloads = [json.loads(line)["name"] for line in lines]
     rows = [["MiB", "threads", *workloads]]
     for count in threads:
-        command = tilesan("tilesan", None, count, MEMORY).command
+        command = [*tilesan(None, count), MEMORY]
         print(f"running tilesan, threads: {count}", file=sys.stderr)
         figures = [
             json.loads(run_measured([*command, workload, str(size)], dict(os.environ))[0])
@@ -181,7 +117,7 @@ def show_memory(threads: list[int], workloads: list[str], size: int) -> None:
         if len(rows) == 1:
             rows.append(["tensors", "", *(f"{each['tensors_mib']:.0f}" for each in figures)])
         rows.append(["tilesan", str(count), *(f"{each['growth_mib']:.1f}" for each in figures)])
-    print(f"\n{describe_machine()}\n")
+    print(f"\n{describe_machine(TRITON)}\n")
     print_table(rows)
 
 
@@ -197,21 +133,32 @@ def main() -> None:
     parser.add_argument("new", nargs="?", metavar="NEW")
     parser.add_argument("--rounds", type=positive, default=3, help="the best time counts")
     parser.add_argument("--threads", type=positive, nargs="+", default=[1, 2], metavar="N")
-    parser.add_argument("--only", nargs="+", default=[], metavar="WORKLOAD")
+    parser.add_argument("--suite", nargs="+", choices=SUITES, help="(default: all)")
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="WORKLOAD", help="of one suite (default: triton)"
+    )
     parser.add_argument("--scale", type=positive, default=1, help="multiplies the workloads' sizes")
     parser.add_argument("--memory", action="store_true", help="measure memory, not time")
     args = parser.parse_args()
-    size = SIZE * args.scale
+    names = args.suite or (["triton"] if args.only or args.memory else list(SUITES))
+    if args.only and names not in (["triton"], ["pallas"]):
+        parser.error("--only takes the workloads of one suite, triton or pallas")
     if args.memory:
-        if args.base:
-            parser.error("--memory measures the installed tilesan, and takes no commit")
-        show_memory(args.threads, args.only, size)
+        if args.base or names != ["triton"]:
+            parser.error("--memory measures the installed tilesan on the triton suite alone")
+        show_memory(args.threads, args.only, TRITON.size * args.scale)
         return
-    arguments = ["--size", str(size), *args.only]
     commits = [resolve(commit) for commit in (args.base, args.new) if commit]
     with tempfile.TemporaryDirectory() as folder:
-        builds = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
-        compare([*builds, ("tilesan", None)][:2], args.threads, arguments, args.rounds)
+        built = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
+        builds: list[Build] = [*built, ("tilesan", None)][:2]
+        for name in names:
+            suite = SUITES[name]
+            if suite is not TRITON and not all(has_option(at, "--devices") for _, at in builds):
+                print(f"leaving out {name}: a commit is older than Pallas", file=sys.stderr)
+                continue
+            size = [suite.size_option, str(suite.size * args.scale)]
+            compare(suite, builds, args.threads, [*size, *suite.arguments, *args.only], args.rounds)
 
 
 if __name__ == "__main__":
