@@ -97,7 +97,7 @@ def _capture(context: Any, params: Params) -> modules.Call:
     if generated := provenance.generated_kernel(_body(params)):
         params = {**params, "name": generated}
     name = printer_names.of_kernel(params["name"], _body(params))
-    at = frames.user_frames(context.traceback)
+    at = frames.user_frames(context.traceback)[:1]  # The rest are not in the kernel.
     site = Site(report_name(at[0][0]), at[0][1]) if at else Site(None, 0)
     try:
         mesh = _mesh(context)
