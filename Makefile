@@ -8,12 +8,17 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CLANG ?= clang
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
+TIDY_NODES ?= 50000
+JAX ?= jax
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 CMOCKA := $(abspath $(VENV))/cmocka
 C_SOURCES := $(wildcard src/*/*.c tests/c/*.c)
 C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h)
+# JAX needs a later Python than tilesan does. WITH_JAX is empty where it cannot be had.
+WITH_JAX := $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -c \
+    'import sys; print("yes" * (sys.version_info >= (3, 11)))')
 
 # Only progress is hidden: the warnings and errors of CMake and the compiler go to standard error.
 ifndef VERBOSE
@@ -25,12 +30,17 @@ PIP_INSTALL := "$(BIN)/python" -m pip install --disable-pip-version-check $(ERRO
 CONFIGURE := cmake -S . -G "Unix Makefiles" $(CMAKE_FLAGS) $(QUIET)
 WITH_TESTS := -DTILESAN_TESTS=ON -DCMAKE_PREFIX_PATH="$(CMOCKA)/usr"
 COMPILE := MAKEFLAGS= cmake --build "$(BUILD)" --parallel $(JOBS) $(QUIET)
+PYTEST = $(PYTEST_PREFIX) python -m pytest $(addprefix -n,$(filter-out 1,$(JOBS))) $(PYTEST_FLAGS)
 
-.PHONY: all core demo test test-c test-python lint lint-python lint-c format wheel bench clean cmocka
+.PHONY: all core linked demo test test-c test-python test-pallas lint lint-python lint-c format \
+    wheel bench clean cmocka
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
-all: core $(VENV)/.has-run
+all: linked $(VENV)/.has-triton $(if $(WITH_JAX),$(VENV)/.has-jax)
+	$(if $(WITH_JAX),,echo "Leaving out Pallas: JAX needs Python 3.11 or later")
+
+linked: core
 	python tools/link_checkout.py
 
 core: $(VENV)/.has-tools
@@ -40,9 +50,9 @@ core: $(VENV)/.has-tools
 	cmake --install "$(BUILD)" --prefix "$(CURDIR)/python" $(QUIET)
 
 demo: all
-	examples/demo
+	examples/demo triton $(if $(WITH_JAX),pallas)
 
-test: test-c test-python
+test: all test-c test-python $(if $(WITH_JAX),$(VENV)/.has-helion test-pallas)
 
 test-c: cmocka
 	echo "Building the C core and its tests"
@@ -51,8 +61,12 @@ test-c: cmocka
 	cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 600 \
 	    $(CTEST_FLAGS)
 
-test-python: all $(VENV)/.has-test
-	$(PYTEST_PREFIX) python -m pytest $(addprefix -n,$(filter-out 1,$(JOBS))) $(PYTEST_FLAGS)
+# Each of these two installs and imports only its own framework. PYTEST_FLAGS may name files.
+test-python: linked $(VENV)/.has-triton $(VENV)/.has-test
+	$(PYTEST) -o testpaths=tests/python
+
+test-pallas: linked $(VENV)/.has-jax $(VENV)/.has-test
+	$(PYTEST) -o testpaths=tests/pallas
 
 lint: lint-python lint-c
 
@@ -63,11 +77,14 @@ lint-python: $(VENV)/.has-lint
 
 # clang-tidy refuses the flags that only gcc knows, so it reads a configuration made for clang.
 # That has one SIMD level, as the same sources would otherwise be read once for each.
+# Nearly all its time goes on the few functions whose paths the analyser never exhausts: TIDY_NODES
+# bounds that search.
 lint-c: cmocka
 	$(CLANG_FORMAT) --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 	CC=$(CLANG) $(CONFIGURE) -B "$(BUILD)/tidy" $(WITH_TESTS) -DTILESAN_X86_64=OFF
 	echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) \
-	    $(CLANG_TIDY) --quiet --extra-arg=-fno-caret-diagnostics -p "$(BUILD)/tidy"
+	    $(CLANG_TIDY) --quiet --extra-arg=-fno-caret-diagnostics -p "$(BUILD)/tidy" \
+	    $(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES))
 
 format: $(VENV)/.has-lint
 	ruff check --fix-only
@@ -80,7 +97,7 @@ wheel: $(VENV)/.has-package
 
 bench: all
 	$(if $(NEW),$(if $(BASE),,$(error NEW needs a BASE to be compared with)))
-	python bench/run.py $(BASE) $(NEW) $(BENCH_FLAGS)
+	python bench/run.py $(BASE) $(NEW) $(if $(WITH_JAX),,--suite triton) $(BENCH_FLAGS)
 
 clean:
 	rm -rf "$(BUILD)" "$(DIST)" python/tilesan/libtilesan.so
@@ -97,10 +114,15 @@ $(VENV)/.has-tools: pyproject.toml
 	cmake --version >/dev/null 2>&1 || $(PIP_INSTALL) cmake
 	touch $@
 
-$(VENV)/.has-run: $(VENV)/.has-tools
+$(VENV)/.has-triton: $(VENV)/.has-tools
 	tools/get-torch "$(BIN)/python"
 	echo "Installing Triton"
-	$(PIP_INSTALL) --group run
+	$(PIP_INSTALL) --group triton
+	touch $@
+
+$(VENV)/.has-jax: $(VENV)/.has-tools
+	echo "Installing JAX"
+	$(PIP_INSTALL) --group jax '$(JAX)'
 	touch $@
 
 # The other dependency groups of pyproject.toml.
