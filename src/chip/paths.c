@@ -132,12 +132,13 @@ static int32_t count_below(Span span, int64_t limit) {
     return (int32_t)clamped((limit - span.start + span.stride - 1) / span.stride, 0, span.size);
 }
 
-static void apply_indices(Trail *trail, const TsIndex *indices) {
+static void apply_indices(Trail *trail, const TsTransform *transform) {
+    const TsIndex *indices = transform->indices;
     TsWindow *window = trail->window;
     bool is_inside = true, has_place = true, changes = false;
     for (int axis = 0; axis < window->rank && is_inside; axis++) {
         is_inside = fits(span_of(trail, &indices[axis], window->dims[axis]), window->dims[axis]);
-        if (!is_inside)
+        if (!is_inside && !transform->is_padding)
             note_overrun(trail, indices, axis);
     }
     TsInterval inside[TS_MAX_REF_RANK];
@@ -271,7 +272,7 @@ static void follow(Trail *trail, const TsCore *owner, const TsPath *path) {
     for (size_t i = 0; i < path->transform_count && !trail->reached->is_void; i++) {
         const TsTransform *transform = &path->transforms[i];
         switch (transform->kind) {
-        case TS_INDEX: apply_indices(trail, transform->indices); break;
+        case TS_INDEX: apply_indices(trail, transform); break;
         case TS_RESHAPE: reshape(trail, &transform->shape); break;
         case TS_BITCAST: cast(trail, transform->lane_bytes); break;
         default: transpose(trail->window, &transform->shape); break;

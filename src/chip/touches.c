@@ -124,6 +124,15 @@ static void report(Newcomer *comer, const TsTouched *old) {
     TsFinding finding = ts_fault_in(window->area, kind, comer->toucher.instruction);
     finding.other = comer->reported = old->deed.instruction;
     finding.conflict = conflict;
+    // The pipeline has no line of its own, so the copy that it meets is blamed.
+    if (finding.instruction->op == TS_OP_FETCH && conflict.cause < TS_NOT_SIGNALLED) {
+        finding.other = finding.instruction;
+        finding.instruction = old->deed.instruction;
+        finding.where = old->deed.where;
+        finding.conflict.rival = comer->core->task.where;
+        finding.conflict.writes = old->writes;
+        finding.conflict.rival_writes = conflict.writes;
+    }
     finding.box.rank = -1;
     for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);) {
         if (!ts_extent_holds(&old->extent, walk.run.offset, walk.run.bytes))

@@ -106,7 +106,7 @@ static TsAreaPlan *area_for(TsJaxpr *jaxpr, TsPipeline *pipeline, Argument argum
     size_t number = argument.place - pipeline->prefetched;
     TsMemory memory = ts_memory_of(jaxpr, argument.type);
     if (memory == TS_SEMAPHORES)
-        ts_raise(jaxpr->arena->trap, "a semaphore that outlives its kernel is not supported");
+        ts_jaxpr_malformed(jaxpr, "a semaphore stands for an array");
     if (!blocks || memory == TS_HBM) {
         array->name = argument.name;
         array->memory = memory;
@@ -115,8 +115,9 @@ static TsAreaPlan *area_for(TsJaxpr *jaxpr, TsPipeline *pipeline, Argument argum
     }
     if (argument.place >= pipeline->prefetched)
         described = ts_item(jaxpr, blocks, number);
-    TsAreaPlan *block = ts_new_block(jaxpr, array, described, argument.type,
-                                     is_output ? TS_OUTPUT_BLOCK : TS_INPUT_BLOCK, argument.name);
+    TsAreaPlan *block =
+        ts_new_block(jaxpr, array, described, described && ts_may_move(jaxpr, 1 + number),
+                     argument.type, is_output ? TS_OUTPUT_BLOCK : TS_INPUT_BLOCK, argument.name);
     TS_PUSH(jaxpr->arena, pipeline->blocks, ((TsPipelined){block, 1 + number}));
     return block;
 }
@@ -132,6 +133,12 @@ static TsPipeline bind_arguments(TsJaxpr *jaxpr, TsAreaPlan *const *arrays, size
     for (size_t i = 0; i < body->arguments.count; i++) {
         Argument argument = {i, body->arguments.items[i].type,
                              ts_as_string(jaxpr, ts_item(jaxpr, names, i))};
+        // A scalar that the kernel closes over.
+        if (i < inputs &&
+            strcmp(argument.type->name + (argument.type->name[0] == '!'), "array") == 0) {
+            pipeline.arguments.items[i].reg = ts_read_array(jaxpr, arrays[i], argument.name);
+            continue;
+        }
         TsAreaPlan *area = i < count ? area_for(jaxpr, &pipeline, argument, arrays[i], i >= inputs)
                                      : ts_new_area(jaxpr, argument.type, TS_SCRATCH, argument.name);
         if (i >= count)
@@ -161,5 +168,4 @@ void ts_import_pallas(TsBuilder *builder, const TsMlirModule *module) {
     TsPipeline pipeline =
         bind_arguments(&jaxpr, arrays + bounds, plan->operand_count + plan->result_count - bounds);
     ts_run_grid(&jaxpr, &pipeline);
-    ts_check_capacity(&jaxpr);
 }

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     int64_t bytes, most_bytes, largest_bytes;
     const TsAreaPlan *largest;
+    size_t flaw; // 1 + its place among the plan's, once there is too little room
 } TsUsage;
 
 struct TsPallas {
@@ -52,13 +53,12 @@ TsAreaPlan *ts_new_area(TsJaxpr *jaxpr, const TsMlirType *ref, TsAreaRole role, 
 const TsRef *ts_ref_to(TsJaxpr *jaxpr, TsAreaPlan *area, const TsMlirType *ref, const char *name);
 // Counts that many copies of it as on the chip from now on; fewer than none frees them.
 void ts_occupy(TsJaxpr *jaxpr, const TsAreaPlan *area, int copies);
-void ts_check_capacity(TsJaxpr *jaxpr);
 
 // pallas_blocks.c
 
 // `described` is one of the kernel's `blocks`, or NULL for the whole array.
 TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
-                         const TsMlirType *ref, TsAreaRole role, const char *name);
+                         bool may_move, const TsMlirType *ref, TsAreaRole role, const char *name);
 
 // pallas_paths.c
 
@@ -70,9 +70,15 @@ TsRef ts_ref_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute);
 TsRef ts_transformed(TsJaxpr *jaxpr, TsRef ref, const TsMlirAttribute *transforms);
 TsRef ts_operand_ref(TsJaxpr *jaxpr, size_t operand);
 
-typedef enum { TS_WRITTEN = 1, TS_COPIED_TO = 2, TS_REMOTE = 4, TS_REINTERPRETED = 8 } TsAreaUse;
+typedef enum {
+    TS_WRITTEN = 1,
+    TS_COPIED_TO = 2,
+    TS_REMOTE = 4,
+    TS_REINTERPRETED = 8,
+    TS_COPIED_FROM = 16,
+} TsAreaUse;
 
-void ts_note_uses(const TsPath *path, unsigned uses);
+void ts_note_uses(TsJaxpr *jaxpr, const TsPath *path, unsigned uses);
 
 // The registers that `refs` names are added to the operands.
 TsReg ts_emit_on_refs(TsJaxpr *jaxpr, const TsType *type, TsInstruction instruction,
@@ -81,6 +87,8 @@ TsReg ts_emit_on_refs(TsJaxpr *jaxpr, const TsType *type, TsInstruction instruct
 // pallas_refs.c
 
 TsReg ts_read_ref(TsJaxpr *jaxpr, const TsRef *ref);
+// Of an operand that is a value, not a ref.
+TsReg ts_read_array(TsJaxpr *jaxpr, TsAreaPlan *array, const char *name);
 void ts_write_ref(TsJaxpr *jaxpr, const TsRef *ref, TsReg value);
 
 // pallas_grid.c
@@ -99,7 +107,8 @@ typedef struct {
 
 // `bounds` are the arrays that hold the dynamic sizes. Returns how many of them it has taken.
 size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count);
-bool ts_has_one_step(const TsJaxpr *jaxpr);
+// Whether the index map in that region uses an axis of the grid that has several steps.
+bool ts_may_move(TsJaxpr *jaxpr, size_t index_map);
 void ts_run_grid(TsJaxpr *jaxpr, const TsPipeline *pipeline);
 // -1 if there is none of that name.
 int ts_find_grid_axis(const TsPallas *pallas, const char *name);

@@ -76,6 +76,8 @@ static TsAreaPlan *declare(TsJaxpr *jaxpr, TsAreaPlan described, const TsDtype *
 TsAreaPlan *ts_new_array(TsJaxpr *jaxpr, const TsMlirAttribute *described) {
     const char *dtype = ts_as_string(jaxpr, ts_required(jaxpr, &described->items, "dtype"));
     TsShape shape = ts_shape_from(jaxpr, ts_required(jaxpr, &described->items, "shape"));
+    if (strcmp(dtype, "dma_sem") == 0 || strcmp(dtype, "semaphore") == 0)
+        ts_raise(jaxpr->arena->trap, "a semaphore that outlives its kernel is not supported");
     return declare(jaxpr, (TsAreaPlan){.name = "an operand", .role = TS_ARRAY, .shape = shape},
                    ts_dtype_named(jaxpr, dtype));
 }
@@ -116,6 +118,36 @@ static int64_t bytes_on_chip(const TsAreaPlan *area) {
     return ts_element_count(&shape) * area->lane_bits / 8;
 }
 
+static int64_t limit_in(TsJaxpr *jaxpr, const TsMlirAttributes *dictionary, const char *name) {
+    const TsMlirAttribute *limit = ts_optional(dictionary, name);
+    int64_t bytes = limit ? ts_as_integer(jaxpr, limit) : 0;
+    return bytes > 0 ? bytes : INT64_MAX;
+}
+
+// Done at each allocation, as a value too large for the chip may well be too large to import.
+static void check_usage(TsJaxpr *jaxpr, TsMemory memory) {
+    const TsMlirAttributes *facts = &jaxpr->pallas->root->attributes;
+    int64_t chip_limit = limit_in(jaxpr, &ts_required(jaxpr, facts, "target")->items,
+                                  memory == TS_VMEM ? "vmem_bytes" : "smem_bytes");
+    int64_t own_limit = memory == TS_VMEM ? limit_in(jaxpr, facts, "vmem_limit_bytes") : INT64_MAX;
+    TsUsage *usage = &jaxpr->pallas->usage[memory];
+    TsChipPlan *plan = jaxpr->pallas->plan;
+    bool is_own = usage->most_bytes <= chip_limit;
+    if (is_own && usage->most_bytes <= own_limit)
+        return;
+    if (!usage->flaw) {
+        ts_add_flaw(jaxpr, (TsFlaw){.kind = TS_NO_ROOM});
+        usage->flaw = plan->flaws.count;
+    }
+    TsFlaw *flaw = &plan->flaws.items[usage->flaw - 1];
+    flaw->place.location = jaxpr->builder->kernel->location;
+    flaw->area = usage->largest;
+    flaw->needed = usage->most_bytes;
+    flaw->allowed = is_own ? own_limit : chip_limit;
+    flaw->share = usage->largest_bytes;
+    flaw->is_own_limit = is_own;
+}
+
 void ts_occupy(TsJaxpr *jaxpr, const TsAreaPlan *area, int copies) {
     TsUsage *usage = &jaxpr->pallas->usage[area->memory];
     int64_t bytes;
@@ -127,27 +159,6 @@ void ts_occupy(TsJaxpr *jaxpr, const TsAreaPlan *area, int copies) {
         usage->largest_bytes = bytes;
         usage->largest = area;
     }
-}
-
-static int64_t limit_in(TsJaxpr *jaxpr, const TsMlirAttributes *dictionary, const char *name) {
-    const TsMlirAttribute *limit = ts_optional(dictionary, name);
-    int64_t bytes = limit ? ts_as_integer(jaxpr, limit) : 0;
-    return bytes > 0 ? bytes : INT64_MAX;
-}
-
-static void check_usage(TsJaxpr *jaxpr, TsMemory memory, int64_t chip_limit, int64_t own_limit) {
-    TsUsage usage = jaxpr->pallas->usage[memory];
-    bool is_own = usage.most_bytes <= chip_limit;
-    if (!is_own || usage.most_bytes > own_limit)
-        ts_add_flaw(jaxpr, (TsFlaw){TS_NO_ROOM, .area = usage.largest, .needed = usage.most_bytes,
-                                    .allowed = is_own ? own_limit : chip_limit,
-                                    .share = usage.largest_bytes, .is_own_limit = is_own});
-}
-
-void ts_check_capacity(TsJaxpr *jaxpr) {
-    const TsMlirAttributes *facts = &jaxpr->pallas->root->attributes;
-    const TsMlirAttributes *target = &ts_required(jaxpr, facts, "target")->items;
-    check_usage(jaxpr, TS_VMEM, limit_in(jaxpr, target, "vmem_bytes"),
-                limit_in(jaxpr, facts, "vmem_limit_bytes"));
-    check_usage(jaxpr, TS_SMEM, limit_in(jaxpr, target, "smem_bytes"), INT64_MAX);
+    if (area->memory == TS_VMEM || area->memory == TS_SMEM)
+        check_usage(jaxpr, area->memory);
 }

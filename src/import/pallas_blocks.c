@@ -51,15 +51,27 @@ static int64_t broken_multiple(const TsAreaPlan *block, int axis) {
     return size == whole->dims[axis] || size % multiple == 0 || is_short_row ? 0 : multiple;
 }
 
+// A size that several blocks share is one fault.
+static bool is_known_to_break(const TsChipPlan *plan, int64_t size, int64_t multiple) {
+    for (size_t i = 0; i < plan->flaws.count; i++) {
+        const TsFlaw *flaw = &plan->flaws.items[i];
+        if (flaw->kind == TS_BAD_BLOCK_SHAPE && flaw->allowed == multiple &&
+            flaw->area->axes[flaw->axis].size == size)
+            return true;
+    }
+    return false;
+}
+
 static void check_shape(TsJaxpr *jaxpr, const TsAreaPlan *block) {
     int rank = block->array->shape.rank;
     for (int axis = rank - 1; axis >= 0 && axis >= rank - 2; axis--) {
         int64_t multiple = broken_multiple(block, axis);
-        if (multiple) {
+        if (!multiple)
+            continue;
+        if (!is_known_to_break(jaxpr->pallas->plan, block->axes[axis].size, multiple))
             ts_add_flaw(jaxpr, (TsFlaw){TS_BAD_BLOCK_SHAPE, .area = block, .axis = axis,
                                         .allowed = multiple});
-            return;
-        }
+        return;
     }
 }
 
@@ -68,11 +80,11 @@ static int count_buffers(TsJaxpr *jaxpr, const TsAreaPlan *block, const TsMlirAt
     if (count < 1 || count > MOST_BUFFERS)
         ts_raise(jaxpr->arena->trap, "the number of buffers must be from 1 to %d", MOST_BUFFERS);
     bool is_as_large = ts_element_count(&block->shape) >= ts_element_count(&block->array->shape);
-    return is_as_large || ts_has_one_step(jaxpr) ? 1 : (int)count;
+    return is_as_large ? 1 : (int)count;
 }
 
 TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
-                         const TsMlirType *ref, TsAreaRole role, const char *name) {
+                         bool may_move, const TsMlirType *ref, TsAreaRole role, const char *name) {
     const TsMlirAttributes *facts = described ? &described->items : &(TsMlirAttributes){0};
     const TsMlirAttribute *origin = ts_optional(facts, "origin"),
                           *frames = ts_optional(facts, "at");
@@ -90,7 +102,8 @@ TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribut
     block->is_written = is_output;
     block->is_preloaded =
         is_in_place || (is_output && is_text(ts_optional(facts, "revisit"), "any"));
-    block->buffer_count = count_buffers(jaxpr, block, ts_optional(facts, "buffer_count"));
+    block->buffer_count =
+        may_move ? count_buffers(jaxpr, block, ts_optional(facts, "buffer_count")) : 1;
     ts_occupy(jaxpr, block, is_in_place ? 0 : block->buffer_count);
     check_shape(jaxpr, block);
     return block;

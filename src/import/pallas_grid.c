@@ -18,12 +18,10 @@ static const TsMlirAttribute *fact(TsJaxpr *jaxpr, const char *name) {
 }
 
 static TsReg read_bound(TsJaxpr *jaxpr, TsAreaPlan *array) {
-    if (array->shape.rank || array->scalar != TS_I32)
+    if (ts_element_count(&array->shape) != 1 || array->scalar != TS_I32)
         ts_raise(jaxpr->arena->trap, "a dynamic size of the grid must be one int32");
-    array->name = "grid";
-    TsRef ref = {{.area = array, .name = array->name},
-                 .dtype = ts_dtype_named(jaxpr, array->dtype)};
-    return ts_read_ref(jaxpr, &ref);
+    array->shape = (TsShape){0};
+    return ts_read_array(jaxpr, array, "grid");
 }
 
 static bool is_one(const TsJaxpr *jaxpr, TsReg size) {
@@ -74,11 +72,22 @@ size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count) {
     return taken;
 }
 
-bool ts_has_one_step(const TsJaxpr *jaxpr) {
-    for (int axis = 0; axis < jaxpr->pallas->plan->grid_rank; axis++)
-        if (!is_one(jaxpr, jaxpr->pallas->grid[axis].size))
-            return false;
-    return true;
+static bool uses(const TsMlirBlock *body, const TsMlirValue *value) {
+    for (size_t i = 0; i < body->ops.count; i++)
+        for (size_t k = 0; k < body->ops.items[i]->operands.count; k++)
+            if (body->ops.items[i]->operands.items[k].value == value)
+                return true;
+    return false;
+}
+
+bool ts_may_move(TsJaxpr *jaxpr, size_t index_map) {
+    const TsPallas *pallas = jaxpr->pallas;
+    const TsMlirBlock *body = ts_jaxpr_body(jaxpr, pallas->root, index_map);
+    for (size_t axis = 0; axis < (size_t)pallas->plan->grid_rank && axis < body->arguments.count;
+         axis++)
+        if (!is_one(jaxpr, pallas->grid[axis].size) && uses(body, &body->arguments.items[axis]))
+            return true;
+    return false;
 }
 
 static void fetch(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block) {

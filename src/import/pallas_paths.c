@@ -49,11 +49,17 @@ TsRef ts_operand_ref(TsJaxpr *jaxpr, size_t operand) {
     return *ref;
 }
 
-void ts_note_uses(const TsPath *path, unsigned uses) {
+void ts_note_uses(TsJaxpr *jaxpr, const TsPath *path, unsigned uses) {
     for (size_t i = 0; i < path->option_count; i++)
-        ts_note_uses(&path->options[i], uses);
+        ts_note_uses(jaxpr, &path->options[i], uses);
+    for (size_t i = 0; i < path->transform_count; i++)
+        if (path->transforms[i].is_padding && uses & TS_WRITTEN)
+            ts_raise(jaxpr->arena->trap, "a write to a padded ref is not supported");
     if (!path->area)
         return;
+    // The pipeline may write the next block over one that a copy still reads.
+    if (uses & TS_COPIED_FROM && path->area->role == TS_INPUT_BLOCK && !path->area->is_whole)
+        uses |= TS_WRITTEN;
     path->area->is_written |= (uses & TS_WRITTEN) != 0;
     path->area->is_copied_to |= (uses & TS_COPIED_TO) != 0;
     path->area->is_remote |= (uses & TS_REMOTE) != 0;
@@ -91,6 +97,17 @@ static TsTransform index_with(TsJaxpr *jaxpr, TsRef *ref, const TsMlirAttribute 
     return (TsTransform){TS_INDEX, indices, .shape = before};
 }
 
+static TsTransform pad_to(TsJaxpr *jaxpr, TsRef *ref, TsShape padded) {
+    TsShape before = ref->shape;
+    if (padded.rank != before.rank || !ref->dtype)
+        ts_jaxpr_malformed(jaxpr, "a padding does not fit its ref");
+    TsIndex *indices = TS_NEW(jaxpr->arena, TsIndex, (size_t)before.rank);
+    for (int axis = 0; axis < before.rank; axis++)
+        indices[axis] = (TsIndex){.size.value = padded.dims[axis], .stride = 1};
+    ref->shape = padded;
+    return (TsTransform){TS_INDEX, indices, .shape = before, .is_padding = true};
+}
+
 static TsTransform cast_to(TsJaxpr *jaxpr, TsRef *ref, const TsDtype *to) {
     const TsDtype *from = ref->dtype;
     if (!from || (from != to && (from->bits < 8 || to->bits < 8)))
@@ -121,7 +138,9 @@ static TsTransform permute(TsJaxpr *jaxpr, TsRef *ref, TsShape order) {
 static TsTransform read_transform(TsJaxpr *jaxpr, TsRef *ref, const TsMlirAttribute *given) {
     if (is_of_type(given, "NDIndexer"))
         return index_with(jaxpr, ref, field(jaxpr, given, "indices"));
-    ts_note_uses(&ref->path, TS_REINTERPRETED);
+    if (is_of_type(given, "PadTransform"))
+        return pad_to(jaxpr, ref, ts_shape_from(jaxpr, field(jaxpr, given, "shape")));
+    ts_note_uses(jaxpr, &ref->path, TS_REINTERPRETED);
     if (is_of_type(given, "BitcastTransform"))
         return cast_to(jaxpr, ref,
                        ts_dtype_named(jaxpr, ts_as_string(jaxpr, field(jaxpr, given, "dtype"))));

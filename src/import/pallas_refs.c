@@ -32,13 +32,19 @@ static void write(TsJaxpr *jaxpr, const TsRef *ref, TsReg mask, TsReg value) {
         ts_jaxpr_malformed(jaxpr, "a value is not of its ref's type");
     mask = mask_for(jaxpr, type, mask);
     value = ts_broadcast(jaxpr->builder, value, type);
-    ts_note_uses(&ref->path, TS_WRITTEN);
+    ts_note_uses(jaxpr, &ref->path, TS_WRITTEN);
     ts_emit_on_refs(jaxpr, NULL, (TsInstruction){.op = TS_OP_WRITE, TS_OPERANDS(mask, value)},
                     (TsRefOperands){.ref = ref->path});
 }
 
 TsReg ts_read_ref(TsJaxpr *jaxpr, const TsRef *ref) {
     return read(jaxpr, ref, 0, false);
+}
+
+TsReg ts_read_array(TsJaxpr *jaxpr, TsAreaPlan *array, const char *name) {
+    array->name = name;
+    TsRef ref = {{.area = array, .name = name}, array->shape, ts_dtype_named(jaxpr, array->dtype)};
+    return ts_read_ref(jaxpr, &ref);
 }
 
 void ts_write_ref(TsJaxpr *jaxpr, const TsRef *ref, TsReg value) {
@@ -126,9 +132,13 @@ static void translate_empty_ref(TsJaxpr *jaxpr, const TsMlirOp *op, int variant)
     ts_jaxpr_give_all(jaxpr, op, (TsAtoms){1, &made});
 }
 
-static void translate_touch(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+// What may be in any memory is in HBM.
+static void translate_has_memory_space(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
-    ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
+    const char *space = ts_as_string(jaxpr, ts_required(jaxpr, &op->attributes, "memory_space"));
+    ts_jaxpr_give(jaxpr, op,
+                  ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I1),
+                              strcmp(space, "hbm") == 0));
 }
 
 // JAX's pipelines promise this of sizes that they have rounded themselves.
@@ -155,7 +165,7 @@ const TsJaxprRule ts_ref_rules[] = {
     {"masked_swap", translate_masked, SWAP},
     {"run_scoped", translate_scope, 0},
     {"empty_ref", translate_empty_ref, 0},
-    {"touch", translate_touch, 0},
+    {"has_memory_space", translate_has_memory_space, 0},
     {"multiple_of", translate_multiple_of, 0},
     {0},
 };

@@ -149,8 +149,9 @@ static void translate_copy(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
         name_buffer(jaxpr, &refs.source, &refs.ref);
     }
     unsigned reach = refs.peer.move_count ? TS_REMOTE : 0;
-    ts_note_uses(&refs.ref, TS_WRITTEN | TS_COPIED_TO | reach);
-    ts_note_uses(&refs.semaphore, reach);
+    ts_note_uses(jaxpr, &refs.ref, TS_WRITTEN | TS_COPIED_TO | reach);
+    ts_note_uses(jaxpr, &refs.source, TS_COPIED_FROM);
+    ts_note_uses(jaxpr, &refs.semaphore, reach);
     emit_effect(jaxpr, TS_OP_COPY, refs);
 }
 
@@ -167,7 +168,7 @@ static void translate_signal(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsRefOperands refs = {.semaphore = own_semaphore(jaxpr),
                           .amount = ts_number_from(jaxpr, argument(jaxpr, 2)),
                           .peer = peer_from(jaxpr, argument(jaxpr, 3), argument(jaxpr, 4))};
-    ts_note_uses(&refs.semaphore, refs.peer.move_count ? TS_REMOTE : 0);
+    ts_note_uses(jaxpr, &refs.semaphore, refs.peer.move_count ? TS_REMOTE : 0);
     emit_effect(jaxpr, TS_OP_SIGNAL, refs);
 }
 

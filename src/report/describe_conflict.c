@@ -41,6 +41,10 @@ static void add_owner(TsText *text, const TsChipPlan *chip, const TsFinding *fin
     }
 }
 
+static bool outlasts_its_block(const TsFinding *finding) {
+    return finding->conflict.cause < TS_NOT_SIGNALLED && finding->other->op == TS_OP_FETCH;
+}
+
 static void write_message(TsText *text, const TsChipPlan *chip, const TsFinding *finding,
                           const char *name, int axis) {
     const TsConflict *conflict = &finding->conflict;
@@ -53,6 +57,10 @@ static void write_message(TsText *text, const TsChipPlan *chip, const TsFinding 
     ts_text_add(text, "a %s ", action_of(finding->instruction, conflict->writes));
     ts_add_part(text, name, &finding->box);
     add_owner(text, chip, finding);
+    if (outlasts_its_block(finding)) {
+        ts_text_add(text, " may still be in flight when the pipeline moves the block");
+        return;
+    }
     ts_text_add(text, " races with a %s it", action_of(finding->other, conflict->rival_writes));
     if (conflict->cause == TS_NOT_AWAITED || conflict->cause == TS_PARTLY_AWAITED)
         ts_text_add(text, " that may still be in flight");
@@ -73,6 +81,8 @@ static void advise_on_waits(TsReport *report, const TsFinding *finding, TsEntry 
         ts_text_add(&report->draft, "another copy on the same semaphore may end this wait");
         ts_relate_quoted(report, entry, conflict->wait->location);
         entry->advice = "give each copy in flight its own semaphore, or wait for all of them first";
+    } else if (outlasts_its_block(finding)) {
+        entry->advice = "wait for the copy in the step that has the block, or use a scratch buffer";
     } else if (conflict->cause == TS_NOT_AWAITED && !is_from_afar) {
         entry->advice = !is_remote_copy(finding->other) ? "wait for that copy first"
                         : conflict->rival_writes        ? "call `wait_recv` on that copy first"

@@ -255,3 +255,44 @@ def test_smem_has_a_capacity():
 
     call = pl.pallas_call(kernel, like(1), in_specs=[SMEM], out_specs=SMEM)
     assert "2 MiB of SMEM" in only("capacity", call, ramp(1 << 19)).message
+
+
+def test_a_size_of_the_grid_may_be_an_array_of_one_element():
+    def kernel(o_ref):
+        o_ref[0] = pl.num_programs(0)
+
+    def count(steps):
+        return pl.pallas_call(kernel, like(1, dtype=np.int32), grid=(steps,), out_specs=SMEM)()
+
+    assert silent(jax.jit(count), ints(5)) == 5
+
+
+def test_a_block_that_never_moves_has_one_buffer():
+    def kernel(o_ref):
+        o_ref[...] = jnp.zeros_like(o_ref)
+
+    def fill(index_map):
+        limit = pltpu.CompilerParams(vmem_limit_bytes=6 << 10)
+        return pl.pallas_call(
+            kernel, like(16, 128), grid=(2, 1), out_specs=rows(index_map), compiler_params=limit
+        )
+
+    only("uninitialized", fill(lambda i, j: (j, 0)), severity="warning")
+    assert "at least 8 KiB" in only("capacity", fill(lambda i, j: (i, 0))).message
+
+
+def test_a_buffer_too_large_to_run_is_still_too_large_for_the_chip():
+    def kernel(o_ref, huge):
+        o_ref[...] = huge[...][:8, :128]
+
+    call = pl.pallas_call(kernel, like(8, 128), scratch_shapes=[vmem(8192, 8192)])
+    assert only("capacity", call).argument == "huge"
+
+
+def test_a_bad_size_that_blocks_share_is_one_finding():
+    def kernel(x_ref, y_ref, o_ref):
+        o_ref[...] = x_ref[...] + y_ref[...]
+
+    spec = pl.BlockSpec((4, 64), lambda i, j: (i, j))
+    call = pl.pallas_call(kernel, like(8, 128), grid=(2, 2), in_specs=[spec] * 2, out_specs=spec)
+    assert only("tile-alignment", call, ramp(8, 128), ramp(8, 128)).argument == "x_ref"

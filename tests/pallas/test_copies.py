@@ -229,3 +229,41 @@ def test_a_pipeline_has_the_faults_of_a_grid():
     only("uninitialized", pipelined(center, (3,), rows(), rows(), (20, 128)), ramp(20, 128))
     back = rows(lambda i: (i % 3, 0))
     only("output-revisit", pipelined(double, (4,), rows(), back, (24, 128)), ramp(32, 128))
+
+
+@pytest.mark.parametrize("side", ["input", "output"])
+def test_a_copy_must_not_outlast_its_block(side):
+    def copy_rows(waits_late):
+        def kernel(x_ref, o_ref, sem):
+            step = pl.program_id(0)
+            part = pl.ds(step * 8, 8)
+            ends = (x_ref, o_ref.at[part]) if side == "input" else (x_ref.at[part], o_ref)
+            copy = pltpu.make_async_copy(*ends, sem)
+            copy.start()
+            pl.loop(0, (step == 3) * 4 if waits_late else 1)(lambda _: copy.wait())
+
+        x_spec, o_spec = (rows(), HBM) if side == "input" else (HBM, rows())
+        return pl.pallas_call(
+            kernel,
+            like(32, 128),
+            grid=(4,),
+            in_specs=[x_spec],
+            out_specs=o_spec,
+            scratch_shapes=[DMA],
+        )
+
+    x = ramp(32, 128)
+    np.testing.assert_array_equal(silent(copy_rows(False), x), x)
+    finding = only("race", copy_rows(True), x)
+    assert source(finding) == "copy.start()"
+    assert "may still be in flight when the pipeline moves the block" in finding.message
+
+
+def test_a_semaphore_that_outlives_its_kernel_is_unchecked(report):
+    spec = pl.BlockSpec(memory_space=pltpu.SEMAPHORE)
+    with pytest.raises(Exception, match="outlives its kernel"):
+        start = pl.pallas_call(lambda sem: None, DMA(()), out_specs=spec)
+        jax.jit(
+            lambda: pl.pallas_call(lambda sem, o_ref: None, like(8, 128), in_specs=[spec])(start())
+        )()
+    assert len(report.unchecked) == 1

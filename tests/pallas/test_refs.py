@@ -262,3 +262,46 @@ def test_a_false_multiple_is_an_error():
 
     silent(call, 8)
     assert "multiple of 8, but the value is 4" in only("tile-alignment", call, 4).message
+
+
+def test_a_kernel_may_close_over_a_traced_scalar():
+    make = getattr(pltpu, "create_tensorcore_mesh", None) or pltpu.TensorCoreMesh
+
+    @jax.jit
+    def pick(x, index):
+        @pl.kernel(out_type=like(8, 128), mesh=make(axis_name="core", num_cores=1))
+        def kernel(x_ref, o_ref):
+            pltpu.sync_copy(x_ref.at[index], o_ref)
+
+        return kernel(x)
+
+    x = ramp(3, 8, 128)
+    np.testing.assert_array_equal(silent(pick, x, 2), x[2])
+    only("out-of-bounds", pick, x, 3)
+
+
+def test_the_padding_of_a_padded_ref_is_undefined():
+    pallas = pytest.importorskip("jax.pallas")
+
+    def total(kept):
+        def kernel(x_ref, o_ref):
+            x = pallas.pad_ref(x_ref, (8, 256))[:, 128:]
+            is_kept = jax.lax.broadcasted_iota(np.int32, x.shape, 1) < kept
+            o_ref[...] = jnp.where(is_kept, x, 0).sum(1, keepdims=True)
+
+        return pl.pallas_call(kernel, like(8, 1))
+
+    x = ramp(8, 200)
+    np.testing.assert_array_equal(silent(total(72), x)[:, 0], x[:, 128:].sum(1))
+    only("uninitialized", total(73), x)
+
+
+def test_a_ref_in_any_memory_is_in_hbm():
+    tpu = pytest.importorskip("jax.pallas.tpu")
+
+    def kernel(x_ref, o_ref):
+        for i, space in enumerate([pltpu.HBM, pltpu.VMEM]):
+            o_ref[i] = tpu.has_memory_space(x_ref, space).astype(np.int32)
+
+    call = pl.pallas_call(kernel, like(2, dtype=np.int32), in_specs=[HBM], out_specs=SMEM)
+    assert silent(call, ramp(8, 128)).tolist() == [1, 0]
