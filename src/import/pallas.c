@@ -115,15 +115,9 @@ static TsAreaPlan *area_for(TsJaxpr *jaxpr, TsPipeline *pipeline, Argument argum
     }
     if (argument.place >= pipeline->prefetched)
         described = ts_item(jaxpr, blocks, number);
-<<<<<<< Updated upstream
     TsAreaPlan *block =
         ts_new_block(jaxpr, array, described, described && ts_may_move(jaxpr, 1 + number),
                      argument.type, is_output ? TS_OUTPUT_BLOCK : TS_INPUT_BLOCK, argument.name);
-=======
-    TsAreaPlan *block =
-        ts_new_block(jaxpr, array, described, described && ts_may_move(jaxpr, 1 + number),
-                     argument.type, is_output ? TS_OUTPUT_BLOCK : TS_INPUT_BLOCK, argument.name);
->>>>>>> Stashed changes
     TS_PUSH(jaxpr->arena, pipeline->blocks, ((TsPipelined){block, 1 + number}));
     return block;
 }
@@ -140,13 +134,8 @@ static TsPipeline bind_arguments(TsJaxpr *jaxpr, TsAreaPlan *const *arrays, size
         Argument argument = {i, body->arguments.items[i].type,
                              ts_as_string(jaxpr, ts_item(jaxpr, names, i))};
         // A scalar that the kernel closes over.
-<<<<<<< Updated upstream
         if (i < inputs &&
             strcmp(argument.type->name + (argument.type->name[0] == '!'), "array") == 0) {
-=======
-        if (i < inputs &&
-            strcmp(argument.type->name + (argument.type->name[0] == '!'), "array") == 0) {
->>>>>>> Stashed changes
             pipeline.arguments.items[i].reg = ts_read_array(jaxpr, arrays[i], argument.name);
             continue;
         }

@@ -70,7 +70,6 @@ TsRef ts_ref_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute);
 TsRef ts_transformed(TsJaxpr *jaxpr, TsRef ref, const TsMlirAttribute *transforms);
 TsRef ts_operand_ref(TsJaxpr *jaxpr, size_t operand);
 
-<<<<<<< Updated upstream
 typedef enum {
     TS_WRITTEN = 1,
     TS_COPIED_TO = 2,
@@ -78,15 +77,6 @@ typedef enum {
     TS_REINTERPRETED = 8,
     TS_COPIED_FROM = 16,
 } TsAreaUse;
-=======
-typedef enum {
-    TS_WRITTEN = 1,
-    TS_COPIED_TO = 2,
-    TS_REMOTE = 4,
-    TS_REINTERPRETED = 8,
-    TS_COPIED_FROM = 16,
-} TsAreaUse;
->>>>>>> Stashed changes
 
 void ts_note_uses(TsJaxpr *jaxpr, const TsPath *path, unsigned uses);
 

@@ -55,13 +55,8 @@ static int64_t broken_multiple(const TsAreaPlan *block, int axis) {
 static bool is_known_to_break(const TsChipPlan *plan, int64_t size, int64_t multiple) {
     for (size_t i = 0; i < plan->flaws.count; i++) {
         const TsFlaw *flaw = &plan->flaws.items[i];
-<<<<<<< Updated upstream
         if (flaw->kind == TS_BAD_BLOCK_SHAPE && flaw->allowed == multiple &&
             flaw->area->axes[flaw->axis].size == size)
-=======
-        if (flaw->kind == TS_BAD_BLOCK_SHAPE && flaw->allowed == multiple &&
-            flaw->area->axes[flaw->axis].size == size)
->>>>>>> Stashed changes
             return true;
     }
     return false;
@@ -107,13 +102,8 @@ TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribut
     block->is_written = is_output;
     block->is_preloaded =
         is_in_place || (is_output && is_text(ts_optional(facts, "revisit"), "any"));
-<<<<<<< Updated upstream
     block->buffer_count =
         may_move ? count_buffers(jaxpr, block, ts_optional(facts, "buffer_count")) : 1;
-=======
-    block->buffer_count =
-        may_move ? count_buffers(jaxpr, block, ts_optional(facts, "buffer_count")) : 1;
->>>>>>> Stashed changes
     ts_occupy(jaxpr, block, is_in_place ? 0 : block->buffer_count);
     check_shape(jaxpr, block);
     return block;

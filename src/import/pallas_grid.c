@@ -83,13 +83,8 @@ static bool uses(const TsMlirBlock *body, const TsMlirValue *value) {
 bool ts_may_move(TsJaxpr *jaxpr, size_t index_map) {
     const TsPallas *pallas = jaxpr->pallas;
     const TsMlirBlock *body = ts_jaxpr_body(jaxpr, pallas->root, index_map);
-<<<<<<< Updated upstream
     for (size_t axis = 0; axis < (size_t)pallas->plan->grid_rank && axis < body->arguments.count;
          axis++)
-=======
-    for (size_t axis = 0; axis < (size_t)pallas->plan->grid_rank && axis < body->arguments.count;
-         axis++)
->>>>>>> Stashed changes
         if (!is_one(jaxpr, pallas->grid[axis].size) && uses(body, &body->arguments.items[axis]))
             return true;
     return false;

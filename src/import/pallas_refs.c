@@ -136,15 +136,9 @@ static void translate_empty_ref(TsJaxpr *jaxpr, const TsMlirOp *op, int variant)
 static void translate_has_memory_space(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     const char *space = ts_as_string(jaxpr, ts_required(jaxpr, &op->attributes, "memory_space"));
-<<<<<<< Updated upstream
     ts_jaxpr_give(jaxpr, op,
                   ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I1),
                               strcmp(space, "hbm") == 0));
-=======
-    ts_jaxpr_give(jaxpr, op,
-                  ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I1),
-                              strcmp(space, "hbm") == 0));
->>>>>>> Stashed changes
 }
 
 // JAX's pipelines promise this of sizes that they have rounded themselves.

@@ -119,11 +119,7 @@ typedef struct {
     const int32_t *sources;
     int granule;
     const TsReg *picks; // for each axis of `shape`, which is the one before, a tile of integers
-<<<<<<< Updated upstream
     bool is_padding;    // indices that may reach outside, where lanes are undefined
-=======
-    bool is_padding; // indices that may reach outside, where lanes are undefined
->>>>>>> Stashed changes
 } TsTransform;
 
 // A ref: an area, the option that `choice` picks, or the result of a VIEW, seen through transforms.

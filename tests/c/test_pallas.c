@@ -7,19 +7,13 @@
 #define INDICES(indices) "{indices = [" indices "], type = 'NDIndexer'}"
 #define AT(operand, transforms) \
     "{ref = {operand = " operand "}, transforms = [" transforms "], type = 'TransformedRef'}"
-<<<<<<< Updated upstream
 #define BLOCK(rows)                 \
     "{shape = [{block_size = " rows \
     ", type = 'Blocked'}, {block_size = 4, type = 'Blocked'}], trivial = false}"
-    =======
-#define BLOCK(rows)                 \
-    "{shape = [{block_size = " rows \
-    ", type = 'Blocked'}, {block_size = 4, type = 'Blocked'}], trivial = false}"
-    >>>>>>> Stashed changes
 
-    // Two devices. Each step adds, to its block of `x`, 8 rows of the other device's `far`. `table`
-    // has the first of those rows, and that device. To spare escapes, the text has ' for ".
-    // clang-format off
+// Two devices. Each step adds, to its block of `x`, 8 rows of the other device's `far`. `table` has
+// the first of those rows, and that device. To spare escapes, the text has ' for ".
+// clang-format off
 static const char *const lines[] = {
     "'kernel'() ({ ^body(%table: !smem<2xint32>, %x: !vmem<8x4xint32>, %far: !hbm<16x4xint32>,",
     "%out: !vmem<8x4xint32>, %slots: !vmem<4x8x4xint32>, %sems: !semaphore<2xdma>):",
@@ -88,13 +82,8 @@ typedef struct {
 static int open_sample(void **state) {
     Sample *sample = *state = calloc(1, sizeof *sample);
     for (size_t i = 0, length = 0; i < sizeof lines / sizeof *lines; i++)
-<<<<<<< Updated upstream
         length += (size_t)snprintf(sample->text + length, MOST_TEXT - length, "%s%s", i ? "\n" : "",
                                    lines[i]);
-=======
-        length += (size_t)snprintf(sample->text + length, MOST_TEXT - length, "%s%s", i ? "\n" : "",
-                                   lines[i]);
->>>>>>> Stashed changes
     for (char *quote = sample->text; (quote = strchr(quote, '\''));)
         *quote = '"';
     for (int i = 0; i < DEVICES * ARRAYS; i++) {
@@ -126,7 +115,6 @@ static tilesan_kernel *import(const char *text, size_t length) {
 static tilesan_launch *launch_of(const tilesan_kernel *kernel, const Sample *sample, int count) {
     tilesan_launch *launch = tilesan_launch_create(kernel, 1, 1, 1);
     for (int i = 0; i < count; i++)
-<<<<<<< Updated upstream
         tilesan_launch_add_array(launch, sample->arrays[i % (DEVICES * ARRAYS)],
                                  sample->bytes[i % (DEVICES * ARRAYS)]);
     return launch;
@@ -134,15 +122,6 @@ static tilesan_launch *launch_of(const tilesan_kernel *kernel, const Sample *sam
 
 static void assert_ends(const Sample *sample, size_t length, int count, int status,
                         const char *part) {
-=======
-        tilesan_launch_add_array(launch, sample->arrays[i % (DEVICES * ARRAYS)],
-                                 sample->bytes[i % (DEVICES * ARRAYS)]);
-    return launch;
-}
-
-static void assert_ends(const Sample *sample, size_t length, int count, int status,
-                        const char *part) {
->>>>>>> Stashed changes
     tilesan_kernel *kernel = import(sample->text, length);
     tilesan_launch *launch = launch_of(kernel, sample, count);
     tilesan_launch_run(launch, -1);
@@ -159,13 +138,8 @@ static void the_sample_gives_its_result(void **state) {
     assert_whole_ends(sample, 0, "\"launches\": 1");
     for (int own = 0, other = ARRAYS; other >= 0; own += ARRAYS, other -= ARRAYS)
         for (int k = 0; k < ELEMENTS; k++)
-<<<<<<< Updated upstream
             assert_int_equal(sample->arrays[own + OUT][k],
                              sample->arrays[own + X][k] + sample->arrays[other + FAR][32 + k % 32]);
-=======
-            assert_int_equal(sample->arrays[own + OUT][k],
-                             sample->arrays[own + X][k] + sample->arrays[other + FAR][32 + k % 32]);
->>>>>>> Stashed changes
 }
 
 static void wild_indices_are_out_of_bounds(void **state) {
@@ -209,7 +183,6 @@ static void truncated_text_is_unchecked(void **state) {
 
 // Replaces a number, a word or a bracketed group, mostly with another that parses.
 static void mutate(char *text, uint64_t *seed) {
-<<<<<<< Updated upstream
     static const char *const numbers[] = {"0",
                                           "1",
                                           "2",
@@ -231,29 +204,6 @@ static void mutate(char *text, uint64_t *seed) {
     static const char *const groups[] = {"[]",       "unit",          "{}",
                                          "[0]",      "[[0, 0]]",      "[[1, 0]]",
                                          "[[2, 0]]", "{operand = 0}", "{operand = 1}"};
-=======
-    static const char *const numbers[] = {"0",
-                                          "1",
-                                          "2",
-                                          "3",
-                                          "4",
-                                          "7",
-                                          "8",
-                                          "16",
-                                          "-1",
-                                          "2147483647",
-                                          "-2147483648",
-                                          "9223372036854775807",
-                                          "-9223372036854775808"};
-    static const char *const words[] = {"unit",          "true",    "int8",      "bool",
-                                        "float32",       "Element", "Squeezed",  "parallel",
-                                        "core_parallel", "logical", "hbm",       "smem",
-                                        "semaphore",     "array",   "addupdate", "ReshapeTransform",
-                                        "Slice"};
-    static const char *const groups[] = {"[]",       "unit",          "{}",
-                                         "[0]",      "[[0, 0]]",      "[[1, 0]]",
-                                         "[[2, 0]]", "{operand = 0}", "{operand = 1}"};
->>>>>>> Stashed changes
     size_t length = strlen(text), start, end;
     const char *with = NULL;
     while (!with) {
@@ -291,13 +241,8 @@ static void mutated_text_ends_in_a_verdict(void **state) {
         tilesan_kernel *kernel = import(text, strlen(text));
         tilesan_launch *launch = launch_of(kernel, sample, DEVICES * ARRAYS);
         for (int option = 0; option < 2; option++)
-<<<<<<< Updated upstream
             tilesan_launch_set(launch, option ? TILESAN_KEEP_GOING : TILESAN_READS_OUTSIDE,
                                draw(&seed, 2));
-=======
-            tilesan_launch_set(launch, option ? TILESAN_KEEP_GOING : TILESAN_READS_OUTSIDE,
-                               draw(&seed, 2));
->>>>>>> Stashed changes
         verdicts[tilesan_launch_run(launch, 20)]++;
         tilesan_report *report = tilesan_report_create();
         assert_true(tilesan_report_add(report, launch));
@@ -307,26 +252,16 @@ static void mutated_text_ends_in_a_verdict(void **state) {
         tilesan_launch_destroy(launch);
         tilesan_kernel_destroy(kernel);
     }
-<<<<<<< Updated upstream
     assert_true(verdicts[TILESAN_FINISHED] && verdicts[TILESAN_FAULT] &&
                 verdicts[TILESAN_UNCHECKED]);
-=======
-    assert_true(verdicts[TILESAN_FINISHED] && verdicts[TILESAN_FAULT] &&
-                verdicts[TILESAN_UNCHECKED]);
->>>>>>> Stashed changes
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_sample, close_sample)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-<<<<<<< Updated upstream
         TEST(the_sample_gives_its_result),    TEST(wild_indices_are_out_of_bounds),
         TEST(wrong_arrays_are_refused),       TEST(truncated_text_is_unchecked),
-=======
-        TEST(the_sample_gives_its_result),    TEST(wild_indices_are_out_of_bounds),
-        TEST(wrong_arrays_are_refused),       TEST(truncated_text_is_unchecked),
->>>>>>> Stashed changes
         TEST(mutated_text_ends_in_a_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

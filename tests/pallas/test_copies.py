@@ -263,11 +263,7 @@ def test_a_semaphore_that_outlives_its_kernel_is_unchecked(report):
     spec = pl.BlockSpec(memory_space=pltpu.SEMAPHORE)
     with pytest.raises(Exception, match="outlives its kernel"):
         start = pl.pallas_call(lambda sem: None, DMA(()), out_specs=spec)
-<<<<<<< Updated upstream
         jax.jit(
             lambda: pl.pallas_call(lambda sem, o_ref: None, like(8, 128), in_specs=[spec])(start())
         )()
-=======
-        jax.jit(lambda: pl.pallas_call(lambda sem, o_ref: None, like(8, 128), in_specs=[spec])(start()))()
->>>>>>> Stashed changes
     assert len(report.unchecked) == 1
