@@ -129,13 +129,15 @@ static void note_overrun(Trail *trail, const TsIndex *indices, int first_axis) {
 
 // How many of the span's indices are below the limit.
 static int32_t count_below(Span span, int64_t limit) {
+    if (!span.stride)
+        return span.start < limit ? (int32_t)span.size : 0;
     return (int32_t)clamped((limit - span.start + span.stride - 1) / span.stride, 0, span.size);
 }
 
 static void apply_indices(Trail *trail, const TsTransform *transform) {
     const TsIndex *indices = transform->indices;
     TsWindow *window = trail->window;
-    bool is_inside = true, has_place = true, changes = false;
+    bool is_inside = true, has_place = true, changes = false, repeats = false;
     for (int axis = 0; axis < window->rank && is_inside; axis++) {
         is_inside = fits(span_of(trail, &indices[axis], window->dims[axis]), window->dims[axis]);
         if (!is_inside && !transform->is_padding)
@@ -156,17 +158,18 @@ static void apply_indices(Trail *trail, const TsTransform *transform) {
         if (has_place)
             window->first +=
                 (span.start + inside[rank].start * span.stride) * window->strides[axis];
+        repeats |= !span.stride;
         changes |= span.size != dim || indices[axis].is_dropped;
         if (!indices[axis].is_dropped) {
             window->dims[rank] = (int32_t)span.size;
-            window->strides[rank++] = window->strides[axis] * clamped(span.stride, 1, dim);
+            window->strides[rank++] = window->strides[axis] * clamped(span.stride, 0, dim);
         }
     }
     window->dims[rank] = window->dims[window->rank];
     window->strides[rank] = window->strides[window->rank];
     window->rank = rank;
     trail->is_view |= changes;
-    if (!is_inside) {
+    if (!is_inside || repeats) {
         window->first = has_place ? window->first : TS_NO_PLACE;
         list(trail, inside, window->piece_bytes);
     }

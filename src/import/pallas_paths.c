@@ -72,8 +72,8 @@ static TsIndex read_index(TsJaxpr *jaxpr, const TsMlirAttribute *index) {
     TsIndex slice = {ts_number_from(jaxpr, field(jaxpr, index, "start")),
                      ts_number_from(jaxpr, field(jaxpr, index, "size")),
                      .stride = ts_as_integer(jaxpr, field(jaxpr, index, "stride"))};
-    if (slice.stride < 1 || slice.stride > INT32_MAX)
-        ts_raise(jaxpr->arena->trap, "the stride of a slice must be from 1 to %d", INT32_MAX);
+    if (slice.stride < 0 || slice.stride > INT32_MAX)
+        ts_raise(jaxpr->arena->trap, "the stride of a slice must be from 0 to %d", INT32_MAX);
     return slice;
 }
 

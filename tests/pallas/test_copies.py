@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
+import tilesan
 from kit import (
     DMA,
     HBM,
@@ -261,9 +263,8 @@ def test_a_copy_must_not_outlast_its_block(side):
 
 def test_a_semaphore_that_outlives_its_kernel_is_unchecked(report):
     spec = pl.BlockSpec(memory_space=pltpu.SEMAPHORE)
-    with pytest.raises(Exception, match="outlives its kernel"):
-        start = pl.pallas_call(lambda sem: None, DMA(()), out_specs=spec)
-        jax.jit(
-            lambda: pl.pallas_call(lambda sem, o_ref: None, like(8, 128), in_specs=[spec])(start())
-        )()
+    start = pl.pallas_call(lambda sem: None, DMA(()), out_specs=spec)
+    finish = pl.pallas_call(lambda sem, o_ref: None, like(8, 128), in_specs=[spec])
+    with pytest.raises(tilesan.UncheckedKernel, match="outlives its kernel"):
+        jax.jit(lambda: finish(start()))()
     assert len(report.unchecked) == 1

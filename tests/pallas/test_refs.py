@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
 from kit import DMA, HBM, SMEM, ints, like, only, ramp, run, silent, source, vmem
 
 # A TPU refuses many of these views, but each has a meaning.
@@ -305,3 +306,13 @@ def test_a_ref_in_any_memory_is_in_hbm():
 
     call = pl.pallas_call(kernel, like(2, dtype=np.int32), in_specs=[HBM], out_specs=SMEM)
     assert silent(call, ramp(8, 128)).tolist() == [1, 0]
+
+
+def test_a_stride_of_zero_repeats_a_row():
+    def kernel(row, x_ref, o_ref):
+        o_ref[...] = x_ref[pl.ds(row[0], 8, 0), :]
+
+    call = pl.pallas_call(kernel, like(8, 128), in_specs=[SMEM, pl.BlockSpec()])
+    x = ramp(8, 128)
+    np.testing.assert_array_equal(silent(call, ints(7), x), x[[7] * 8])
+    only("out-of-bounds", call, ints(8), x)
