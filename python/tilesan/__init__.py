@@ -2,12 +2,14 @@
 
 from tilesan._checking import checking
 from tilesan._errors import KernelFault, UncheckedKernel
+from tilesan._layout import Layout
 from tilesan._mesh import Mesh
 from tilesan._padding import pad_for_tiles, padding
 from tilesan._report import Report
 
 __all__ = [
     "KernelFault",
+    "Layout",
     "Mesh",
     "Report",
     "UncheckedKernel",

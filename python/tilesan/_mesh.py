@@ -1,7 +1,6 @@
 """Devices laid out along named axes, and the finding for a name that is not one of them."""
 
 import ctypes
-import linecache
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, SupportsIndex
@@ -11,7 +10,6 @@ from tilesan._core import allocated, encode
 from tilesan._errors import KernelFault, fault
 from tilesan._ledger import Ledger, parse
 from tilesan._mesh_core import INVALID, integer, mesh_fields
-from tilesan._paths import report_name
 
 
 class Mesh:
@@ -153,12 +151,6 @@ def add_unbound_axis(
     wanted: bool = True,
 ) -> None:
     """Add an `unbound-axis` error to a library report. One that is not `wanted` is silenced."""
-    site = _mesh_core.SiteFields(
-        None if kernel is None else encode(kernel),
-        report_name(path) if path else None,
-        encode("".join(linecache.getlines(path))),
-        line or 0,
-        column or 0,
-    )
+    site = _mesh_core.site_fields(kernel, path, line, column)
     fields = mesh_fields(axes)
     allocated(_mesh_core.report_add_unbound_axis(report_handle, fields, encode(name), site, wanted))

@@ -1,5 +1,6 @@
 """The binding of include/tilesan_mesh.h."""
 
+import linecache
 import operator
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32
@@ -7,6 +8,7 @@ from ctypes import c_void_p as pointer
 from typing import Any
 
 from tilesan._core import _bind, encode
+from tilesan._paths import report_name
 
 INVALID = UNKNOWN_BEGIN = -1
 LARGEST = 2**63 - 1
@@ -44,6 +46,16 @@ def mesh_fields(axes: Sequence[tuple[str, int]]) -> MeshFields:
     names = (c_char_p * len(axes))(*(encode(name) for name, _ in axes))
     sizes = (c_int64 * len(axes))(*(size for _, size in axes))
     return MeshFields(len(axes), names, sizes)
+
+
+def site_fields(kernel: str | None, path: str, line: int, column: int) -> SiteFields:
+    return SiteFields(
+        None if kernel is None else encode(kernel),
+        report_name(path) if path else None,
+        encode("".join(linecache.getlines(path))),
+        line or 0,
+        column or 0,
+    )
 
 
 def integer(value: Any, what: str) -> int:

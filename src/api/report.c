@@ -66,16 +66,22 @@ bool tilesan_report_add_unchecked(tilesan_report *report, const char *kernel, co
     return true;
 }
 
+static bool is_silent_at(tilesan_report *report, tilesan_site site, TsKind kind) {
+    TsSource source = {.path = site.file, .name = site.file, .text = site.text};
+    ts_find_silences(&report->scratch, &source);
+    bool is_silent = ts_is_silent_at(&(TsLocation){.source = &source, .line = site.line}, kind);
+    ts_arena_free(&report->scratch);
+    return is_silent;
+}
+
 static void add_unbound_axis(tilesan_report *report, const tilesan_mesh *mesh, const char *name,
                              tilesan_site site, bool wanted) {
     TsMesh ours;
     ts_read_mesh(mesh, &ours);
     TsSource source = {.path = site.file, .name = site.file, .text = site.text};
-    ts_find_silences(&report->scratch, &source);
     TsLocation location = {.source = &source, .line = site.line, .column = site.column};
-    bool is_silenced = !wanted || ts_is_silent_at(&location, TS_UNBOUND_AXIS);
-    ts_arena_free(&report->scratch);
-    ts_report_unbound_axis(&report->contents, &ours, name, site.kernel, &location, is_silenced);
+    ts_report_unbound_axis(&report->contents, &ours, name, site.kernel, &location,
+                           !wanted || is_silent_at(report, site, TS_UNBOUND_AXIS));
 }
 
 bool tilesan_report_add_unbound_axis(tilesan_report *report, const tilesan_mesh *mesh,
@@ -83,6 +89,23 @@ bool tilesan_report_add_unbound_axis(tilesan_report *report, const tilesan_mesh 
     if (setjmp(report->trap.jump))
         return recover(report);
     add_unbound_axis(report, mesh, name ? name : "?", site ? *site : (tilesan_site){0}, wanted);
+    return true;
+}
+
+static void add_slice(tilesan_report *report, const tilesan_slice *slice, tilesan_site site,
+                      bool wanted) {
+    TsSource source = {.path = site.file, .name = site.file, .text = site.text};
+    TsLocation location = {.source = &source, .line = site.line, .column = site.column};
+    ts_report_slice(&report->contents, slice, site.kernel, &location,
+                    !wanted || is_silent_at(report, site, TS_TILE_ALIGNMENT));
+}
+
+bool tilesan_report_add_slice(tilesan_report *report, const tilesan_slice *slice,
+                              const tilesan_site *site, bool wanted) {
+    if (setjmp(report->trap.jump))
+        return recover(report);
+    if (tilesan_slice_judge(slice) > TILESAN_LEGAL_SLICE)
+        add_slice(report, slice, site ? *site : (tilesan_site){0}, wanted);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "report/describe_axis.h"
+#include "report/describe_layout.h"
 #include "report/describe_refs.h"
 
 enum { LONGEST_QUOTED_LINE = 400 };
@@ -197,21 +198,42 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
     (*slot)->count++;
 }
 
-void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
-                            const char *kernel, const TsLocation *location, bool is_silenced) {
+// Counts an error that is met while a kernel is traced or built. Returns a new entry for the caller
+// to describe, or NULL if it is known or silenced.
+static TsEntry *count_early_error(TsReport *report, TsKind kind, const char *argument,
+                                  const char *kernel, const TsLocation *location,
+                                  bool is_silenced) {
     TsLaunchFacts launch = {.kernel = kernel};
-    TsEntry borrowed = start_entry(&launch, location);
+    TsEntry borrowed = start_entry(&launch, location), *entry = NULL;
     borrowed.severity = TS_ERROR;
-    borrowed.kind = TS_UNBOUND_AXIS;
-    borrowed.argument = name;
+    borrowed.kind = kind;
+    borrowed.argument = argument;
     TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, is_silenced);
     if (!*slot && is_silenced) {
         *slot = TS_NEW(&report->arena, TsEntry, 1);
         report->silenced++;
     } else if (!*slot) {
-        TsEntry *entry = own_entry(report, &borrowed, &launch, location);
-        ts_describe_unbound_axis(report, mesh, name, entry);
+        entry = own_entry(report, &borrowed, &launch, location);
+        // In case memory runs out while it is described.
+        entry->message = ts_kind_names[kind];
         list_entry(report, slot, entry);
     }
     (*slot)->count++;
+    return entry;
+}
+
+void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
+                            const char *kernel, const TsLocation *location, bool is_silenced) {
+    TsEntry *entry =
+        count_early_error(report, TS_UNBOUND_AXIS, name, kernel, location, is_silenced);
+    if (entry)
+        ts_describe_unbound_axis(report, mesh, name, entry);
+}
+
+void ts_report_slice(TsReport *report, const TsRegisterSlice *slice, const char *kernel,
+                     const TsLocation *location, bool is_silenced) {
+    TsEntry *entry =
+        count_early_error(report, TS_TILE_ALIGNMENT, NULL, kernel, location, is_silenced);
+    if (entry)
+        ts_describe_slice(report, slice, NULL, entry);
 }

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "check/finding.h"
+#include "layout/layout.h"
 #include "mesh/mesh.h"
 
 typedef struct {
@@ -86,6 +87,9 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
 // For a name that was met while tracing. `kernel` may be NULL.
 void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
                             const char *kernel, const TsLocation *location, bool is_silenced);
+// Likewise, for a valid slice that is not legal.
+void ts_report_slice(TsReport *report, const TsRegisterSlice *slice, const char *kernel,
+                     const TsLocation *location, bool is_silenced);
 
 void ts_write_entry(TsText *text, const TsEntry *entry, bool colour);
 void ts_write_summary(TsText *text, const TsReport *report, bool colour);

@@ -1,28 +1,19 @@
 """Turns the NameError that JAX raises for an unbound axis, as it traces, into a finding."""
 
 import functools
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from types import FrameType
 from typing import Any
 
 from jax._src import core
 from jax._src.lax import parallel
-from jax._src.lib import xla_client
 
 from tilesan import _launch, _mesh, _session
 from tilesan._core import Status
 from tilesan._jax import frames, probes
 from tilesan._ledger import Ledger
 from tilesan._patching import replace
-
-
-def _stack() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
 
 
 def _kernel(stack: list[FrameType]) -> str | None:
@@ -39,25 +30,14 @@ def _kernel(stack: list[FrameType]) -> str | None:
     return None
 
 
-def _place(stack: list[FrameType]) -> frames.Frame:
-    """Not from JAX's traceback, which is empty for an eager collective."""
-    for frame in stack:
-        if frames.is_users(path := frame.f_code.co_filename):
-            line, column, _, _ = xla_client.Traceback.code_addr2location(
-                frame.f_code, frame.f_lasti
-            )
-            return path, line, column + 1
-    return "", 0, 0
-
-
 def _report(name: Any, bound: Any) -> None:
     """Raises, unless the error is an answer to a question, or is silenced."""
-    stack = list(_stack())
+    stack = list(frames.stack())
     if probes.is_expected(stack):
         return
     axes = [(str(axis), size) for axis, size in bound.items() if type(size) is int]
     is_wanted = "unbound-axis" in _session.options().kinds
-    place = _place(stack)
+    place = frames.place(stack)
     kernel = _kernel(stack)
 
     def add(report: int | None) -> None:

@@ -2,8 +2,10 @@
 
 import functools
 import os
+import sys
 import sysconfig
-from types import CodeType
+from collections.abc import Iterator, Sequence
+from types import CodeType, FrameType
 from typing import Any
 
 import jax
@@ -44,6 +46,25 @@ def user_frames(traceback: Any) -> list[Frame]:
         return []
     frames = zip(*traceback.raw_frames(), strict=True)
     return [_frame(code, at) for code, at in frames if is_users(code.co_filename)]
+
+
+def stack() -> Iterator[FrameType]:
+    """The caller's, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def place(calls: Sequence[FrameType]) -> Frame:
+    """The user's innermost line. JAX's own traceback is empty outside a trace."""
+    for frame in calls:
+        if is_users(path := frame.f_code.co_filename):
+            line, column, _, _ = xla_client.Traceback.code_addr2location(
+                frame.f_code, frame.f_lasti
+            )
+            return path, line, column + 1
+    return "", 0, 0
 
 
 def traced_function(traceback: Any) -> CodeType | None:

@@ -41,16 +41,20 @@ _PRINTERS: dict[Any, Callable[[Params, Sequence[Any], Params], str]] = {
 
 def install(undo: ExitStack) -> None:
     xla.register()
-    rules = mlir._platform_specific_lowerings["cpu"]
     for primitive in _PRINTERS:
-        if primitive in rules:
-            undo.callback(rules.__setitem__, primitive, rules[primitive])
-        else:
-            undo.callback(rules.pop, primitive)
-        if primitive not in mlir._uncacheable_primitives:
-            undo.callback(mlir._uncacheable_primitives.discard, primitive)
-        # A cached lowering would not know its line.
-        mlir.register_lowering(primitive, _lower, platform="cpu", cacheable=False)
+        lower_on_cpu(undo, primitive, _lower)
+
+
+def lower_on_cpu(undo: ExitStack, primitive: Any, rule: Callable[..., Any]) -> None:
+    rules = mlir._platform_specific_lowerings["cpu"]
+    if primitive in rules:
+        undo.callback(rules.__setitem__, primitive, rules[primitive])
+    else:
+        undo.callback(rules.pop, primitive)
+    if primitive not in mlir._uncacheable_primitives:
+        undo.callback(mlir._uncacheable_primitives.discard, primitive)
+    # A cached lowering would not know its line.
+    mlir.register_lowering(primitive, rule, platform="cpu", cacheable=False)
 
 
 def _body(params: Params) -> Any:
