@@ -4,6 +4,7 @@
 
 static const TsKind kinds[] = {
     [TS_BAD_BLOCK_SHAPE] = TS_TILE_ALIGNMENT,
+    [TS_BAD_SLICE] = TS_TILE_ALIGNMENT,
     [TS_NO_ROOM] = TS_CAPACITY,
     [TS_NO_SUCH_AXIS] = TS_UNBOUND_AXIS,
     [TS_REFUSED] = TS_LOWERING,

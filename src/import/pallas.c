@@ -1,6 +1,8 @@
 // The root of a Pallas kernel: its chip, its mesh, and the refs that its body is given.
 #include "import/pallas.h"
 
+#include "import/layout_flow.h"
+
 void ts_add_flaw(TsJaxpr *jaxpr, TsFlaw flaw) {
     flaw.place = (TsInstruction){.op = TS_OP_RETURN, .location = jaxpr->builder->location};
     TS_PUSH(jaxpr->arena, jaxpr->pallas->plan->flaws, flaw);
@@ -161,6 +163,7 @@ void ts_import_pallas(TsBuilder *builder, const TsMlirModule *module) {
     plan->target =
         ts_as_string(&jaxpr, ts_required(&jaxpr, &needed_fact(&jaxpr, "target")->items, "name"));
     read_refusal(&jaxpr);
+    ts_check_slices(&jaxpr, module);
     read_machine(&jaxpr);
     TsAreaPlan **arrays = declare_arrays(&jaxpr);
     size_t bounds = ts_read_grid(&jaxpr, arrays, plan->operand_count);

@@ -4,6 +4,7 @@
 #define TILESAN_IR_REFS_H
 
 #include "ir/ir.h"
+#include "layout/layout.h"
 #include "mesh/mesh.h"
 
 enum { TS_MAX_REF_RANK = 12, TS_MAX_GRID_RANK = 12, TS_MAX_CORES = 1 << 12 };
@@ -202,6 +203,7 @@ enum { TS_REF_MASK, TS_REF_VALUE }; // the first operands of a read and of a wri
 
 typedef enum {
     TS_BAD_BLOCK_SHAPE,
+    TS_BAD_SLICE,
     TS_NO_ROOM,
     TS_NO_SUCH_AXIS,
     TS_REFUSED,
@@ -217,6 +219,9 @@ typedef struct {
     int64_t needed, allowed; // bytes; of a block, `allowed` is the multiple
     int64_t share;           // the bytes of the largest area
     bool is_own_limit;       // the kernel's, not the chip's
+
+    const TsRegisterSlice *slice;
+    const TsLocation *origin; // of its layout; may be NULL
 } TsFlaw;
 
 typedef enum { TS_NO_GPU, TS_GLUON, TS_MOSAIC_GPU, TS_PALLAS_TRITON } TsDialect;

@@ -1,6 +1,7 @@
 // The words for what a chip or its compiler does not allow: `tile-alignment`, `capacity`,
 // `lowering`, and an axis that it does not have.
 #include "report/describe_axis.h"
+#include "report/describe_layout.h"
 #include "report/describe_refs.h"
 
 #include <inttypes.h>
@@ -67,7 +68,11 @@ void ts_describe_off_tile(TsReport *report, const TsLaunchFacts *launch, const T
     switch (finding->instruction->op) {
     case TS_OP_MULTIPLE_OF: describe_promise(report, &finding->off_tile, entry); break;
     case TS_OP_COPY: describe_copy(report, finding, entry); break;
-    default: describe_block_shape(report, finding->flaw, entry); break;
+    default:
+        if (finding->flaw->kind == TS_BAD_SLICE)
+            ts_describe_slice(report, finding->flaw->slice, finding->flaw->origin, entry);
+        else
+            describe_block_shape(report, finding->flaw, entry);
     }
 }
 
