@@ -1,4 +1,5 @@
 // The root of a Pallas kernel: its chip, its mesh, and the refs that its body is given.
+#include "import/mosaic.h"
 #include "import/pallas.h"
 
 #include "import/layout_flow.h"
@@ -166,6 +167,10 @@ void ts_import_pallas(TsBuilder *builder, const TsMlirModule *module) {
     ts_check_slices(&jaxpr, module);
     read_machine(&jaxpr);
     TsAreaPlan **arrays = declare_arrays(&jaxpr);
+    if (fact(&jaxpr, "thread_axes")) {
+        ts_import_mosaic(&jaxpr, arrays);
+        return;
+    }
     size_t bounds = ts_read_grid(&jaxpr, arrays, plan->operand_count);
     times_within_limit(&jaxpr, ts_device_count(&plan->mesh), plan->cores);
     TsPipeline pipeline =

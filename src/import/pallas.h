@@ -31,6 +31,7 @@ struct TsPallas {
     TsGridAxis grid[TS_MAX_GRID_RANK];
     TsUsage usage[TS_SEMAPHORES + 1];
     const TsRef *barrier;
+    struct TsMosaic *mosaic; // NULL unless the kernel is for Mosaic GPU
 };
 
 // pallas.c

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental import pallas as pl
+
 from kit import silent
 
 # What a TPU refuses varies with the version of JAX, and has a meaning all the same.

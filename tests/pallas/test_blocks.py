@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
 from kit import SMEM, ints, like, only, ramp, rows, run, semantics, silent, source, vmem
 
 

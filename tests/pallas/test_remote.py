@@ -8,6 +8,7 @@ from jax import lax
 from jax._src.pallas.primitives import DeviceIdType
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
 from kit import DMA, HBM, REGULAR, like, only, ramp, run, silent, source, vmem
 
 X = ramp(32, 128)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
 from kit import DMA, HBM, like, only, ramp, rows, run, silent, source, vmem
 
 

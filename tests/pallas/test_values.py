@@ -4,10 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from arrays import agrees, assert_same, computed, normal, pairs
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
+
+from arrays import agrees, assert_same, computed, normal, pairs
 
 FLOATS = [0.0, -0.0, 0.5, -0.5, 0.49999997, 1, -1, 1.5, 2.5, -2.5, 3, -7.25, 100, 8388609, 3e38]
 FLOATS += [np.inf, -np.inf, np.nan]

@@ -4,13 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from arrays import ANY_OPERATION, agrees, computed, normal
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
-from kit import SMEM, ints, like, only, ramp, rows, silent, source, vmem
 
 import tilesan
+from arrays import ANY_OPERATION, agrees, computed, normal
+from kit import SMEM, ints, like, only, ramp, rows, silent, source, vmem
 
 
 def test_jaxs_own_random_numbers_are_the_same():

@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from arrays import agrees, assert_same, computed, normal
 from jax import lax
 from jax.experimental.pallas import tpu as pltpu
+
+from arrays import agrees, assert_same, computed, normal
 from kit import ints, ramp
 
 

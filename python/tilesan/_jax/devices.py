@@ -5,9 +5,10 @@ The rest of JAX still sees a CPU, and so compiles everything but the kernels for
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from types import FrameType
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 import jax
@@ -18,11 +19,16 @@ from jax.experimental.pallas import tpu as pltpu
 
 from tilesan import _session, _targets
 from tilesan._launch import Unsupported
-from tilesan._patching import replace
+from tilesan._patching import once_imported, replace
 
 _SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")
 # XLA knows these only when it compiles for a TPU.
 _TPU_OPTIONS = ("xla_tpu_", "xla_jf_", "xla_mosaic_", "xla_msa_", "xla_sc_")
+_FOR_GPUS = ("jax.experimental.pallas.mosaic_gpu", "jax.experimental.pallas.triton")
+_CUDA_VERSION = 13000
+_ASKS_FOR_CUDA = "jax.experimental.pallas.ops.gpu.attention_mgpu"
+
+_posed: ContextVar[_targets.Gpu | None] = ContextVar("posed", default=None)
 
 
 def _chip() -> _targets.Tpu:
@@ -30,11 +36,47 @@ def _chip() -> _targets.Tpu:
 
 
 def _gpu() -> _targets.Gpu:
-    return _targets.gpu(_session.options().target)
+    return _posed.get() or _targets.gpu(_session.options().target)
+
+
+@contextmanager
+def posing_as(gpu: _targets.Gpu) -> Iterator[None]:
+    """Whatever the target is."""
+    token = _posed.set(gpu)
+    try:
+        yield
+    finally:
+        _posed.reset(token)
+
+
+def _imports(frame: FrameType, names: Sequence[str]) -> bool:
+    modules = (each for each in list(frame.f_globals.values()) if isinstance(each, ModuleType))
+    return any(module.__name__ in names for module in modules)
+
+
+def _expects_gpu(frame: FrameType | None) -> bool:
+    """The code that asks has Pallas for a GPU among its globals, and not Pallas for a TPU."""
+    while frame and str(frame.f_globals.get("__name__")).startswith(("tilesan.", "jax._src.")):
+        frame = frame.f_back
+    return (
+        frame is not None and _imports(frame, _FOR_GPUS) and not _imports(frame, [pltpu.__name__])
+    )
 
 
 def _is_gpu() -> bool:
-    return _targets.is_gpu(_session.options().target)
+    target = _session.options().target
+    if _posed.get() or _targets.is_gpu(target):
+        return True
+    return target == _targets.DEFAULT and _expects_gpu(sys._getframe(1))
+
+
+def _of_gpu(name: str, answer: Callable[[_targets.Gpu], Any]) -> Callable[[Any], Any]:
+    def read(_: Any) -> Any:
+        if not _is_gpu():
+            raise AttributeError(name)
+        return answer(_gpu())
+
+    return read
 
 
 def _platform() -> str:
@@ -90,10 +132,28 @@ def _disguise_devices(undo: ExitStack) -> None:
         "num_cores": lambda _: _chip().cores,
     }
     position = {"coords": lambda device: [device.id, 0, 0], "core_on_chip": lambda _: 0}
-    _disguise(undo, xla_client.Device, answers | position)
+    of_gpus = {
+        "core_count": _of_gpu("core_count", lambda gpu: gpu.multiprocessors),
+        "compute_capability": _of_gpu(
+            "compute_capability", lambda gpu: "{}.{}".format(*gpu.capability)
+        ),
+    }
+    _disguise(undo, xla_client.Device, answers | position | of_gpus)
     _disguise(undo, mesh.AbstractDevice, answers)
     _disguise(undo, xla_client.Client, {"platform": answers["platform"]})
     replace(undo, jax, "default_backend", functools.wraps(jax.default_backend)(lambda: _platform()))
+
+
+def _pretend_cuda(undo: ExitStack) -> None:
+    """JAX's attention kernels ask for its version."""
+
+    def patch() -> None:
+        module = sys.modules[_ASKS_FOR_CUDA]
+        if getattr(module, "cuda_versions", True) is None:
+            versions = SimpleNamespace(cuda_runtime_get_version=lambda: _CUDA_VERSION)
+            replace(undo, module, "cuda_versions", versions)
+
+    once_imported(undo, _ASKS_FOR_CUDA, patch)
 
 
 def _choose_back_end(undo: ExitStack) -> None:
@@ -180,6 +240,7 @@ def _follow_options(undo: ExitStack) -> None:
 
 def install(undo: ExitStack) -> None:
     _disguise_devices(undo)
+    _pretend_cuda(undo)
     _choose_back_end(undo)
     _drop_tpu_compiler_options(undo)
     _take_target_branches(undo)

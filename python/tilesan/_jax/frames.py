@@ -17,7 +17,9 @@ Frame = tuple[str, int, int]
 
 _JAX = os.path.dirname(jax.__file__) + os.sep
 JAX_INTERNALS = os.path.join(_JAX, "_src", "")
-_PIPELINE = os.path.join(JAX_INTERNALS, "pallas", "mosaic", "pipeline.py")
+_PIPELINES = [
+    os.path.join(JAX_INTERNALS, "pallas", name, "pipeline.py") for name in ("mosaic", "mosaic_gpu")
+]
 _TILESAN = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, os.path.dirname(functools.__file__) + os.sep)
 
@@ -82,7 +84,7 @@ def _is_kernel_code(path: str) -> bool:
 def is_pipelined(traceback: Any) -> bool | None:
     """Whether `emit_pipeline`'s own code made the call; None if the traceback does not tell."""
     for code in traceback.raw_frames()[0] if traceback is not None else []:
-        if code.co_filename == _PIPELINE:
+        if code.co_filename in _PIPELINES:
             return True
         if _is_kernel_code(code.co_filename):
             return False

@@ -1,4 +1,4 @@
-"""Runs JAX's own lowering for the TPU, which needs none, to hear whether it refuses a kernel."""
+"""Runs JAX's own lowering for the target, which needs none, to hear if it refuses a kernel."""
 
 import itertools
 import os
@@ -7,7 +7,7 @@ import traceback
 import warnings
 from collections.abc import Mapping
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from jax._src import core
 from jax._src.interpreters import mlir
@@ -15,14 +15,27 @@ from jax._src.lib.mlir import ir
 from jax._src.lib.mlir.dialects import func
 
 from tilesan import _session
+from tilesan._errors import KernelFault
 from tilesan._jax import frames
 
 Params = Mapping[str, Any]
 Refusal = dict[str, Any]
 
-# With no back end, JAX would take the TPU's software for the oldest, and refuse what is newer.
-_NEWEST_TPU = SimpleNamespace(platform="tpu", platform_version="", runtime_type="")
-_MOSAIC = os.path.join(frames.JAX_INTERNALS, "pallas", "mosaic", "")
+
+class BackEnd(NamedTuple):
+    name: str
+    platform: str
+    folder: str  # of its code
+    walker: str  # the function there that lowers one equation after another
+
+
+def _folder(name: str) -> str:
+    return os.path.join(frames.JAX_INTERNALS, "pallas", name, "")
+
+
+TPU = BackEnd("TPU", "tpu", _folder("mosaic"), "jaxpr_subcomp")
+MOSAIC_GPU = BackEnd("Mosaic GPU", "cuda", _folder("mosaic_gpu"), "lower_jaxpr_to_mosaic_gpu")
+
 # These speak of the machine, or of how we call JAX, and not of the kernel.
 _NOT_REFUSALS = (ImportError, OSError, MemoryError, RecursionError, AttributeError)
 _OF_THE_SET_UP = re.compile(r"libtpu|Unsupported TPU device kind|install jaxlib", re.IGNORECASE)
@@ -33,44 +46,51 @@ _LONGEST_MESSAGE = 600
 _verdicts: dict[tuple[str, ...], Refusal | None] = {}
 
 
-def refusal(context: Any, params: Params, text: str, at: list[frames.Frame]) -> Refusal | None:
+def refusal(
+    context: Any, params: Params, text: str, at: list[frames.Frame], back_end: BackEnd = TPU
+) -> Refusal | None:
     """`text` is the kernel as printed, and `at` its launch."""
     devices = getattr(context.module_context.axis_context, "num_devices", None)
     key = (text, repr(params["compiler_params"]), repr(devices), repr(context.avals_in))
     try:
         return _verdicts[key]
     except KeyError:
-        verdict = _judge(context, params, at)
+        verdict = _judge(context, params, at, back_end)
     if len(_verdicts) >= _MOST_VERDICTS:
         _verdicts.clear()
     _verdicts[key] = verdict
     return verdict
 
 
-def _judge(context: Any, params: Params, at: list[frames.Frame]) -> Refusal | None:
+def _judge(
+    context: Any, params: Params, at: list[frames.Frame], back_end: BackEnd
+) -> Refusal | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _lower_for_tpu(context, {**params, "interpret": False, "debug": False})
+            _lower(context, {**params, "interpret": False, "debug": False}, back_end.platform)
+    except KernelFault:
+        raise
     except Exception as error:
         # With verbose errors on, JAX wraps the cause and gives it a made-up traceback.
         is_wrapped = type(error).__name__ == "LoweringException" and error.__cause__
         cause = error.__cause__ if is_wrapped and error.__cause__ else error
-        if _is_refusal(cause):
-            return {"message": _message(cause), "at": _blamed(cause) or at}
+        if _is_refusal(cause, back_end):
+            return {"message": _message(cause), "at": _blamed(cause, back_end) or at}
         if _session.opened:
             _session.opened[0].console.write(
-                f"tilesan: JAX's TPU lowering cannot run here, so `lowering` is not looked for "
-                f"in one kernel: {type(cause).__name__}: {_message(cause)}\n"
+                f"tilesan: JAX's {back_end.name} lowering cannot run here, so `lowering` is not "
+                f"looked for in one kernel: {type(cause).__name__}: {_message(cause)}\n"
             )
     return None
 
 
-def _lower_for_tpu(context: Any, params: Params) -> None:
+def _lower(context: Any, params: Params, platform: str) -> None:
     outer = context.module_context
     scratch = mlir.ModuleContext(
-        platforms=("tpu",),
-        backend=_NEWEST_TPU,
+        platforms=(platform,),
+        # With none, JAX would take the target's software for the oldest, and refuse what is newer.
+        backend=SimpleNamespace(platform=platform, platform_version="", runtime_type=""),
         axis_context=outer.axis_context,
         keepalives=[],
         channel_iterator=itertools.count(1),
@@ -89,10 +109,12 @@ def _python_frames(error: BaseException) -> list[Any]:
     return [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
 
 
-def _is_refusal(error: BaseException) -> bool:
+def _is_refusal(error: BaseException, back_end: BackEnd) -> bool:
     if isinstance(error, _NOT_REFUSALS) or _OF_THE_SET_UP.search(str(error)):
         return False
-    return any(each.f_code.co_filename.startswith(_MOSAIC) for each in _python_frames(error))
+    return any(
+        each.f_code.co_filename.startswith(back_end.folder) for each in _python_frames(error)
+    )
 
 
 def _message(error: BaseException) -> str:
@@ -111,12 +133,12 @@ def _is_jaxlib(frame: Any) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("jaxlib.")
 
 
-def _blamed(error: BaseException) -> list[frames.Frame]:
+def _blamed(error: BaseException, back_end: BackEnd) -> list[frames.Frame]:
     """The lines of the equations that were being lowered, innermost first."""
     at: list[frames.Frame] = []
     for frame in reversed(_python_frames(error)):
         code = frame.f_code
-        if code.co_filename.startswith(_MOSAIC) and code.co_name == "jaxpr_subcomp":
+        if code.co_filename.startswith(back_end.folder) and code.co_name == back_end.walker:
             equation = frame.f_locals.get("eqn")
             if isinstance(equation, core.JaxprEqn):
                 at += frames.user_frames(equation.source_info.traceback)

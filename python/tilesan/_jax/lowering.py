@@ -22,6 +22,7 @@ from tilesan._jax import (
     frames,
     lint,
     modules,
+    mosaic,
     packed,
     printer,
     printer_names,
@@ -81,15 +82,25 @@ def _switches(interpret: Any) -> tuple[int, ...]:
     return tuple(option for option, is_on in wishes.items() if is_on)
 
 
+def _mosaic_text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
+    printed, facts = mosaic.Printed(params, context.avals_in), {"at": at, "mesh": mesh or None}
+    text = printed.text(facts)
+    with devices.posing_as(printed.gpu):
+        refusal = lint.refusal(context, params, text, at, lint.MOSAIC_GPU)
+    return text if refusal is None else printed.text({**facts, "refusal": refusal})
+
+
 def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
-    if _targets.is_gpu(_session.options().target):
-        raise Unsupported("Pallas kernels for a GPU are not supported")
-    if back_end := provenance.gpu_back_end(_body(params)):
-        raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
         raise Unsupported("its shapes are symbolic")
     if any(isinstance(aval, AbstractLinVal) for aval in context.avals_in):
         raise Unsupported("pinned buffers are not supported")
+    if mosaic.claims(params):
+        return _mosaic_text(context, params, at, mesh)
+    if _targets.is_gpu(_session.options().target):
+        raise Unsupported("Pallas kernels for a GPU are not supported")
+    if back_end := provenance.gpu_back_end(_body(params)):
+        raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
     print_with = functools.partial(_PRINTERS[context.primitive], params, context.avals_in)
     text = print_with(facts)

@@ -24,7 +24,7 @@ def _buffers(avals: Sequence[Any]) -> list[Any]:
     return [_fact({"dtype": dtype, "shape": shape}) for shape, dtype in map(physical, avals)]
 
 
-def _kernel(
+def root(
     regions: Sequence[str], params: Params, avals_in: Sequence[Any], attributes: Params
 ) -> str:
     root = {"operands": _buffers(avals_in), "results": _buffers(params["out_avals"])}
@@ -113,7 +113,7 @@ def print_pallas_call(params: Params, avals_in: Sequence[Any], facts: Params) ->
         "prefetch": mapping.num_index_operands,
         "blocks": [_block(block) for block in mapping.block_mappings],
     }
-    return _kernel(regions, params, avals_in, {**attributes, **facts})
+    return root(regions, params, avals_in, {**attributes, **facts})
 
 
 def print_mpmd_map(params: Params, avals_in: Sequence[Any], facts: Params) -> str:
@@ -136,4 +136,4 @@ def print_mpmd_map(params: Params, avals_in: Sequence[Any], facts: Params) -> st
         "core_axis": str(axis),
         "cores": cores,
     }
-    return _kernel([RegionPrinter().region(jaxpr)], params, avals_in, {**attributes, **facts})
+    return root([RegionPrinter().region(jaxpr)], params, avals_in, {**attributes, **facts})

@@ -1,13 +1,14 @@
 """Prints jaxprs as regions of generic MLIR, an operation for each equation."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from jax._src import core
 
 from tilesan._jax import frames
 from tilesan._jax.printer_expansions import EXPANSIONS, expand
-from tilesan._jax.printer_parameters import parameters_of
+from tilesan._jax.printer_parameters import Parameters, parameters_of
 from tilesan._jax.printer_syntax import (
     Verbatim,
     attribute,
@@ -19,7 +20,7 @@ from tilesan._jax.printer_syntax import (
 from tilesan._launch import Unsupported
 
 # These take their bodies' constants as operands, even where the jaxpr still holds the values.
-_OPEN = frozenset({"run_scoped", "run_state", "pipeline_body"})
+_OPEN = frozenset({"run_scoped", "run_state", "pipeline_body", "core_map", "mpmd_map"})
 _JAXPRS = (core.Jaxpr, getattr(core, "ClosedJaxpr", core.Jaxpr))
 
 
@@ -41,7 +42,8 @@ def _is_jaxpr(value: Any) -> bool:
 
 
 class RegionPrinter:
-    def __init__(self) -> None:
+    def __init__(self, describe: Callable[[Any], Parameters] = parameters_of) -> None:
+        self._describe = describe
         self._numbers = itertools.count()
         self._types: dict[Any, str] = {}
         self._places: dict[Any, tuple[str, bool | None]] = {}
@@ -118,7 +120,7 @@ class RegionPrinter:
         results = [self._new_value(variable.aval) for variable in equation.outvars]
         scope.update(zip(equation.outvars, results, strict=True))
         place = self._place(equation.source_info.traceback, outer)
-        parameters = {"jaxpr": expand(equation)} if name in EXPANSIONS else parameters_of(equation)
+        parameters = {"jaxpr": expand(equation)} if name in EXPANSIONS else self._describe(equation)
         bodies = _take_bodies(parameters)
         if place.frames != outer.frames:
             parameters["at"] = Verbatim(f"[{place.frames}]")

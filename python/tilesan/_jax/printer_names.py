@@ -35,6 +35,19 @@ def of_arguments(jaxpr: Any, fallbacks: Sequence[str]) -> list[str]:
     return [name or fallback for name, fallback in zip(names, fallbacks, strict=True)]
 
 
+def of_leading_arguments(jaxpr: Any, fallbacks: Sequence[str]) -> list[str]:
+    """Of a kernel that `plgpu.kernel` has wrapped in a scope for its scratch."""
+    if len(jaxpr.eqns) != 1 or jaxpr.eqns[0].primitive.name != "run_scoped":
+        return of_arguments(jaxpr, fallbacks)
+    scope = jaxpr.eqns[0]
+    body = scope.params["jaxpr"]
+    scratch = len(body.constvars) + len(body.invars) - len(scope.invars)
+    function = _function(body)
+    if function is None or function.co_argcount != len(fallbacks) + scratch:
+        return of_arguments(jaxpr, fallbacks)
+    return list(function.co_varnames[: len(fallbacks)])
+
+
 def numbered(**counts: int) -> list[str]:
     return [f"{kind} {i}" for kind, count in counts.items() for i in range(count)]
 

@@ -1,0 +1,203 @@
+"""The parameters of Mosaic GPU's equations. Each ref is named, and has its transforms with it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+from jax._src import dtypes
+
+from tilesan._jax import printer_parameters
+from tilesan._jax.printer_parameters import Parameters
+from tilesan._jax.printer_syntax import Verbatim, axis_names, dictionary, operand
+
+_AXES = ("collective_axes", "collective_axis", "cluster_dim", "grid_names")
+
+
+def _record(**fields: Any) -> Verbatim:
+    return Verbatim(dictionary(fields))
+
+
+def _columns(layout: Any, shape: Sequence[int], dtype: Any) -> int:
+    """Of tensor memory, where leading axes lie side by side."""
+    *batch, rows, columns = shape
+    for size in batch:
+        columns *= size
+    return int(layout.cols_in_shape((rows, columns), dtypes.itemsize_bits(dtype)))
+
+
+def _transform(given: Any) -> Any:
+    given = getattr(given, "transform", given)
+    kind = type(given).__name__
+    if kind == "ExtractAliasedRef":
+        columns = given.layout and _columns(given.layout, given.shape, given.dtype)
+        return _record(
+            type=kind, dtype=given.dtype, shape=given.shape, offset=given.offset, columns=columns
+        )
+    if kind == "ClusterRefTransform":
+        return _record(type=kind, axes=axis_names(given.dims), indices=given.idxs)
+    return given
+
+
+def _ref(base: Any, transforms: Sequence[Any]) -> Verbatim:
+    return _record(ref=base, transforms=[_transform(each) for each in transforms])
+
+
+def _stand_ins(equation: Any) -> Iterator[Verbatim]:
+    return map(operand, range(len(equation.invars)))
+
+
+def _unflatten(tree: Any, operands: Iterator[Verbatim]) -> Any:
+    return tree.unflatten([next(operands) for _ in range(tree.num_leaves)])
+
+
+def _with_refs(**trees: str | None) -> Callable[[Any], Parameters]:
+    """For a primitive whose operands are these, the leaves of their trees, and then a predicate.
+
+    An operand that is never a ref has no tree. One that is not `_is_given` is not there.
+    """
+
+    def describe(equation: Any) -> Parameters:
+        params, operands = dict(equation.params), _stand_ins(equation)
+        bases = {name: next(operands) for name in trees if _is_given(name, params)}
+        for name, base in bases.items():
+            if (key := trees[name]) is None:
+                params[name] = base
+            else:
+                tree = params[key]
+                params[name] = _ref(base, _unflatten(tree, operands) if tree is not None else ())
+        for key in filter(None, trees.values()):
+            del params[key]
+        if params.get("has_user_predicate"):
+            params["predicate"] = next(operands)
+        return params
+
+    return describe
+
+
+def _is_given(name: str, params: Parameters) -> bool:
+    if name == "barrier":
+        return bool(params.get("has_barrier", params.get("arrive", True)))
+    if name in ("a_scale", "b_scale"):
+        return bool(params["scaled"])
+    return name != "a_sparse_metadata" or bool(params["sparse"])
+
+
+def _tensor_product(equation: Any) -> Parameters:
+    refs = ("barrier", "a_scale", "b_scale", "a_sparse_metadata")
+    trees = {name: f"{name}_transforms_tree" for name in ("acc", "a", "b", *refs)}
+    first = {name: trees[name] for name in ("acc", "a", "b")}
+    return _with_refs(**first, accumulate=None, **{name: trees[name] for name in refs})(equation)
+
+
+def _atomic(equation: Any) -> Parameters:
+    base, transforms, value = _unflatten(equation.params["args_tree"], _stand_ins(equation))
+    return {"ref": _ref(base, transforms), "value": value, "op": equation.params["atomic_type"]}
+
+
+def _wait(equation: Any) -> Parameters:
+    return {"n": operand(0), **equation.params} if equation.invars else dict(equation.params)
+
+
+def _allocation(aval: Any) -> Verbatim:
+    dtype, layout = aval.dtype, getattr(aval, "layout", None) if _is_tensor(aval) else None
+    groups = getattr(dtype, "collective_axes", ())
+    return _record(
+        arrivals=getattr(dtype, "num_arrivals", None),
+        groups=[[str(name) for name in jax.tree.leaves(group)] for group in groups],
+        leader_tracked=getattr(dtype, "leader_tracked", False),
+        columns=layout and _columns(layout, aval.shape, dtype),
+    )
+
+
+def _is_tensor(aval: Any) -> bool:
+    return getattr(aval.memory_space, "name", None) == "TMEM"
+
+
+def _scope(equation: Any) -> Parameters:
+    parameters = printer_parameters.parameters_of(equation)
+    parameters.pop("ref_transforms", None)
+    jaxpr = equation.params["jaxpr"]
+    made = [*jaxpr.constvars, *jaxpr.invars][len(equation.invars) :]
+    return {**parameters, "allocations": [_allocation(variable.aval) for variable in made]}
+
+
+def _warps(equation: Any) -> Parameters:
+    params = equation.params
+    (mesh,) = params.get("meshes") or (params["mesh"],)
+    (jaxpr,) = params.get("jaxprs") or (params["jaxpr"],)
+    axis = getattr(mesh, "axis_name", None)
+    return {"jaxpr": jaxpr, "warp_axis": None if axis is None else str(axis)}
+
+
+def _inline(equation: Any) -> Parameters:
+    """JAX's own scheduling loop has fences in PTX, which only order a read before a write."""
+    function = equation.params["mgpu_fn"]
+    is_ptx = getattr(function, "__module__", "") == "jax._src.pallas.mosaic_gpu.helpers"
+    cells = (function.__closure__ or ()) if is_ptx else ()
+    code = [str(cell.cell_contents) for cell in cells]
+    is_fence = len(code) == 1 and code[0].startswith("fence.proxy.async::generic.")
+    return {"is_own_fence": is_fence}
+
+
+def _step(equation: Any) -> Parameters:
+    refs, indices = _unflatten(equation.params["tree"], _stand_ins(equation))
+    described = [_ref(base, transforms) for base, transforms in refs]
+    return {"jaxpr": equation.params["jaxpr"], "refs": described, "indices": indices}
+
+
+_READ = _with_refs(ref="tree")
+_WRITE = _with_refs(ref="tree", value=None)
+_BARRIER = _with_refs(barrier="transforms_treedef")
+_TO_TENSOR = _with_refs(source="smem_tree", target="tmem_tree")
+_COPY = {"source": "src_transforms_treedef", "target": "dst_transforms_treedef"}
+
+_DESCRIBERS: dict[str, Callable[[Any], Parameters]] = {
+    "get": _READ,
+    "load": _READ,
+    "async_load": _READ,
+    "swap": _WRITE,
+    "addupdate": _WRITE,
+    "store": _WRITE,
+    "async_store_tmem": _WRITE,
+    "mgpu_atomic_store": _atomic,
+    "copy_gmem_to_smem": _with_refs(**_COPY, barrier="barrier_transforms_treedef"),
+    "copy_smem_to_gmem": _with_refs(**_COPY),
+    "async_store_smem": _with_refs(
+        value=None,
+        ref="ref_transforms_treedef",
+        barrier="barrier_transforms_treedef",
+        cluster_idx=None,
+    ),
+    "wait_smem_to_gmem": _wait,
+    "barrier_arrive": _BARRIER,
+    "barrier_wait": _BARRIER,
+    "barrier_test": _BARRIER,
+    "barrier_arrive_and_wait": _BARRIER,
+    "wgmma_ref": _with_refs(
+        acc="acc_transforms_tree", a="a_transforms_tree", b="b_transforms_tree"
+    ),
+    "wgmma_wait": _wait,
+    "tcgen05_mma": _tensor_product,
+    "tcgen05_commit_arrive": _with_refs(barrier="barrier_transforms_tree"),
+    "async_copy_scales_to_tmem": _TO_TENSOR,
+    "async_copy_smem_to_tmem": _TO_TENSOR,
+    "try_cluster_cancel": _with_refs(
+        result="result_transforms_tree", barrier="barrier_transforms_tree"
+    ),
+    "query_cluster_cancel": _with_refs(result="transforms_tree"),
+    "run_scoped": _scope,
+    "core_map": _warps,
+    "mpmd_map": _warps,
+    "inline_mgpu": _inline,
+    "inline_mgpu_p": _inline,
+    "pipeline_step": _step,
+}
+
+
+def parameters_of(equation: Any) -> Parameters:
+    describe = _DESCRIBERS.get(equation.primitive.name, printer_parameters.parameters_of)
+    parameters = describe(equation)
+    for name in _AXES:
+        if (axes := parameters.get(name)) is not None:
+            parameters[name] = axis_names(axes if isinstance(axes, tuple | list) else (axes,))
+    return parameters
