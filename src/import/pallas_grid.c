@@ -203,7 +203,7 @@ static void translate_grid_query(TsJaxpr *jaxpr, const TsMlirOp *op, int variant
                                       : program_id(jaxpr, CORE_AXIS));
         return;
     }
-    for (int axis = 0; axis < pallas->plan->grid_rank; axis++) {
+    for (int axis = 0; wanted >= 0 && axis < pallas->plan->grid_rank; axis++) {
         if (!(pallas->plan->vmapped_axes >> axis & 1) && !wanted--) {
             ts_jaxpr_give(jaxpr, op,
                           variant == SIZE ? pallas->grid[axis].size : pallas->grid[axis].index);
