@@ -44,14 +44,14 @@ static void signal_peer(TsCore *core, const TsInstruction *instruction) {
     TsCore *peer = ts_find_peer(core, instruction);
     if (peer)
         ts_signal(core, ts_find_semaphore(core, peer, instruction, &refs->semaphore), instruction,
-                  ts_number_of(core, refs->amount), NULL, 0);
+                  (int32_t)ts_number_of(core, refs->amount), NULL, 0);
 }
 
 static void wait_for(TsCore *core, const TsInstruction *instruction) {
     const TsRefOperands *refs = instruction->refs;
     ts_wait(core, ts_find_semaphore(core, core, instruction, &refs->semaphore), instruction,
             ts_is_ref(&refs->ref) ? ts_bytes_of(core, &refs->ref)
-                                  : ts_number_of(core, refs->amount));
+                                  : (int32_t)ts_number_of(core, refs->amount));
 }
 
 // A core may be polling, so the others get a turn; and what it has seen, it follows.

@@ -47,7 +47,7 @@ static int64_t broken_multiple(const TsAreaPlan *block, int axis) {
                                                  : TS_SUBLANES;
     int bits = block->scalar == TS_I1 ? WORD_BITS : block->lane_bits;
     bool is_short_row =
-        whole->rank == 1 && !(size & (size - 1)) && size * bits >= TS_LANES * WORD_BITS;
+        whole->rank == 1 && !(size & (size - 1)) && size * bits >= (int64_t)TS_LANES * WORD_BITS;
     return size == whole->dims[axis] || size % multiple == 0 || is_short_row ? 0 : multiple;
 }
 

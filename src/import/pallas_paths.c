@@ -110,7 +110,7 @@ static TsTransform pad_to(TsJaxpr *jaxpr, TsRef *ref, TsShape padded) {
 
 static TsTransform cast_to(TsJaxpr *jaxpr, TsRef *ref, const TsDtype *to) {
     const TsDtype *from = ref->dtype;
-    if (!from || (from != to && (from->bits < 8 || to->bits < 8)))
+    if (!from || (from->bits != to->bits && (from->bits < 8 || to->bits < 8)))
         ts_raise(jaxpr->arena->trap, "a cast between refs of `%s` and `%s` is not supported",
                  from ? from->name : "semaphore", to->name);
     if (from->bits != to->bits) {

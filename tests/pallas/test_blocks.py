@@ -172,7 +172,7 @@ def test_the_block_rule_is_jaxs(array, block, is_legal):
     spec = pl.BlockSpec(block, lambda *indices: indices)
     call = jax.jit(pl.pallas_call(copy, like(*array), grid=grid, in_specs=[spec], out_specs=spec))
     kinds = [finding.kind for finding in run(call, ramp(*array))[1]]
-    assert kinds == ([] if is_legal else ["tile-alignment"] * 2)
+    assert kinds == ([] if is_legal else ["tile-alignment"])
     refusals = run(call, ramp(*array), checks="lowering")[1]
     assert bool(refusals) != is_legal
 

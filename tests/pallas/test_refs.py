@@ -316,3 +316,12 @@ def test_a_stride_of_zero_repeats_a_row():
     x = ramp(8, 128)
     np.testing.assert_array_equal(silent(call, ints(7), x), x[[7] * 8])
     only("out-of-bounds", call, ints(8), x)
+
+
+def test_a_ref_of_nibbles_may_be_cast_to_other_nibbles():
+    def kernel(x_ref, o_ref):
+        o_ref[...] = x_ref.bitcast(jnp.uint4)[...].astype(np.int32)
+
+    x = ramp(64, 128, dtype=np.int32) % 16 - 8
+    call = pl.pallas_call(kernel, like(64, 128, dtype=np.int32))
+    np.testing.assert_array_equal(silent(call, x.astype(jnp.int4)), x % 16)
