@@ -136,7 +136,7 @@ def _aliases(params: Params) -> dict[int, int]:
 
 def _has_side_effects(params: Params) -> bool:
     wish = getattr(params["compiler_params"], "has_side_effects", False)
-    return getattr(wish, "name", None) != "PURE" and bool(wish)
+    return wish is True or getattr(wish, "name", None) == "SIDE_EFFECTING"
 
 
 def _row_major(types: Sequence[Any]) -> list[list[int]]:
