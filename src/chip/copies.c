@@ -97,7 +97,8 @@ static bool move_marks(const Copy *copy) {
     if (marks && (is_out || copy->peer != core) &&
         !ts_judge_blanks(core, writer && is_pipelined ? writer : instruction, to, marks))
         return false;
-    if (is_pipelined && !is_out) {
+    // Slots of rank 1 lie end to end in one buffer, and the copy does not say where its own ends.
+    if (is_pipelined && !is_out && to->area->plan->shape.rank > 1) {
         TsWindow slot = ts_follow_to_slot(core, &instruction->refs->ref);
         if (bytes_in(&slot) > bytes_in(to))
             ts_mark_window(core, &slot, TS_MARK_OUTSIDE);

@@ -33,6 +33,11 @@ def pick(x, index):
     return out
 
 
+def double_in_place(x):
+    for i in hl.tile(x.size(0)):
+        x[i] = 2 * x[i]
+
+
 def on_pallas(function, **options):
     return helion.kernel(function, backend="pallas", **options)
 
@@ -45,6 +50,12 @@ def test_with_no_config_the_default_is_launched(clean):
     x = integers(20, 200)
     assert torch.equal(on_pallas(add)(x, x), 2 * x)
     assert clean.launches == 1
+
+
+def test_a_vector_is_changed_in_place(clean):
+    x = integers(300)
+    on_pallas(double_in_place, config=helion.Config(block_sizes=[128]))(x)
+    assert torch.equal(x, 2 * integers(300))
 
 
 def test_each_config_that_is_given_is_checked(clean):
