@@ -164,7 +164,7 @@ class Watch:
             workers.start(lambda: xla.release(module.handle, call))
 
     def _abandon(self, module: Module) -> None:
-        name, site = _launch.unfinished.pop(id(self), None) or self._name_and_site(module, 0)
+        name, site = _launch.unfinished.pop(id(self), self._name_and_site(module, 0))
         xla.stop(module.handle, True)
         _session.record(Refusal(name, site, "it was interrupted"))
         # XLA's threads must not meet the end of the interpreter.
