@@ -50,6 +50,9 @@ def refusal(
     context: Any, params: Params, text: str, at: list[frames.Frame], back_end: BackEnd = TPU
 ) -> Refusal | None:
     """`text` is the kernel as printed, and `at` its launch."""
+    # The text does not show what such a body builds.
+    if '"inline_mgpu' in text:
+        return _judge(context, params, at, back_end)
     devices = getattr(context.module_context.axis_context, "num_devices", None)
     key = (text, repr(params["compiler_params"]), repr(devices), repr(context.avals_in))
     try:

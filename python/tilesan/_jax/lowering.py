@@ -17,6 +17,7 @@ from jax._src.pallas.pallas_call import pallas_call_p
 from jax._src.state.types import AbstractLinVal
 
 from tilesan import _core, _launch, _session, _targets
+from tilesan._errors import KernelFault
 from tilesan._jax import (
     devices,
     frames,
@@ -119,6 +120,8 @@ def _capture(context: Any, params: Params) -> modules.Call:
         text = _text(context, params, at, mesh)
     except Unsupported as obstacle:
         _launch.refuse(name, str(obstacle), site if at else user_site())
+    except KernelFault:
+        raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # JAX's private structures change from one version to the next.
         reason = f"tilesan cannot read it in JAX {jax.__version__}: {error!r}"

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 from jax._src import dtypes
 
-from tilesan._jax import printer_parameters
+from tilesan._jax import printer_layouts, printer_parameters
 from tilesan._jax.printer_parameters import Parameters
 from tilesan._jax.printer_syntax import Verbatim, axis_names, dictionary, operand
 
@@ -196,7 +196,7 @@ _DESCRIBERS: dict[str, Callable[[Any], Parameters]] = {
 
 def parameters_of(equation: Any) -> Parameters:
     describe = _DESCRIBERS.get(equation.primitive.name, printer_parameters.parameters_of)
-    parameters = describe(equation)
+    parameters = {**describe(equation), **printer_layouts.of_equation(equation)}
     for name in _AXES:
         if (axes := parameters.get(name)) is not None:
             parameters[name] = axis_names(axes if isinstance(axes, tuple | list) else (axes,))
