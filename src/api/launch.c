@@ -1,5 +1,5 @@
 #include "api/handles.h"
-#include "chip/chip.h"
+#include "gpu/gpu.h"
 #include "import/triton.h"
 
 #include <inttypes.h>
@@ -67,15 +67,21 @@ static void start(tilesan_launch *launch, const int64_t *grid) {
     ts_buffers_start(&launch->arena, &job->buffers);
 }
 
-// A Pallas kernel runs its own grid, as one program on each core.
+// A Pallas kernel has its own grid, which on a TPU is a loop in one program for each core.
 static void start_on_chips(tilesan_launch *launch, const int64_t *grid) {
     GUARD(launch);
     const TsChipPlan *plan = launch->job.kernel->chip;
-    if (grid[0] != 1 || grid[1] != 1 || grid[2] != 1)
-        ts_raise(&launch->trap, "a Pallas kernel has its own grid, so its launch takes (1, 1, 1)");
+    int64_t devices = ts_device_count(&plan->mesh);
     launch->job.chip.areas = ts_name_areas(&launch->arena, plan);
-    launch->passes.own_scheduler = &ts_chips;
-    start(launch, (int64_t[]){plan->cores, ts_device_count(&plan->mesh), 1});
+    launch->passes.own_scheduler = plan->gpu.dialect ? &ts_gpu : &ts_chips;
+    if (plan->gpu.dialect == TS_GLUON)
+        start(launch, grid);
+    else if (grid[0] != 1 || grid[1] != 1 || grid[2] != 1)
+        ts_raise(&launch->trap, "a Pallas kernel has its own grid, so its launch takes (1, 1, 1)");
+    else if (plan->gpu.dialect)
+        start(launch, (int64_t[]){plan->cores, plan->gpu.clusters, devices});
+    else
+        start(launch, (int64_t[]){plan->cores, devices, 1});
 }
 
 tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, int64_t y,
@@ -90,7 +96,7 @@ tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, i
     launch->facts.chip = kernel->ir.chip;
     launch->kernel = kernel;
     // One that works on refs may have flaws to report, which depends on options still to come.
-    if (!kernel->is_imported && !kernel->ir.chip)
+    if (!kernel->is_imported && (!kernel->ir.chip || kernel->ir.chip->gpu.dialect == TS_GLUON))
         ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
     (kernel->ir.chip ? start_on_chips : start)(launch, (int64_t[]){x, y, z});
     return launch;
@@ -218,7 +224,7 @@ void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t byt
 
 void tilesan_launch_add_array(tilesan_launch *launch, void *memory, size_t bytes) {
     GUARD(launch);
-    if (!launch->job.kernel->chip)
+    if (!launch->job.kernel->chip || launch->job.kernel->chip->gpu.dialect == TS_GLUON)
         ts_raise(&launch->trap, "only a Pallas kernel takes arrays");
     TS_PUSH(&launch->arena, launch->job.chip.arrays, ((TsStorage){memory, (int64_t)bytes, 0}));
 }
@@ -237,6 +243,7 @@ void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, c
 static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
+    job->threads = 1;
     job->plan.traces_nans = ts_checks(job, TS_NAN) && !ts_can_start_again(job->kernel->chip);
     ts_report_flaws(job, &launch->log);
     if (!kernel->is_imported && launch->log.ending == TS_GOES_ON)

@@ -9,7 +9,8 @@
 typedef struct {
     bool is_known;
     bool is_after_grid; // so `step` tells nothing
-    int32_t device, core;
+    uint8_t slot, span;   // of a GPU's thread; both 0 unless its block has been forked
+    int32_t device, core; // on a GPU, the core is the block in its cluster
     int32_t step[TS_MAX_GRID_RANK];
 } TsWhere;
 
@@ -30,7 +31,9 @@ typedef enum {
     TS_LEFT_UNDEFINED, // they are copies of undefined lanes
     TS_OUTSIDE,        // they are copies of what lies outside an array or a ref
     TS_BLOCK_PADDING,
+    TS_MASKED_OFF, // by a read that has no `other`
     TS_STALE, // another step of a "parallel" axis wrote them
+    TS_UNPREPARED, // not lanes, but a barrier
     // The rest are of a result, once the launch is over.
     TS_NEVER_VISITED,
     TS_ROUNDED_DOWN, // the grid stops short of a last, partial block
@@ -70,6 +73,7 @@ typedef struct {
 typedef enum {
     TS_NOT_AWAITED,    // the rival is a copy in flight
     TS_PARTLY_AWAITED, // and `wait` may have been ended by another copy
+    TS_NOT_FENCED, // it is a plain write, and this is an asynchronous read
     TS_NOT_SIGNALLED,  // it is on another core, and no semaphore orders them
     TS_PARALLEL_STEPS,
     TS_PARALLEL_BLOCKS, // as that, and they share an output block
@@ -84,6 +88,7 @@ typedef struct {
     int32_t device; // whose memory it is
     bool writes, rival_writes;
     const TsInstruction *wait;
+    TsQueue queue, rival_queue; // of an access that `is_async`
 } TsConflict;
 
 typedef struct {
@@ -98,6 +103,10 @@ typedef struct {
     int64_t cores;
     TsSemaphoreFacts semaphore;
     int64_t wanted;
+    // Of a barrier, whose `count` is the arrivals in this phase.
+    int64_t bytes; // still expected
+    uint64_t phases;
+    bool parity;
 } TsStall;
 
 typedef struct {

@@ -9,23 +9,39 @@
 typedef struct {
     TsCore *core;
     TsStep step;      // its type is that of the lanes
-    const char *mask; // NULL if every lane is active
     TsReached reached;
+    bool overhangs;
 } Access;
+
+// The hardware knows only the array's bounds, so an overhang of a narrower view is no such thing.
+static bool merely_overhangs(const Access *access) {
+    const TsReached *reached = &access->reached;
+    const TsShape *whole = &reached->window.area->plan->shape;
+    if (!access->step.instruction->refs->may_overhang || reached->is_void)
+        return false;
+    bool is_at_edge = !reached->overrun.is_of_view || reached->window.area->plan->is_reinterpreted;
+    for (int axis = 0; axis < whole->rank; axis++)
+        is_at_edge |= whole->dims[axis] == reached->overrun.shape.dims[reached->overrun.axis];
+    return is_at_edge && ts_next_run(&(TsRunWalk){.window = &reached->window});
+}
 
 // False if nothing is to be touched.
 static bool reach(Access *access, bool writes) {
     TsCore *core = access->core;
     const TsInstruction *instruction = access->step.instruction;
+    const TsRefOperands *refs = instruction->refs;
     TsWindow *window = &access->reached.window;
     TsTile *mask = access->step.operands[TS_REF_MASK];
     if (mask->form != TS_UNIFORM || !mask->base)
-        access->mask = ts_packed(ts_pool_of(core), mask)->data;
-    ts_follow(core, core, &instruction->refs->ref, &access->reached);
-    bool is_allowed =
-        instruction->refs->is_incidental || (!writes && ts_job_of(core)->chip.reads_outside);
+        access->reached.mask = ts_packed(ts_pool_of(core), mask)->data;
+    const TsCore *owner = refs->peer.move_count ? ts_find_peer(core, instruction) : core;
+    if (!owner)
+        return false;
+    ts_follow(core, owner, &refs->ref, &access->reached);
+    access->overhangs = access->reached.is_overrun && merely_overhangs(access);
+    bool is_allowed = access->overhangs || refs->is_incidental || (!writes && ts_job_of(core)->chip.reads_outside);
     if (access->reached.is_overrun && !is_allowed &&
-        !ts_check_overrun(core, instruction, &access->reached, access->mask, writes))
+        !ts_check_overrun(core, instruction, &access->reached, access->reached.mask, writes))
         return false;
     if (access->reached.is_void)
         return false;
@@ -33,10 +49,18 @@ static bool reach(Access *access, bool writes) {
         ts_lane_bytes(window) != access->step.type->bytes)
         ts_raise(&core->task.engine->trap, "a view of `%s` is not as large as its value",
                  window->area->plan->name);
-    if (access->mask)
-        ts_list_places(core, window, access->mask);
-    TsTile *value = writes ? access->step.operands[TS_REF_VALUE] : NULL;
-    return ts_touch(core, window, (TsToucher){instruction, .writes = writes, .value = value});
+    if (access->reached.mask)
+        ts_list_places(core, window, access->reached.mask);
+    if (refs->is_async && !core->issued)
+        ts_raise(&core->task.engine->trap, "malformed IR: no operation was issued");
+    if (refs->orders)
+        ts_order_at(core, window, writes);
+    // An atomic is judged by its write, and a compiler drops a read that nothing uses.
+    if (!writes && (refs->is_atomic || ts_is_dead_load(instruction)))
+        return true;
+    return ts_touch(core, window,
+                    (TsToucher){instruction, refs->is_async ? core->issued : NULL, writes,
+                                .value = writes ? access->step.operands[TS_REF_VALUE] : NULL});
 }
 
 static bool is_plain(const TsWindow *window, const TsType *type) {
@@ -60,13 +84,25 @@ static TsTile *fetch_lanes(const Access *access, bool may_borrow) {
     return tile;
 }
 
-static void fill_blanks(const Access *access, TsTile *tile, const uint32_t *marks) {
-    int64_t blank =
-        ts_job_of(access->core)->chip.fills_with_zero ? 0 : access->step.instruction->refs->blank;
+// Returns whether any lane is still marked.
+static bool fill_blanks(const Access *access, TsTile *tile, uint32_t *marks) {
+    const TsChipJob *options = &ts_job_of(access->core)->chip;
+    const TsRefOperands *refs = access->step.instruction->refs;
     int bytes = tile->type->bytes;
-    for (size_t lane = 0; lane < tile->type->lanes; lane++)
-        if (marks[lane] && marks[lane] < TS_MARK_STALE)
-            ts_lane_write(tile->data + lane * (size_t)bytes, bytes, blank);
+    uint32_t any = 0;
+    for (size_t lane = 0; lane < tile->type->lanes; lane++) {
+        uint32_t mark = marks[lane];
+        bool is_outside = mark == TS_MARK_OUTSIDE && access->reached.is_overrun;
+        bool is_zero = options->fills_with_zero || mark == TS_MARK_MASKED || (is_outside && access->overhangs);
+        if (mark && mark < TS_MARK_STALE)
+            ts_lane_write(tile->data + lane * (size_t)bytes, bytes, is_zero ? 0 : refs->blank);
+        // A read outside that is not allowed has been reported, and one fault is one finding.
+        if ((mark == TS_MARK_MASKED && !refs->lacks_other) ||
+            (is_outside && (access->overhangs || !options->reads_outside)))
+            marks[lane] = 0;
+        any |= marks[lane];
+    }
+    return any;
 }
 
 static const TsBuffer *locate(const void *places, size_t lane, int64_t *offset) {
@@ -96,13 +132,9 @@ TsTile *ts_read(TsCore *core, TsStep step) {
     if (!reach(&access, false))
         return ts_settled(pool, ts_uniform(pool, step.type, 0));
     const TsWindow *window = &access.reached.window;
-    uint32_t *marks = ts_blanks_in(core, window, access.mask);
+    uint32_t *marks = ts_blanks_in(core, window, access.reached.mask);
     TsTile *tile = fetch_lanes(&access, !marks);
-    if (marks) {
-        fill_blanks(&access, tile, marks);
-        // One fault is one finding.
-        for (size_t lane = 0; access.reached.is_overrun && lane < step.type->lanes; lane++)
-            marks[lane] *= marks[lane] != TS_MARK_OUTSIDE || ts_job_of(core)->chip.reads_outside;
+    if (marks && fill_blanks(&access, tile, marks)) {
         ts_taint_blanks(core, step.instruction, window, marks, ~0U);
         TsTile *taints = ts_new_lanes(pool, step.type->as_i32, step.type->dims);
         memcpy(taints->data, marks, step.type->lanes * sizeof *marks);
@@ -127,6 +159,18 @@ static uint32_t *taints_to_write(const Access *access, const TsTile *value) {
     return marks;
 }
 
+// So that a loop of atomics which change nothing is seen to be stuck.
+static bool changes_memory(const Access *access, TsTile *value) {
+    if (!access->step.instruction->refs->is_atomic)
+        return true;
+    const TsWindow *window = &access->reached.window;
+    const char *lanes = ts_packed(ts_pool_of(access->core), value)->data;
+    for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);)
+        if (memcmp(window->area->memory + walk.run.offset, lanes + walk.run.position, (size_t)walk.run.bytes) != 0)
+            return true;
+    return false;
+}
+
 void ts_write(TsCore *core, TsStep step) {
     TsPool *pool = ts_pool_of(core);
     TsTile *value = step.operands[TS_REF_VALUE];
@@ -142,6 +186,7 @@ void ts_write(TsCore *core, TsStep step) {
          !ts_judge_blanks(core, step.instruction, window, marks)) ||
         (ts_checks(ts_job_of(core), TS_NAN) && !ts_check_for_nans(&store)))
         return;
+    core->task.engine->memory_state += changes_memory(&access, value);
     if (is_plain(window, step.type))
         ts_copy(pool, (TsStrided){area->memory + window->first, window->strides},
                 ts_lanes_of(ts_strided(pool, value)), window->rank, window->dims, step.type->bytes);
@@ -150,6 +195,5 @@ void ts_write(TsCore *core, TsStep step) {
     ts_set_window_marks(core, window, marks);
     ts_take_ownership(core, window, step.instruction, true);
     area->last_tainted_write = marks ? step.instruction : area->last_tainted_write;
-    core->task.engine->memory_state++;
     core->task.engine->fuel -= (int64_t)step.type->lanes / 16;
 }

@@ -102,7 +102,7 @@ static void place_array(TsCore *core, TsArea *area) {
         ts_find_poison(core, area);
 }
 
-static TsArea *make_area(TsCore *core, const TsAreaPlan *plan) {
+TsArea *ts_make_area(TsCore *core, const TsAreaPlan *plan) {
     TsArena *arena = &ts_pool_of(core)->arena;
     TsArea *area = TS_NEW(arena, TsArea, 1);
     TS_PUSH(arena, core->chips->areas, area);
@@ -142,7 +142,7 @@ void ts_make_areas(TsChips *chips) {
         for (size_t i = 0; i < plan->areas.count; i++)
             core->areas[i] = core->task.where.core && ts_is_shared(plan->areas.items[i])
                                  ? core[-1].areas[i]
-                                 : make_area(core, plan->areas.items[i]);
+                                 : ts_make_area(core, plan->areas.items[i]);
         ts_drop_temporaries(&chips->engine.pool);
     }
 }

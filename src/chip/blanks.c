@@ -17,7 +17,7 @@ uint32_t *ts_blanks_in(const TsCore *core, const TsWindow *window, const char *m
     for (size_t lane = 0, count = ts_lane_count(window); window->places && lane < count; lane++) {
         if (!has_place(window, lane)) {
             marks = ts_some_marks(core, window, marks);
-            marks[lane] = mask && !mask[lane] ? TS_MARK_UNWRITTEN : TS_MARK_OUTSIDE;
+            marks[lane] = mask && !mask[lane] ? TS_MARK_MASKED : TS_MARK_OUTSIDE;
         }
     }
     return marks;
@@ -31,8 +31,10 @@ static TsBlankCause cause_of(const TsArea *area, uint32_t mark) {
 // A core whose share of a "parallel" axis starts with nothing in scratch memory has the fault that,
 // on one core, shows as a stale value. The first core has the write that was counted on.
 static void blame_the_split(const TsCore *core, TsBlank *blank) {
+    if (!core->chips->plan->parallel_axes)
+        return;
     const TsArea *first = ts_area_of(core - core->task.where.core, blank->area);
-    if (blank->cause == TS_NEVER_WRITTEN && core->chips->plan->parallel_axes &&
+    if (blank->cause == TS_NEVER_WRITTEN &&
         first != ts_area_of(core, blank->area) && blank->area->role == TS_SCRATCH &&
         first->shadow.count < first->elements && ts_checks(ts_job_of(core), TS_RACE)) {
         blank->cause = TS_STALE;
@@ -63,7 +65,7 @@ static uint32_t taint_for(TsCore *core, const TsInstruction *reader, const TsWin
     }
     TsUndefinedRead read = {
         .instruction = reader, .buffer = area->buffer, .lanes = lanes, .blank = &blank};
-    return ts_taint_for(&core->task, read, true);
+    return ts_taint_for(&core->task, read, blank.cause != TS_MASKED_OFF);
 }
 
 void ts_taint_blanks(TsCore *core, const TsInstruction *reader, const TsWindow *window,
@@ -102,7 +104,8 @@ bool ts_judge_blanks(TsCore *core, const TsInstruction *writer, const TsWindow *
         // What was computed is reported once, and what is stale has a value all the same.
         bool is_stale =
             core->task.undefined_reads.items[ts_read_of(taint)].blank->cause == TS_STALE;
-        marks[lane] = ts_stage_of(taint) == TS_COPIED && !is_stale ? TS_MARK_LEFT : 0;
+        bool has_value = is_stale || !(taint & TS_UNWRITTEN);
+        marks[lane] = ts_stage_of(taint) == TS_COPIED && !has_value ? TS_MARK_LEFT : 0;
     }
     return !worst || ts_check_result(&core->task, writer, worst, lanes);
 }

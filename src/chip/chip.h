@@ -11,6 +11,7 @@
 typedef struct TsTouched TsTouched;
 typedef struct TsSignal TsSignal;
 typedef struct TsTransfer TsTransfer;
+typedef struct TsBarrier TsBarrier;
 
 // Which of an area's elements are undefined, and why (shadows.c).
 typedef struct {
@@ -66,6 +67,7 @@ typedef struct {
     TsOwners owners;
     TsTouches touches;
     TsBlockState block;
+    TsBarrier *barriers; // of a GPU's shared memory, once it holds any
     TsDeed last_write;
     const TsInstruction *last_tainted_write;
     TsDeed skipped; // of a result: the first block that was written out with unwritten lanes
@@ -73,14 +75,18 @@ typedef struct {
 
 typedef struct TsChips TsChips;
 
-typedef struct {
+typedef struct TsCore {
     TsTask task; // comes first, so that a task's address is its core's
     TsChips *chips;
     TsArea **areas; // by their plans' indices; NULL if its device does not run the kernel
     // Steps that agree along every "parallel" axis are a group. Groups count from 1.
     uint32_t group;
+    int64_t id; // its place in the clocks
     TsClock *clock;
     uint64_t time;
+    // On a GPU, a core is a thread. These are its last ISSUE, and its like in each block of its cluster.
+    TsTransfer *issued;
+    struct TsCore **cluster;
     TsTaskState state;
     uint64_t stuck_at; // the engine's `memory_state`
     struct {
@@ -98,6 +104,8 @@ struct TsChips {
     TS_LIST(TsArea *) areas;
     TsClocks clocks;
     TsTable visits;
+    TsTable releases;              // a clock for each place that an atomic has released
+    TS_LIST(const TsPath *) views; // by their handles
     TsTouched *spare_touches;
     TsSignal *spare_signals;
     TsTransfer *spare_transfers;
@@ -114,6 +122,10 @@ static inline const TsJob *ts_job_of(const TsCore *core) {
     return core->task.engine->job;
 }
 
+static inline bool ts_is_on_gpu(const TsCore *core) {
+    return core->chips->plan->gpu.dialect != TS_NO_GPU;
+}
+
 static inline TsArea *ts_area_of(const TsCore *core, const TsAreaPlan *plan) {
     return core->areas[plan->index];
 }
@@ -121,6 +133,9 @@ static inline TsArea *ts_area_of(const TsCore *core, const TsAreaPlan *plan) {
 static inline int64_t ts_number_of(const TsCore *core, TsNumber number) {
     return number.reg ? core->task.registers[number.reg]->base : number.value;
 }
+
+// What the transforms of a path that names no area are applied to.
+const TsPath *ts_root_of(const TsCore *core, const TsPath *path);
 
 // Lasts until the instruction at hand ends.
 static inline void *ts_room(const TsCore *core, size_t count, size_t size) {
@@ -143,6 +158,7 @@ TsBuffer *ts_name_areas(TsArena *arena, const TsChipPlan *plan);
 // Whether a pass leaves the operands as they were.
 bool ts_can_start_again(const TsChipPlan *plan);
 void ts_make_areas(TsChips *chips);
+TsArea *ts_make_area(TsCore *core, const TsAreaPlan *plan);
 void ts_free_areas(TsChips *chips);
 // Makes its memory its own again, and packed.
 void ts_own_memory(TsChips *chips, TsArea *area);
@@ -160,8 +176,16 @@ void ts_flush(TsCore *core, TsArea *block);
 // instructions.c
 
 TsTile *ts_run_on_refs(TsTask *task, TsStep step);
+// False, and a finding, if an index or a mask is undefined.
+bool ts_is_decided(TsTask *task, TsStep step);
 // The core that the instruction names. NULL, and a finding, if there is none.
 TsCore *ts_find_peer(TsCore *core, const TsInstruction *instruction);
+
+// scheduler.c
+
+// Of a core that waits on a semaphore.
+TsStall ts_stall_of(const TsCore *core);
+void ts_add_stall(TsStalls *stalls, TsStall stall);
 
 // results.c
 

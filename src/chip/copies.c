@@ -143,6 +143,7 @@ void ts_start_copy(TsCore *core, const TsInstruction *instruction) {
     const TsRefOperands *refs = instruction->refs;
     Copy copy;
     copy.core = core;
+    copy.from.mask = copy.to.mask = NULL;
     copy.instruction = instruction;
     copy.peer = ts_find_peer(core, instruction);
     TsTransfer *transfer = ts_new_transfer(core, refs->peer.move_count > 0);

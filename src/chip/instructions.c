@@ -33,6 +33,10 @@ TsCore *ts_find_peer(TsCore *core, const TsInstruction *instruction) {
             device = ts_moved_along(&plan->mesh, (int32_t)device, move->axes, move->axis_count,
                                     position);
     }
+    if (core->cluster && device != core->task.where.device)
+        ts_raise(&core->task.engine->trap, "the memory of another GPU is not supported");
+    if (core->cluster)
+        return peer->is_unbound ? NULL : core->cluster[own];
     TsCore *found = peer->is_unbound ? NULL : &core->chips->cores[device * plan->cores + own];
     if (found && !found->areas)
         ts_raise(&core->task.engine->trap, "it reaches a device that does not run this call");
@@ -94,7 +98,7 @@ static void forget(TsArea *area) {
     area->owners.differ = false;
 }
 
-static bool is_decided(TsTask *task, TsStep step) {
+bool ts_is_decided(TsTask *task, TsStep step) {
     TsOpcode op = step.instruction->op;
     for (int i = 0; op != TS_OP_MULTIPLE_OF && i < step.instruction->operand_count; i++) {
         bool is_mask = i == TS_REF_MASK && (op == TS_OP_READ || op == TS_OP_WRITE);
@@ -113,7 +117,7 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
     TsPool *pool = &task->engine->pool;
     const TsInstruction *instruction = step.instruction;
     // A block must stand somewhere, so its fetch is never dropped.
-    if (task->undefined_reads.count && !is_decided(task, step) &&
+    if (task->undefined_reads.count && !ts_is_decided(task, step) &&
         (instruction->op != TS_OP_FETCH || task->stop != TS_TASK_RUNS))
         return step.type ? ts_settled(pool, ts_uniform(pool, step.type, 0)) : NULL;
     switch (instruction->op) {
@@ -127,7 +131,8 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
     case TS_OP_STEP: begin_step(core, step); break;
     case TS_OP_FETCH: ts_fetch(core, step); break;
     case TS_OP_FLUSH: ts_flush(core, ts_area_of(core, instruction->refs->ref.area)); break;
-    default: check_multiple(core, step); break;
+    case TS_OP_MULTIPLE_OF: check_multiple(core, step); break;
+    default: ts_raise(&task->engine->trap, "malformed IR: only a GPU has `%s`", ts_ops[instruction->op].name);
     }
     return NULL;
 }

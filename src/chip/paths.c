@@ -262,26 +262,153 @@ static void transpose(TsWindow *window, const TsShape *order) {
     }
 }
 
-static const TsPath *option_of(const TsCore *core, const TsPath *path) {
-    return &path->options[clamped(ts_number_of(core, path->choice), 0,
-                                  (int64_t)path->option_count - 1)];
+static bool is_packed_from(const TsWindow *window, int first_axis) {
+    int64_t stride = window->piece_bytes;
+    for (int axis = window->rank; axis >= first_axis; stride *= window->dims[axis--])
+        if (window->dims[axis] > 1 && window->strides[axis] != stride)
+            return false;
+    return true;
+}
+
+static _Noreturn void misfit(const Trail *trail) {
+    ts_raise(&trail->core->task.engine->trap, "a view of `%s` does not fit what it is a view of",
+             trail->window->area->plan->name);
+}
+
+static void cast_rows(Trail *trail, int to) {
+    TsWindow *window = trail->window;
+    int last = window->rank - 1;
+    if (last < 0 || (int64_t)window->dims[last] * ts_lane_bytes(window) % to)
+        misfit(trail);
+    if (!is_packed_from(window, last))
+        list(trail, NULL, to);
+    if (trail->reached->is_void)
+        return;
+    window->dims[last] = (int32_t)((int64_t)window->dims[last] * ts_lane_bytes(window) / to);
+    window->dims[window->rank] = 1;
+    window->strides[last] = window->piece_bytes = to;
+}
+
+static void shuffle(Trail *trail, const TsTransform *transform, int64_t old_bytes, int64_t bytes) {
+    int64_t each = transform->granule / trail->granule, count = bytes / trail->granule;
+    int64_t *places = ts_room(trail->core, (size_t)count, sizeof *places);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t source = transform->sources[i / each] * each + i % each;
+        if (source < 0 || source >= old_bytes / trail->granule)
+            misfit(trail);
+        places[i] = trail->window->places[source];
+    }
+    trail->window->places = places;
+}
+
+static void reinterpret(Trail *trail, const TsTransform *transform) {
+    TsWindow *window = trail->window;
+    int64_t old_bytes = (int64_t)ts_lane_count(window) * ts_lane_bytes(window);
+    int64_t bytes = ts_element_count(&transform->shape) * transform->lane_bytes;
+    if (bytes > old_bytes)
+        misfit(trail);
+    if (transform->sources || !is_packed_from(window, 0))
+        list(trail, NULL, transform->sources ? smaller(transform->granule, transform->lane_bytes) : transform->lane_bytes);
+    if (trail->reached->is_void)
+        return;
+    if (transform->sources)
+        shuffle(trail, transform, old_bytes, bytes);
+    int64_t first = window->first;
+    window->rank = transform->shape.rank;
+    for (int axis = 0; axis < window->rank; axis++)
+        window->dims[axis] = (int32_t)transform->shape.dims[axis];
+    pack(window, transform->lane_bytes);
+    window->first = first;
+}
+
+// The box grows to hold each active lane that is outside, unless an earlier index has overrun.
+static void note_stray(Trail *trail, const int64_t *indices, int first_axis, bool *is_first) {
+    TsReached *reached = trail->reached;
+    const TsWindow *window = trail->window;
+    if (*is_first && reached->is_overrun)
+        return;
+    if (*is_first)
+        reached->overrun = (TsOverrun){.axis = first_axis, .is_of_view = trail->is_view};
+    reached->is_overrun = true;
+    reached->box.rank = reached->overrun.shape.rank = window->rank;
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t index = clamped(indices[axis], -INT64_MAX, INT64_MAX - 1);
+        if (*is_first || index < reached->box.starts[axis])
+            reached->box.starts[axis] = index;
+        if (*is_first || index >= reached->box.ends[axis])
+            reached->box.ends[axis] = index + 1;
+        reached->overrun.shape.dims[axis] = window->dims[axis];
+    }
+    *is_first = false;
+}
+
+static void pick(Trail *trail, const TsReg *picks) {
+    TsWindow *window = trail->window;
+    const TsTile *tiles[TS_MAX_REF_RANK];
+    const TsType *type = window->rank ? trail->core->task.registers[picks[0]]->type : NULL;
+    for (int axis = 0; axis < window->rank; axis++) {
+        tiles[axis] = ts_packed(ts_pool_of(trail->core), trail->core->task.registers[picks[axis]]);
+        type = type && ts_same_shape(type, tiles[axis]->type) ? type : NULL;
+    }
+    if (!type || type->rank > TS_MAX_REF_RANK)
+        misfit(trail);
+    int lane_bytes = ts_lane_bytes(window);
+    int granule = smaller(window->piece_bytes, window->places ? trail->granule : window->piece_bytes);
+    int64_t *places = ts_room(trail->core, type->lanes, (size_t)(lane_bytes / granule) * sizeof *places);
+    int64_t *next = places;
+    bool is_first = true;
+    for (size_t lane = 0; lane < type->lanes; lane++) {
+        int64_t indices[TS_MAX_REF_RANK], offset = window->first;
+        int outside = -1;
+        for (int axis = window->rank; axis--;) {
+            int bytes = tiles[axis]->type->bytes;
+            indices[axis] = ts_lane_read(tiles[axis]->data + lane * (size_t)bytes, bytes);
+            outside = indices[axis] < 0 || indices[axis] >= window->dims[axis] ? axis : outside;
+            offset += outside < 0 ? indices[axis] * window->strides[axis] : 0;
+        }
+        if (outside >= 0 && (!trail->reached->mask || trail->reached->mask[lane]))
+            note_stray(trail, indices, outside, &is_first);
+        next = place_pieces(trail, next, window->rank, outside < 0 ? offset : TS_NO_PLACE, NULL, granule);
+    }
+    window->places = places;
+    trail->granule = granule;
+    window->rank = type->rank;
+    memcpy(window->dims, type->dims, (size_t)type->rank * sizeof *type->dims);
+    pack(window, lane_bytes);
+}
+
+const TsPath *ts_root_of(const TsCore *core, const TsPath *path) {
+    if (!path->handle)
+        return &path->options[clamped(ts_number_of(core, path->choice), 0, (int64_t)path->option_count - 1)];
+    uint64_t handle = (uint64_t)core->task.registers[path->handle]->base;
+    if (handle >= core->chips->views.count)
+        ts_raise(&core->task.engine->trap, "malformed IR: a view is used before it is made");
+    return core->chips->views.items[handle];
+}
+
+static void apply(Trail *trail, const TsTransform *transform) {
+    TsTransformKind kind = transform->kind;
+    if ((kind == TS_INDEX || kind == TS_TRANSPOSE || kind == TS_PICK) && transform->shape.rank != trail->window->rank)
+        misfit(trail);
+    switch (kind) {
+    case TS_INDEX: apply_indices(trail, transform); break;
+    case TS_RESHAPE: reshape(trail, &transform->shape); break;
+    case TS_BITCAST: cast(trail, transform->lane_bytes); break;
+    case TS_CAST_ROWS: cast_rows(trail, transform->lane_bytes); break;
+    case TS_REINTERPRET: reinterpret(trail, transform); break;
+    case TS_PICK: pick(trail, transform->picks); break;
+    default: transpose(trail->window, &transform->shape); break;
+    }
+    trail->is_view |= kind != TS_INDEX;
 }
 
 static void follow(Trail *trail, const TsCore *owner, const TsPath *path) {
     if (path->area)
         *trail->window = ts_whole_window(ts_area_of(owner, path->area));
     else
-        follow(trail, owner, option_of(trail->core, path));
-    for (size_t i = 0; i < path->transform_count && !trail->reached->is_void; i++) {
-        const TsTransform *transform = &path->transforms[i];
-        switch (transform->kind) {
-        case TS_INDEX: apply_indices(trail, transform); break;
-        case TS_RESHAPE: reshape(trail, &transform->shape); break;
-        case TS_BITCAST: cast(trail, transform->lane_bytes); break;
-        default: transpose(trail->window, &transform->shape); break;
-        }
-        trail->is_view |= transform->kind != TS_INDEX;
-    }
+        follow(trail, owner, ts_root_of(trail->core, path));
+    for (size_t i = 0; i < path->transform_count && !trail->reached->is_void; i++)
+        apply(trail, &path->transforms[i]);
 }
 
 static void follow_whole(Trail trail, const TsCore *owner, const TsPath *path) {
@@ -303,6 +430,7 @@ void ts_follow(const TsCore *core, const TsCore *owner, const TsPath *path, TsRe
 
 TsWindow ts_follow_to_slot(const TsCore *core, const TsPath *path) {
     TsReached reached;
+    reached.mask = NULL;
     follow_whole((Trail){core, &reached, &reached.window, .widens = true}, core, path);
     return reached.window;
 }
@@ -313,7 +441,7 @@ static int64_t measure(const TsCore *core, const TsPath *path, int *lane_bytes) 
         *lane_bytes = path->area->lane_bytes;
         bytes = ts_element_count(&path->area->shape) * *lane_bytes;
     } else {
-        bytes = measure(core, option_of(core, path), lane_bytes);
+        bytes = measure(core, ts_root_of(core, path), lane_bytes);
     }
     for (size_t i = 0; i < path->transform_count; i++) {
         const TsTransform *transform = &path->transforms[i];

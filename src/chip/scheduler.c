@@ -33,6 +33,7 @@ static void start(TsChips *chips) {
     for (int64_t earlier = 0; earlier < job->programs; earlier++) {
         TsCore *core = &chips->cores[ts_program_after(job, earlier)];
         *core = (TsCore){.task.engine = &chips->engine, .chips = chips, .group = 1, .time = 1};
+        core->id = core - chips->cores;
         ts_task_begin(&core->task, earlier);
         core->task.where =
             (TsWhere){true, .device = core->task.program[1], .core = core->task.program[0]};
@@ -46,18 +47,20 @@ static bool can_move(TsCore *core) {
     return core->state != TS_TASK_FINISHED && (!core->wait.instruction || ts_try_to_end_wait(core));
 }
 
-static void add_stall(TsStalls *stalls, const TsCore *core) {
+TsStall ts_stall_of(const TsCore *core) {
     const TsArea *area = core->wait.area;
+    return (TsStall){.deed = {core->wait.instruction, core->task.where},
+                     .semaphore = {area->plan, core->wait.index, ts_semaphore(area, core->wait.index)->count},
+                     .wanted = core->wait.amount};
+}
+
+void ts_add_stall(TsStalls *stalls, TsStall stall) {
     size_t at = 0;
-    while (at < stalls->count && stalls->items[at].deed.instruction != core->wait.instruction)
+    while (at < stalls->count && stalls->items[at].deed.instruction != stall.deed.instruction)
         at++;
     stalls->waiting++;
     if (at == stalls->count && at < TS_COUNT(stalls->items))
-        stalls->items[stalls->count++] =
-            (TsStall){.deed = {core->wait.instruction, core->task.where},
-                      .semaphore = {area->plan, core->wait.index,
-                                    ts_semaphore(area, core->wait.index)->count},
-                      .wanted = core->wait.amount};
+        stalls->items[stalls->count++] = stall;
     if (at < stalls->count)
         stalls->items[at].cores++;
 }
@@ -74,10 +77,10 @@ static TsCore *furthest_behind(const TsChips *chips) {
 static void report_stalls(TsChips *chips, TsCore *first) {
     TsFinding finding = ts_fault_in(first->wait.area, TS_DEADLOCK, first->wait.instruction);
     finding.stalls.finished = chips->engine.log->finished;
-    add_stall(&finding.stalls, first);
+    ts_add_stall(&finding.stalls, ts_stall_of(first));
     for (TsCore *core = chips->cores; core < chips->cores + chips->core_count; core++)
         if (core->wait.instruction && core != first)
-            add_stall(&finding.stalls, core);
+            ts_add_stall(&finding.stalls, ts_stall_of(core));
     if (ts_found(&first->task, &finding) && finding.is_silenced)
         ts_log_failure(chips->engine.log, first->wait.instruction->location,
                        "the kernel waits for ever on a semaphore");

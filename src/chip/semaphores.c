@@ -40,6 +40,7 @@ void ts_release_transfer(TsChips *chips, TsTransfer *transfer) {
 TsSemaphoreAt ts_find_semaphore(TsCore *core, const TsCore *owner, const TsInstruction *instruction,
                                 const TsPath *path) {
     TsReached reached;
+    reached.mask = NULL;
     ts_follow(core, owner, path, &reached);
     int64_t index = ts_lane_count(&reached.window) ? ts_place_of_piece(&reached.window, 0) : -1;
     if (index >= 0)
@@ -170,6 +171,20 @@ bool ts_try_to_end_wait(TsCore *core) {
         core->chips->engine.memory_state++;
     }
     return true;
+}
+
+void ts_order_at(TsCore *core, const TsWindow *window, bool releases) {
+    TsChips *chips = core->chips;
+    if (releases)
+        ts_clock_set(&chips->clocks, &core->clock, core->id, core->time);
+    for (size_t piece = 0, count = ts_piece_count(window); piece < count; piece++) {
+        int64_t key[] = {(int64_t)(intptr_t)window->area, ts_place_of_piece(window, piece)};
+        if (key[1] == TS_NO_PLACE)
+            continue;
+        TsClock **released = (TsClock **)ts_table_slot(&ts_pool_of(core)->arena, &chips->releases, key, sizeof key);
+        ts_clock_join(&chips->clocks, releases ? released : &core->clock, releases ? core->clock : *released);
+    }
+    core->time += releases;
 }
 
 // The signal to blame is the first that the waits fall short of.

@@ -9,7 +9,9 @@ enum {
     TS_MARK_UNWRITTEN = TS_NEVER_WRITTEN + 1,
     TS_MARK_LEFT = TS_LEFT_UNDEFINED + 1,
     TS_MARK_OUTSIDE = TS_OUTSIDE + 1,
-    TS_MARK_STALE = TS_STALE + 1, // never kept in an area
+    // These two are never kept in an area.
+    TS_MARK_MASKED = TS_MASKED_OFF + 1,
+    TS_MARK_STALE = TS_STALE + 1,
 };
 
 static inline bool ts_is_taint(uint32_t mark) {

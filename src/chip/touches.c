@@ -14,7 +14,7 @@ struct TsTouched {
     TsStamp stamp;
     TsTransfer *transfer;
     uint32_t group;
-    bool writes;
+    bool writes, is_atomic;
     // Of a pipeline's write of an output block: its buffer, and which life of that.
     const TsArea *buffer;
     uint64_t life;
@@ -48,6 +48,8 @@ static bool minds_groups(const TsCore *core, const TsArea *area) {
 
 // Whether being in the core's own past is not enough to be in the past of all that may follow.
 static bool is_contested(const TsCore *core, const TsArea *area) {
+    if (ts_is_on_gpu(core))
+        return area->plan->memory != TS_REGISTERS;
     return area->plan->is_remote || minds_groups(core, area) ||
            (ts_is_shared(area->plan) && core->chips->plan->cores > 1);
 }
@@ -100,13 +102,37 @@ static bool writes_the_same(Newcomer *comer, const TsTouched *old) {
     return lanes;
 }
 
+// The tensor cores take a thread's operations in the order of their issue.
+static bool is_ahead_in_pipe(const Newcomer *comer, const TsTouched *old) {
+    const TsTransfer *own = comer->toucher.transfer;
+    return own && old->transfer && own->queue == old->transfer->queue &&
+           (own->queue == TS_WGMMAS || own->queue == TS_TCGEN) && ts_follows(comer->core, old->transfer->started);
+}
+
+static bool lacks_fence(const Newcomer *comer, const TsTouched *old) {
+    return comer->toucher.transfer && !comer->touch.writes && old->writes && !old->transfer &&
+           comer->window->area->plan->memory == TS_SHARED &&
+           !ts_follows(comer->core, (TsStamp){old->stamp.core + TS_FENCED_ID, old->stamp.time});
+}
+
+static TsConflictCause cause_on_gpu(const Newcomer *comer, const TsTouched *old) {
+    if (is_past(comer->core, old))
+        return TS_NOT_FENCED;
+    bool is_own = ts_follows(comer->core, old->stamp) || comer->window->area->plan->memory != TS_HBM;
+    return old->transfer && is_own ? TS_NOT_AWAITED : TS_NOT_SIGNALLED;
+}
+
 static TsConflict conflict_with(const Newcomer *comer, const TsTouched *old) {
     TsConflict conflict = {.rival = old->deed.where,
                            .device = comer->window->area->device,
                            .writes = comer->touch.writes,
                            .rival_writes = old->writes};
     const TsTransfer *transfer = old->transfer;
-    if (is_past(comer->core, old)) {
+    if (ts_is_on_gpu(comer->core)) {
+        conflict.cause = cause_on_gpu(comer, old);
+        conflict.queue = comer->toucher.transfer ? comer->toucher.transfer->queue : 0;
+        conflict.rival_queue = transfer ? transfer->queue : 0;
+    } else if (is_past(comer->core, old)) {
         conflict.cause = old->group == comer->touch.group ? TS_REVISITED : TS_PARALLEL_STEPS;
     } else if (!transfer || transfer->written.time || (!old->writes && transfer->read.time)) {
         conflict.cause = TS_NOT_SIGNALLED;
@@ -159,13 +185,17 @@ static bool compare(Newcomer *comer, const TsTouched *old) {
     bool is_same_core = old->stamp.core == touch->stamp.core;
     bool is_parallel = minds_groups(core, area) && is_same_core && old->group != core->group;
     bool revisits = old->buffer && old->buffer == touch->buffer && old->life == touch->life;
-    bool follows = is_past(core, old);
-    if ((old->writes || touch->writes) && (!follows || is_parallel || revisits)) {
+    bool follows = (is_past(core, old) || is_ahead_in_pipe(comer, old)) && !lacks_fence(comer, old);
+    bool is_alike = old->is_atomic ? touch->is_atomic : !old->writes && !touch->writes;
+    // Many of a GPU's programs may read or add to one place, and two of them are enough to keep.
+    if (is_alike && !follows && ts_is_on_gpu(core) && ts_is_shared(area->plan))
+        return ts_extent_covers(&touch->extent, &old->extent) && comer->parallel_reads++ > 0;
+    if (!is_alike && (!follows || is_parallel || revisits)) {
         if (old->deed.instruction != comer->reported && !writes_the_same(comer, old))
             report(comer, old);
         return follows && !is_parallel && ts_extent_covers(&touch->extent, &old->extent);
     }
-    if (!comer->is_kept || !follows || (old->writes && !touch->writes) ||
+    if (!comer->is_kept || !follows || (old->writes && !touch->writes) || (touch->is_atomic && !old->is_atomic) ||
         !ts_extent_covers(&touch->extent, &old->extent))
         return false;
     // Any later write races with one of the reads of two groups, so a third is not needed.
@@ -191,18 +221,24 @@ static void compare_all(Newcomer *comer) {
     }
 }
 
-static void sweep(const TsCore *core, TsArea *area) {
+// With no core, all go.
+static void sweep(TsChips *chips, const TsCore *core, TsArea *area) {
     for (int level = 0; level < TS_TOUCH_LEVELS; level++) {
         TsTouched **buckets = area->touches.levels[level];
         for (int64_t i = 0; buckets && i <= last_bucket(area, level); i++) {
             for (TsTouched **link = &buckets[i]; *link;) {
-                if (is_spent(core, area, *link))
-                    unlink_touch(core->chips, area, link);
+                if (!core || is_spent(core, area, *link))
+                    unlink_touch(chips, area, link);
                 else
                     link = &(*link)->next;
             }
         }
     }
+}
+
+void ts_clear_touches(TsChips *chips, TsArea *area) {
+    if (area->touches.count)
+        sweep(chips, NULL, area);
 }
 
 static void keep(const TsCore *core, TsArea *area, const TsTouched *touch) {
@@ -224,7 +260,7 @@ static void keep(const TsCore *core, TsArea *area, const TsTouched *touch) {
     ts_retain_transfer(kept->transfer);
     if (++touches->count > touches->sweep_at + LEAST_SWEPT + bucket_count / 8 &&
         !is_contested(core, area)) {
-        sweep(core, area);
+        sweep(chips, core, area);
         touches->sweep_at = 2 * touches->count;
     }
 }
@@ -256,6 +292,7 @@ bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {
                                   .transfer = toucher.transfer,
                                   .group = core->group,
                                   .writes = toucher.writes,
+.is_atomic = toucher.instruction->refs && toucher.instruction->refs->is_atomic,
                                   .buffer = buffer,
                                   .life = buffer ? buffer->lives : 0};
         comer.parallel_reads = 0;

@@ -18,4 +18,6 @@ typedef struct {
 // Comes before the access itself. False if that ends the launch.
 bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher);
 
+void ts_clear_touches(TsChips *chips, TsArea *area);
+
 #endif

@@ -18,12 +18,13 @@ static TsReg mask_for(TsJaxpr *jaxpr, const TsType *type, TsReg mask) {
                 : ts_constant(jaxpr->builder, type->as_i1, 1);
 }
 
+// The lanes that a mask leaves out are undefined, until a select drops them.
 static TsReg read(TsJaxpr *jaxpr, const TsRef *ref, TsReg mask, bool is_incidental) {
     const TsType *type = value_type(jaxpr, ref);
     return ts_emit_on_refs(
         jaxpr, type, (TsInstruction){.op = TS_OP_READ, TS_OPERANDS(mask_for(jaxpr, type, mask))},
         (TsRefOperands){ref->path, .blank = ts_blank_of(ref->dtype),
-                        .is_incidental = is_incidental});
+                        .is_incidental = is_incidental, .lacks_other = true});
 }
 
 static void write(TsJaxpr *jaxpr, const TsRef *ref, TsReg mask, TsReg value) {

@@ -14,6 +14,7 @@ static const struct {
                            "`jnp.where`"},
     [TS_OUTSIDE] = {"a value from outside the bounds of", "outside the array",
                     "drop these lanes with `jnp.where` before they are used"},
+    [TS_MASKED_OFF] = {"a masked-off lane of", "masked off", "give this load an `other`"},
     [TS_BLOCK_PADDING] = {"the padding of a partial block of", "past the end of the array",
                           "drop the padding with `jnp.where` (a product with 0 keeps a NaN), or "
                           "pad the array to whole blocks"},

@@ -9,7 +9,10 @@ static const char *deed_of(const TsFinding *finding) {
     bool writes = finding->overrun.writes;
     if (finding->area->memory == TS_SEMAPHORES)
         return "use of";
-    if (finding->instruction->op == TS_OP_COPY)
+    const TsInstruction *instruction = finding->instruction;
+    if (instruction->op >= TS_OP_PREPARE && instruction->op <= TS_OP_TEST_PHASE)
+        return "use of";
+    if (instruction->op == TS_OP_COPY || (instruction->refs && instruction->refs->may_overhang))
         return writes ? "copy to" : "copy from";
     return writes ? "write of" : "read of";
 }
@@ -85,7 +88,7 @@ static const char *advice_for(const TsFinding *finding) {
     if (!finding->is_error)
         return "nothing uses this read, so the compiler drops it";
     if (finding->box.starts[finding->overrun.axis] < 0)
-        return "a TPU does not wrap a negative index: add the size to it, or clamp it at 0";
+        return "a negative index does not wrap round: add the size to it, or clamp it at 0";
     if (finding->overrun.is_of_view)
         return "an index counts from the start of the view, and must stay inside it";
     if (area->array && !area->is_whole)

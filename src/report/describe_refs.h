@@ -8,6 +8,9 @@ TsDescriber ts_describe_overrun, ts_describe_conflict, ts_describe_revisit, ts_d
     ts_describe_stalls, ts_describe_leak, ts_describe_off_tile, ts_describe_missing_axis,
     ts_describe_capacity, ts_describe_refusal;
 
+// NULL if the words for a TPU serve.
+TsDescriber *ts_gpu_describer(const TsFinding *finding);
+
 // The name of the ref, as the finding's line has it, or of the axis; NULL if there is neither.
 const char *ts_argument_of(const TsFinding *finding);
 
@@ -34,6 +37,8 @@ void ts_add_tuple(TsText *text, const int64_t *numbers, int count);
 void ts_add_box(TsText *text, const TsBox *box);
 // As in "`x_ref[0:8, 128:256]`"; only the name if the box is empty.
 void ts_add_part(TsText *text, const char *name, const TsBox *box);
+// As in "`sems[1]`".
+void ts_add_semaphore(TsText *text, TsSemaphoreFacts semaphore);
 // As in "an input block of float32[8, 128] in VMEM".
 void ts_add_area(TsText *text, const TsAreaPlan *area);
 const char *ts_memory_name(TsMemory memory);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static void add_semaphore(TsText *text, TsSemaphoreFacts semaphore) {
+void ts_add_semaphore(TsText *text, TsSemaphoreFacts semaphore) {
     const TsShape *shape = &semaphore.area->shape;
     int64_t inner = ts_element_count(shape);
     ts_text_add(text, "`%s", semaphore.area->name);
@@ -27,7 +27,7 @@ static void add_stall(TsText *text, const TsChipPlan *chip, const TsStall *stall
     ts_text_add(text, " waits for ");
     add_count(text, stall->semaphore, stall->wanted);
     ts_text_add(text, " on ");
-    add_semaphore(text, stall->semaphore);
+    ts_add_semaphore(text, stall->semaphore);
     ts_text_add(text, ", which holds %" PRId64, stall->semaphore.count);
     if (stall->cores > 1)
         ts_text_add(text, "; %" PRId64 " more wait%s here", stall->cores - 1,
@@ -53,7 +53,7 @@ void ts_describe_stalls(TsReport *report, const TsLaunchFacts *launch, const TsF
     const TsStalls *stalls = &finding->stalls;
     const char *unit = launch->chip->cores > 1 ? "core" : "device";
     ts_text_add(text, "nothing can end the wait on ");
-    add_semaphore(text, stalls->items[0].semaphore);
+    ts_add_semaphore(text, stalls->items[0].semaphore);
     if (stalls->waiting > 1)
         ts_text_add(text, ": %" PRId64 " %ss wait for ever", stalls->waiting, unit);
     entry->message = ts_keep_draft(report);
@@ -77,7 +77,7 @@ void ts_describe_leak(TsReport *report, const TsLaunchFacts *launch, const TsFin
     bool is_copy = finding->instruction->op == TS_OP_COPY;
     leak.owner.is_after_grid = true;
     ts_text_add(text, "a %s is never awaited: ", is_copy ? "copy" : "signal");
-    add_semaphore(text, leak.semaphore);
+    ts_add_semaphore(text, leak.semaphore);
     ts_add_where_after(text, " of ", launch->chip, leak.owner);
     ts_text_add(text, " still holds ");
     add_count(text, leak.semaphore, leak.semaphore.count);

@@ -44,6 +44,10 @@ TsRunner ts_runner_at(TsReport *report, const TsChipPlan *chip, TsWhere where) {
     for (int axis = 0; axis < chip->mesh.rank; axis++)
         coordinates[axis] = ts_coordinate(&chip->mesh, where.device, axis);
     memcpy(runner.ids, where.step, sizeof runner.ids);
+    if (where.span)
+        ts_add_field(report, &runner.fields, "thread", &(int64_t){where.slot / chip->gpu.span}, -1);
+    if (chip->gpu.dialect == TS_GLUON)
+        return runner;
     ts_add_field(report, &runner.fields, "device", coordinates, chip->mesh.rank);
     ts_add_field(report, &runner.fields, "core", &(int64_t){where.core}, -1);
     return runner;
@@ -56,6 +60,17 @@ void ts_add_tuple(TsText *text, const int64_t *numbers, int count) {
     ts_text_add(text, count == 1 ? ",)" : ")");
 }
 
+static void add_thread(TsText *text, const char *lead, const TsGpuPlan *gpu, TsWhere where) {
+    if (gpu->dialect == TS_GLUON && !where.slot)
+        ts_text_add(text, "%sdefault partition", lead);
+    else if (gpu->dialect == TS_GLUON)
+        ts_text_add(text, "%sworker partition %d", lead, where.slot - 1);
+    else if (where.span < TS_WARPS_IN_GROUP)
+        ts_text_add(text, "%swarpgroup %d, warp %d", lead, where.slot / TS_WARPS_IN_GROUP, where.slot % TS_WARPS_IN_GROUP);
+    else
+        ts_text_add(text, "%swarpgroup %d", lead, where.slot / TS_WARPS_IN_GROUP);
+}
+
 void ts_add_where_after(TsText *text, const char *lead, const TsChipPlan *chip, TsWhere where) {
     if (!where.is_known)
         return;
@@ -63,12 +78,16 @@ void ts_add_where_after(TsText *text, const char *lead, const TsChipPlan *chip, 
         int64_t step[TS_MAX_GRID_RANK];
         for (int axis = 0; axis < chip->grid_rank; axis++)
             step[axis] = where.step[axis];
-        ts_text_add(text, "%sgrid step ", lead);
+        ts_text_add(text, "%s%s ", lead, chip->gpu.dialect ? "program" : "grid step");
         ts_add_tuple(text, step, chip->grid_rank);
         lead = ", ";
     }
     if (chip->cores > 1) {
-        ts_text_add(text, "%score %d", lead, where.core);
+        ts_text_add(text, chip->gpu.dialect ? "%sblock %d of its cluster" : "%score %d", lead, where.core);
+        lead = ", ";
+    }
+    if (where.span) {
+        add_thread(text, lead, &chip->gpu, where);
         lead = ", ";
     }
     if (ts_device_count(&chip->mesh) > 1) {

@@ -145,14 +145,23 @@ static void list_entry(TsReport *report, TsEntry **slot, TsEntry *entry) {
     *slot = entry;
 }
 
+// A Gluon kernel has pointers too.
+static TsDescriber *describer_for(const TsChipPlan *chip, const TsFinding *finding) {
+    TsDescriber *of_pointers = describers[finding->kind], *of_refs = ref_describers[finding->kind];
+    if (!chip || !of_refs || (chip->gpu.dialect == TS_GLUON && !finding->area && of_pointers))
+        return of_pointers;
+    TsDescriber *of_gpus = chip->gpu.dialect ? ts_gpu_describer(finding) : NULL;
+    return of_gpus ? of_gpus : of_refs;
+}
+
 static void describe(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
                      TsEntry *entry) {
     const int32_t *program = finding->program;
     entry->runner = launch->chip ? ts_runner_at(report, launch->chip, finding->where)
                                  : (TsRunner){3, {program[0], program[1], program[2]}, {0}};
-    TsDescriber *of_refs = launch->chip ? ref_describers[finding->kind] : NULL;
-    (of_refs ? of_refs : describers[finding->kind])(report, launch, finding, entry);
-    if (launch->chip)
+    TsDescriber *describer = describer_for(launch->chip, finding);
+    describer(report, launch, finding, entry);
+    if (launch->chip && describer != ts_describe_race)
         ts_add_where(&report->draft, launch->chip, finding->where);
     else
         ts_add_program(&report->draft, entry->runner.ids);

@@ -71,6 +71,8 @@ typedef struct {
     const TsBlank *blank; // of a read of a ref; else NULL
 } TsUndefinedRead;
 
+typedef TS_LIST(TsUndefinedRead) TsUndefinedReads;
+
 // A lane that an instruction made a NaN, or loaded as one.
 typedef struct {
     const TsInstruction *instruction;

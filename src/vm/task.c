@@ -26,8 +26,12 @@ void ts_engine_free(TsEngine *engine) {
 }
 
 void ts_task_begin(TsTask *task, int64_t earlier) {
+    ts_task_begin_at(task, ts_program_after(task->engine->job, earlier));
+}
+
+void ts_task_begin_at(TsTask *task, int64_t number) {
     const TsJob *job = task->engine->job;
-    int64_t number = task->number = ts_program_after(job, earlier);
+    task->number = number;
     for (int axis = 0; axis < 3; number /= job->grid[axis++])
         task->program[axis] = (int32_t)(number % job->grid[axis]);
     task->at = task->has_run ? job->kernel->entry : 0;
@@ -53,6 +57,37 @@ static void set_parameters(TsTask *task) {
         TsReg reg = job->kernel->parameters.items[i].reg;
         set_register(task, reg, ts_uniform(pool, ts_type_of(job->kernel, reg), job->arguments[i]));
     }
+}
+
+void ts_task_copy(TsTask *copy, const TsTask *task, TsReg reg, int64_t value) {
+    TsPool *pool = &task->engine->pool;
+    const TsKernel *kernel = task->engine->job->kernel;
+    if (!copy->registers)
+        copy->registers = TS_NEW(&pool->arena, TsTile *, kernel->registers.count);
+    for (TsReg each = 0; each < kernel->registers.count; each++)
+        if (copy->registers[each] != task->registers[each])
+            set_register(copy, each, task->registers[each]);
+    set_register(copy, reg, ts_uniform(pool, ts_type_of(kernel, reg), value));
+    copy->at = task->at;
+    copy->stop = TS_TASK_RUNS;
+    copy->number = task->number;
+    memcpy(copy->program, task->program, sizeof copy->program);
+    copy->where = task->where;
+    copy->clock = task->clock;
+    copy->promises = (TsBrokenPromises){0};
+    copy->nan_sources.count = 0;
+    for (size_t i = 0; i < task->nan_sources.count; i++)
+        TS_PUSH(&pool->arena, copy->nan_sources, task->nan_sources.items[i]);
+}
+
+void ts_task_drop_copy(TsTask *copy) {
+    const TsJob *job = copy->engine->job;
+    if (ts_checks(job, TS_MISALIGNED))
+        ts_settle_promises(copy);
+    ts_leave_loops(copy);
+    for (TsReg each = 0; each < job->kernel->registers.count; each++)
+        if (copy->registers[each])
+            set_register(copy, each, NULL);
 }
 
 static TsTile *read_register(TsTask *task, TsReg reg) {

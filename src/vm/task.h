@@ -51,7 +51,7 @@ struct TsTask {
     TsActor *actor;
     TsRecent recent;
     TsSpins spins;
-    TS_LIST(TsUndefinedRead) undefined_reads;
+    TsUndefinedReads undefined_reads;
     TS_LIST(TsNanSource) nan_sources;
     size_t lasting_nan_sources; // those before the kernel's entry
     TsBrokenPromises promises;
@@ -67,7 +67,12 @@ static inline void ts_refuel(TsEngine *engine) {
 
 // Of the program that starts after `earlier` others. Start from `(TsTask){.engine = engine}`.
 void ts_task_begin(TsTask *task, int64_t earlier);
+void ts_task_begin_at(TsTask *task, int64_t number);
 TsTaskState ts_task_run(TsTask *task);
+
+// Makes `copy` go on from where the task is, in the same program, but with `value` in that register.
+void ts_task_copy(TsTask *copy, const TsTask *task, TsReg reg, int64_t value);
+void ts_task_drop_copy(TsTask *copy);
 
 // The instructions that meet the world outside the task: in access.c and effects.c.
 
