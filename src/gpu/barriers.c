@@ -134,7 +134,7 @@ static void send_load(TsThread *thread, TsDelivery *delivery) {
     core->issued = next;
 }
 
-void ts_arrive(TsThread *thread, const TsInstruction *arrive) {
+void ts_arrive_on_barrier(TsThread *thread, const TsInstruction *arrive) {
     TsCore *core = &thread->core;
     const TsRefOperands *refs = arrive->refs;
     TsBarrierAt at = find_ready(thread, ts_find_peer(core, arrive), arrive);

@@ -132,7 +132,7 @@ static inline TsBarrier *ts_barrier(TsBarrierAt at) {
 }
 
 void ts_prepare_barrier(TsThread *thread, const TsInstruction *prepare);
-void ts_arrive(TsThread *thread, const TsInstruction *arrive);
+void ts_arrive_on_barrier(TsThread *thread, const TsInstruction *arrive);
 // May stop the task, with the thread's `wait` set.
 void ts_wait_for_phase(TsThread *thread, const TsInstruction *wait);
 bool ts_test_phase(TsThread *thread, const TsInstruction *test);

@@ -12,7 +12,7 @@ static int64_t perform(TsThread *thread, TsStep step) {
     case TS_OP_AWAIT: ts_await_groups(thread, instruction->refs); break;
     case TS_OP_FENCE: ts_fence_proxies(thread); break;
     case TS_OP_PREPARE: ts_prepare_barrier(thread, instruction); break;
-    case TS_OP_ARRIVE: ts_arrive(thread, instruction); break;
+    case TS_OP_ARRIVE: ts_arrive_on_barrier(thread, instruction); break;
     case TS_OP_WAIT_PHASE: ts_wait_for_phase(thread, instruction); break;
     case TS_OP_FORK: ts_fork(thread, instruction); break;
     default: ts_join(thread); break;
