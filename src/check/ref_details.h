@@ -8,7 +8,7 @@
 // A core, and the step of the grid that it is at.
 typedef struct {
     bool is_known;
-    bool is_after_grid; // so `step` tells nothing
+    bool is_after_grid;   // so `step` tells nothing
     uint8_t slot, span;   // of a GPU's thread; both 0 unless its block has been forked
     int32_t device, core; // on a GPU, the core is the block in its cluster
     int32_t step[TS_MAX_GRID_RANK];
@@ -32,7 +32,7 @@ typedef enum {
     TS_OUTSIDE,        // they are copies of what lies outside an array or a ref
     TS_BLOCK_PADDING,
     TS_MASKED_OFF, // by a read that has no `other`
-    TS_STALE, // another step of a "parallel" axis wrote them
+    TS_STALE,      // another step of a "parallel" axis wrote them
     TS_UNPREPARED, // not lanes, but a barrier
     // The rest are of a result, once the launch is over.
     TS_NEVER_VISITED,
@@ -73,7 +73,7 @@ typedef struct {
 typedef enum {
     TS_NOT_AWAITED,    // the rival is a copy in flight
     TS_PARTLY_AWAITED, // and `wait` may have been ended by another copy
-    TS_NOT_FENCED, // it is a plain write, and this is an asynchronous read
+    TS_NOT_FENCED,     // it is a plain write, and this is an asynchronous read
     TS_NOT_SIGNALLED,  // it is on another core, and no semaphore orders them
     TS_PARALLEL_STEPS,
     TS_PARALLEL_BLOCKS, // as that, and they share an output block

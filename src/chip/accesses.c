@@ -8,7 +8,7 @@
 
 typedef struct {
     TsCore *core;
-    TsStep step;      // its type is that of the lanes
+    TsStep step; // its type is that of the lanes
     TsReached reached;
     bool overhangs;
 } Access;
@@ -39,7 +39,8 @@ static bool reach(Access *access, bool writes) {
         return false;
     ts_follow(core, owner, &refs->ref, &access->reached);
     access->overhangs = access->reached.is_overrun && merely_overhangs(access);
-    bool is_allowed = access->overhangs || refs->is_incidental || (!writes && ts_job_of(core)->chip.reads_outside);
+    bool is_allowed = access->overhangs || refs->is_incidental ||
+                      (!writes && ts_job_of(core)->chip.reads_outside);
     if (access->reached.is_overrun && !is_allowed &&
         !ts_check_overrun(core, instruction, &access->reached, access->reached.mask, writes))
         return false;
@@ -93,7 +94,8 @@ static bool fill_blanks(const Access *access, TsTile *tile, uint32_t *marks) {
     for (size_t lane = 0; lane < tile->type->lanes; lane++) {
         uint32_t mark = marks[lane];
         bool is_outside = mark == TS_MARK_OUTSIDE && access->reached.is_overrun;
-        bool is_zero = options->fills_with_zero || mark == TS_MARK_MASKED || (is_outside && access->overhangs);
+        bool is_zero =
+            options->fills_with_zero || mark == TS_MARK_MASKED || (is_outside && access->overhangs);
         if (mark && mark < TS_MARK_STALE)
             ts_lane_write(tile->data + lane * (size_t)bytes, bytes, is_zero ? 0 : refs->blank);
         // A read outside that is not allowed has been reported, and one fault is one finding.
@@ -166,7 +168,8 @@ static bool changes_memory(const Access *access, TsTile *value) {
     const TsWindow *window = &access->reached.window;
     const char *lanes = ts_packed(ts_pool_of(access->core), value)->data;
     for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);)
-        if (memcmp(window->area->memory + walk.run.offset, lanes + walk.run.position, (size_t)walk.run.bytes) != 0)
+        if (memcmp(window->area->memory + walk.run.offset, lanes + walk.run.position,
+                   (size_t)walk.run.bytes) != 0)
             return true;
     return false;
 }

@@ -34,9 +34,9 @@ static void blame_the_split(const TsCore *core, TsBlank *blank) {
     if (!core->chips->plan->parallel_axes)
         return;
     const TsArea *first = ts_area_of(core - core->task.where.core, blank->area);
-    if (blank->cause == TS_NEVER_WRITTEN &&
-        first != ts_area_of(core, blank->area) && blank->area->role == TS_SCRATCH &&
-        first->shadow.count < first->elements && ts_checks(ts_job_of(core), TS_RACE)) {
+    if (blank->cause == TS_NEVER_WRITTEN && first != ts_area_of(core, blank->area) &&
+        blank->area->role == TS_SCRATCH && first->shadow.count < first->elements &&
+        ts_checks(ts_job_of(core), TS_RACE)) {
         blank->cause = TS_STALE;
         blank->writer = first->last_write;
     }

@@ -122,7 +122,8 @@ static bool report_return(TsCore *core, const TsArea *block, const Visit *earlie
     finding.other = earlier->deed.instruction;
     finding.where = writer ? block->last_write.where : block->block.since;
     finding.box = box_of(block);
-    finding.conflict = (TsConflict){cause, earlier->deed.where, block->device, .writes = true, .rival_writes = true};
+    finding.conflict = (TsConflict){cause, earlier->deed.where, block->device, .writes = true,
+                                    .rival_writes = true};
     return ts_found(&core->task, &finding);
 }
 

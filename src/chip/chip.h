@@ -84,7 +84,8 @@ typedef struct TsCore {
     int64_t id; // its place in the clocks
     TsClock *clock;
     uint64_t time;
-    // On a GPU, a core is a thread. These are its last ISSUE, and its like in each block of its cluster.
+    // On a GPU, a core is a thread. These are its last ISSUE, and its like in each block of its
+    // cluster.
     TsTransfer *issued;
     struct TsCore **cluster;
     TsTaskState state;

@@ -132,7 +132,9 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
     case TS_OP_FETCH: ts_fetch(core, step); break;
     case TS_OP_FLUSH: ts_flush(core, ts_area_of(core, instruction->refs->ref.area)); break;
     case TS_OP_MULTIPLE_OF: check_multiple(core, step); break;
-    default: ts_raise(&task->engine->trap, "malformed IR: only a GPU has `%s`", ts_ops[instruction->op].name);
+    default:
+        ts_raise(&task->engine->trap, "malformed IR: only a GPU has `%s`",
+                 ts_ops[instruction->op].name);
     }
     return NULL;
 }

@@ -308,7 +308,9 @@ static void reinterpret(Trail *trail, const TsTransform *transform) {
     if (bytes > old_bytes)
         misfit(trail);
     if (transform->sources || !is_packed_from(window, 0))
-        list(trail, NULL, transform->sources ? smaller(transform->granule, transform->lane_bytes) : transform->lane_bytes);
+        list(trail, NULL,
+             transform->sources ? smaller(transform->granule, transform->lane_bytes)
+                                : transform->lane_bytes);
     if (trail->reached->is_void)
         return;
     if (transform->sources)
@@ -353,8 +355,10 @@ static void pick(Trail *trail, const TsReg *picks) {
     if (!type || type->rank > TS_MAX_REF_RANK)
         misfit(trail);
     int lane_bytes = ts_lane_bytes(window);
-    int granule = smaller(window->piece_bytes, window->places ? trail->granule : window->piece_bytes);
-    int64_t *places = ts_room(trail->core, type->lanes, (size_t)(lane_bytes / granule) * sizeof *places);
+    int granule =
+        smaller(window->piece_bytes, window->places ? trail->granule : window->piece_bytes);
+    int64_t *places =
+        ts_room(trail->core, type->lanes, (size_t)(lane_bytes / granule) * sizeof *places);
     int64_t *next = places;
     bool is_first = true;
     for (size_t lane = 0; lane < type->lanes; lane++) {
@@ -368,7 +372,8 @@ static void pick(Trail *trail, const TsReg *picks) {
         }
         if (outside >= 0 && (!trail->reached->mask || trail->reached->mask[lane]))
             note_stray(trail, indices, outside, &is_first);
-        next = place_pieces(trail, next, window->rank, outside < 0 ? offset : TS_NO_PLACE, NULL, granule);
+        next = place_pieces(trail, next, window->rank, outside < 0 ? offset : TS_NO_PLACE, NULL,
+                            granule);
     }
     window->places = places;
     trail->granule = granule;
@@ -379,7 +384,8 @@ static void pick(Trail *trail, const TsReg *picks) {
 
 const TsPath *ts_root_of(const TsCore *core, const TsPath *path) {
     if (!path->handle)
-        return &path->options[clamped(ts_number_of(core, path->choice), 0, (int64_t)path->option_count - 1)];
+        return &path->options[clamped(ts_number_of(core, path->choice), 0,
+                                      (int64_t)path->option_count - 1)];
     uint64_t handle = (uint64_t)core->task.registers[path->handle]->base;
     if (handle >= core->chips->views.count)
         ts_raise(&core->task.engine->trap, "malformed IR: a view is used before it is made");
@@ -388,7 +394,8 @@ const TsPath *ts_root_of(const TsCore *core, const TsPath *path) {
 
 static void apply(Trail *trail, const TsTransform *transform) {
     TsTransformKind kind = transform->kind;
-    if ((kind == TS_INDEX || kind == TS_TRANSPOSE || kind == TS_PICK) && transform->shape.rank != trail->window->rank)
+    if ((kind == TS_INDEX || kind == TS_TRANSPOSE || kind == TS_PICK) &&
+        transform->shape.rank != trail->window->rank)
         misfit(trail);
     switch (kind) {
     case TS_INDEX: apply_indices(trail, transform); break;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *mask; // given; NULL if every lane is active
-    TsWindow window; // lanes that are outside have no place
+    TsWindow window;  // lanes that are outside have no place
     bool is_overrun;
     bool is_void; // so far out that the window has been left with no lanes
     // Of the first index that overruns.

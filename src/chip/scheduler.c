@@ -49,9 +49,10 @@ static bool can_move(TsCore *core) {
 
 TsStall ts_stall_of(const TsCore *core) {
     const TsArea *area = core->wait.area;
-    return (TsStall){.deed = {core->wait.instruction, core->task.where},
-                     .semaphore = {area->plan, core->wait.index, ts_semaphore(area, core->wait.index)->count},
-                     .wanted = core->wait.amount};
+    return (TsStall){
+        .deed = {core->wait.instruction, core->task.where},
+        .semaphore = {area->plan, core->wait.index, ts_semaphore(area, core->wait.index)->count},
+        .wanted = core->wait.amount};
 }
 
 void ts_add_stall(TsStalls *stalls, TsStall stall) {

@@ -181,8 +181,10 @@ void ts_order_at(TsCore *core, const TsWindow *window, bool releases) {
         int64_t key[] = {(int64_t)(intptr_t)window->area, ts_place_of_piece(window, piece)};
         if (key[1] == TS_NO_PLACE)
             continue;
-        TsClock **released = (TsClock **)ts_table_slot(&ts_pool_of(core)->arena, &chips->releases, key, sizeof key);
-        ts_clock_join(&chips->clocks, releases ? released : &core->clock, releases ? core->clock : *released);
+        TsClock **released =
+            (TsClock **)ts_table_slot(&ts_pool_of(core)->arena, &chips->releases, key, sizeof key);
+        ts_clock_join(&chips->clocks, releases ? released : &core->clock,
+                      releases ? core->clock : *released);
     }
     core->time += releases;
 }

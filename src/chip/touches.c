@@ -106,7 +106,8 @@ static bool writes_the_same(Newcomer *comer, const TsTouched *old) {
 static bool is_ahead_in_pipe(const Newcomer *comer, const TsTouched *old) {
     const TsTransfer *own = comer->toucher.transfer;
     return own && old->transfer && own->queue == old->transfer->queue &&
-           (own->queue == TS_WGMMAS || own->queue == TS_TCGEN) && ts_follows(comer->core, old->transfer->started);
+           (own->queue == TS_WGMMAS || own->queue == TS_TCGEN) &&
+           ts_follows(comer->core, old->transfer->started);
 }
 
 static bool lacks_fence(const Newcomer *comer, const TsTouched *old) {
@@ -118,7 +119,8 @@ static bool lacks_fence(const Newcomer *comer, const TsTouched *old) {
 static TsConflictCause cause_on_gpu(const Newcomer *comer, const TsTouched *old) {
     if (is_past(comer->core, old))
         return TS_NOT_FENCED;
-    bool is_own = ts_follows(comer->core, old->stamp) || comer->window->area->plan->memory != TS_HBM;
+    bool is_own =
+        ts_follows(comer->core, old->stamp) || comer->window->area->plan->memory != TS_HBM;
     return old->transfer && is_own ? TS_NOT_AWAITED : TS_NOT_SIGNALLED;
 }
 
@@ -195,8 +197,8 @@ static bool compare(Newcomer *comer, const TsTouched *old) {
             report(comer, old);
         return follows && !is_parallel && ts_extent_covers(&touch->extent, &old->extent);
     }
-    if (!comer->is_kept || !follows || (old->writes && !touch->writes) || (touch->is_atomic && !old->is_atomic) ||
-        !ts_extent_covers(&touch->extent, &old->extent))
+    if (!comer->is_kept || !follows || (old->writes && !touch->writes) ||
+        (touch->is_atomic && !old->is_atomic) || !ts_extent_covers(&touch->extent, &old->extent))
         return false;
     // Any later write races with one of the reads of two groups, so a third is not needed.
     return !is_parallel || comer->parallel_reads++ > 0;
@@ -292,7 +294,8 @@ bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {
                                   .transfer = toucher.transfer,
                                   .group = core->group,
                                   .writes = toucher.writes,
-.is_atomic = toucher.instruction->refs && toucher.instruction->refs->is_atomic,
+                                  .is_atomic = toucher.instruction->refs &&
+                                               toucher.instruction->refs->is_atomic,
                                   .buffer = buffer,
                                   .life = buffer ? buffer->lives : 0};
         comer.parallel_reads = 0;

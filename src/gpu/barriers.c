@@ -39,7 +39,8 @@ static TsBarrierAt locate(TsThread *thread, const TsCore *owner, const TsInstruc
         return (TsBarrierAt){0};
     TsArea *area = reached.window.area;
     if (area->plan->memory != TS_SHARED)
-        ts_raise(&core->task.engine->trap, "the barrier `%s` is not in shared memory", area->plan->name);
+        ts_raise(&core->task.engine->trap, "the barrier `%s` is not in shared memory",
+                 area->plan->name);
     if (!area->barriers)
         area->barriers = TS_NEW(&ts_pool_of(core)->arena, TsBarrier, barriers_in(area));
     TsBarrierAt at = {area, place / BARRIER_BYTES};
@@ -48,7 +49,8 @@ static TsBarrierAt locate(TsThread *thread, const TsCore *owner, const TsInstruc
     return at;
 }
 
-static TsBarrierAt find_ready(TsThread *thread, const TsCore *owner, const TsInstruction *instruction) {
+static TsBarrierAt find_ready(TsThread *thread, const TsCore *owner,
+                              const TsInstruction *instruction) {
     TsBarrierAt at = owner ? locate(thread, owner, instruction) : (TsBarrierAt){0};
     if (!at.area || ts_barrier(at)->is_ready)
         return at;
@@ -108,7 +110,8 @@ static bool drop_deliveries(TsThread *thread, TsBarrierAt at) {
 void ts_prepare_barrier(TsThread *thread, const TsInstruction *prepare) {
     TsBarrierAt at = locate(thread, &thread->core, prepare);
     if (at.area && drop_deliveries(thread, at))
-        make_ready(thread, ts_barrier(at), (int32_t)ts_number_of(&thread->core, prepare->refs->amount));
+        make_ready(thread, ts_barrier(at),
+                   (int32_t)ts_number_of(&thread->core, prepare->refs->amount));
 }
 
 static TsDelivery *send(TsThread *thread, TsBarrier *barrier, const TsInstruction *arrive) {
@@ -192,7 +195,8 @@ static bool begin_wait(TsThread *thread, const TsInstruction *wait) {
 }
 
 void ts_wait_for_phase(TsThread *thread, const TsInstruction *wait) {
-    if (begin_wait(thread, wait) && !ts_try_to_pass(thread) && thread->core.task.stop == TS_TASK_RUNS)
+    if (begin_wait(thread, wait) && !ts_try_to_pass(thread) &&
+        thread->core.task.stop == TS_TASK_RUNS)
         thread->core.task.stop = TS_TASK_WAITING;
 }
 

@@ -16,8 +16,9 @@ void ts_make_devices(TsGpu *gpu) {
     chips->cores = TS_NEW(arena, TsCore, count);
     chips->core_count = count;
     for (size_t i = 0; i < count; i++)
-        chips->cores[i] = (TsCore){
-            .task = {.engine = &chips->engine, .where = {true, .device = (int32_t)i}}, .chips = chips};
+        chips->cores[i] =
+            (TsCore){.task = {.engine = &chips->engine, .where = {true, .device = (int32_t)i}},
+                     .chips = chips};
     ts_make_areas(chips);
     if (chips->engine.log->finished)
         ts_raise(&chips->engine.trap, "some devices of the mesh do not run this call");
@@ -27,7 +28,8 @@ void ts_make_devices(TsGpu *gpu) {
 
 int64_t ts_new_ids(TsGpu *gpu, int count) {
     if (gpu->next_id > most_ids - count)
-        ts_raise(&gpu->chips.engine.trap, "the launch has more threads and barriers than can be counted");
+        ts_raise(&gpu->chips.engine.trap,
+                 "the launch has more threads and barriers than can be counted");
     gpu->next_id += count;
     return gpu->next_id - count;
 }
@@ -68,7 +70,8 @@ static TsCluster *make_cluster(TsGpu *gpu) {
 }
 
 static int64_t cluster_after(const TsGpu *gpu, int64_t earlier) {
-    TsJob of_clusters = {.programs = gpu->cluster_count, .schedule = gpu->chips.engine.job->schedule};
+    TsJob of_clusters = {.programs = gpu->cluster_count,
+                         .schedule = gpu->chips.engine.job->schedule};
     return ts_program_after(&of_clusters, earlier);
 }
 
@@ -114,7 +117,8 @@ TsCluster *ts_start_cluster(TsGpu *gpu) {
 }
 
 static bool check_for_leaks(TsCluster *cluster) {
-    for (TsThread *thread = cluster->threads; thread < cluster->threads + cluster->thread_count; thread++) {
+    for (TsThread *thread = cluster->threads; thread < cluster->threads + cluster->thread_count;
+         thread++) {
         if (!ts_check_queues(thread))
             return false;
         const TsChipPlan *plan = thread->core.chips->plan;

@@ -79,7 +79,8 @@ static void leave_cluster(TsGpu *gpu) {
     *gpu->link = cluster->next;
     ts_end_cluster(gpu, cluster);
     const TsLog *log = gpu->chips.engine.log;
-    bool is_last = gpu->finished_programs == gpu->chips.engine.job->programs && log->ending == TS_GOES_ON && !log->suspect;
+    bool is_last = gpu->finished_programs == gpu->chips.engine.job->programs &&
+                   log->ending == TS_GOES_ON && !log->suspect;
     for (size_t i = 0; is_last && i < gpu->chips.core_count; i++)
         ts_settle_results(&gpu->chips.cores[i]);
 }
@@ -95,7 +96,8 @@ static bool may_be_helped(const TsGpu *gpu) {
 
 static void end_round(TsGpu *gpu) {
     const TsEngine *engine = &gpu->chips.engine;
-    bool has_room = !gpu->live || (gpu->live_count + 1) * gpu->chips.plan->cores <= engine->job->resident;
+    bool has_room =
+        !gpu->live || (gpu->live_count + 1) * gpu->chips.plan->cores <= engine->job->resident;
     bool is_stalled = gpu->live && !gpu->has_moved;
     if ((!gpu->live || !gpu->has_progressed) && has_room && gpu->started < gpu->cluster_count &&
         may_be_helped(gpu)) {
@@ -117,7 +119,8 @@ static TsThread *find_mover(TsGpu *gpu) {
     TsCluster *cluster = *gpu->link;
     bool is_reversed = gpu->chips.engine.job->schedule == TS_REVERSE;
     for (; cluster && gpu->turn < cluster->thread_count; gpu->turn++) {
-        TsThread *thread = &cluster->threads[is_reversed ? cluster->thread_count - 1 - gpu->turn : gpu->turn];
+        TsThread *thread =
+            &cluster->threads[is_reversed ? cluster->thread_count - 1 - gpu->turn : gpu->turn];
         if (can_move(thread))
             return thread;
     }

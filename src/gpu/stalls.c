@@ -33,7 +33,8 @@ static void report_waits(TsGpu *gpu, TsThread *const *waiters, size_t count) {
     TsFinding finding = ts_fault_in(first->wait ? first->barrier.area : first->core.wait.area,
                                     TS_DEADLOCK, blamed.deed.instruction);
     ts_add_stall(&finding.stalls, blamed);
-    // Other clusters most often wait in the same way, and were started only to see if they would help.
+    // Other clusters most often wait in the same way, and were started only to see if they would
+    // help.
     for (size_t i = 0; i < count; i++)
         if (waiters[i] != first && (waiters[i]->cluster == first->cluster || !first->wait))
             ts_add_stall(&finding.stalls, stall_of(waiters[i]));
@@ -48,7 +49,8 @@ void ts_report_stalled(TsGpu *gpu, bool is_certain) {
     TsThread **waiters = TS_NEW(&engine->pool.arena, TsThread *, most);
     TsTask **pollers = TS_NEW(&engine->pool.arena, TsTask *, most);
     for (TsCluster *cluster = gpu->live; cluster; cluster = cluster->next) {
-        for (TsThread *thread = cluster->threads; thread < cluster->threads + cluster->thread_count; thread++) {
+        for (TsThread *thread = cluster->threads; thread < cluster->threads + cluster->thread_count;
+             thread++) {
             if (is_polling(thread))
                 pollers[polling++] = &thread->core.task;
             else if (thread->life == TS_ALIVE)

@@ -52,15 +52,16 @@ int64_t ts_make_view(TsThread *thread, TsStep step) {
     int64_t key[TS_MAX_OPERANDS + 1] = {(int64_t)(intptr_t)step.instruction};
     for (int i = 0; i < step.instruction->operand_count; i++)
         key[i + 1] = step.operands[i]->base;
-    int64_t **known = (int64_t **)ts_table_slot(arena, &gpu->view_numbers, key,
-                                                (step.instruction->operand_count + 1U) * sizeof *key);
+    int64_t **known = (int64_t **)ts_table_slot(
+        arena, &gpu->view_numbers, key, (step.instruction->operand_count + 1U) * sizeof *key);
     if (*known)
         return **known;
     int depth = 0;
     const TsPath *path = fixed_path(gpu, &thread->core, &step.instruction->refs->ref, &depth);
     if (depth > DEEPEST_VIEW || gpu->chips.views.count == MOST_VIEWS)
-        ts_raise(arena->trap, "the kernel makes more than %d views, or nests them more than %d deep",
-                 MOST_VIEWS, DEEPEST_VIEW);
+        ts_raise(arena->trap,
+                 "the kernel makes more than %d views, or nests them more than %d deep", MOST_VIEWS,
+                 DEEPEST_VIEW);
     *known = TS_NEW(arena, int64_t, 1);
     **known = (int64_t)gpu->chips.views.count;
     TS_PUSH(arena, gpu->view_depths, depth);

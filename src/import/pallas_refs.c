@@ -23,8 +23,8 @@ static TsReg read(TsJaxpr *jaxpr, const TsRef *ref, TsReg mask, bool is_incident
     const TsType *type = value_type(jaxpr, ref);
     return ts_emit_on_refs(
         jaxpr, type, (TsInstruction){.op = TS_OP_READ, TS_OPERANDS(mask_for(jaxpr, type, mask))},
-        (TsRefOperands){ref->path, .blank = ts_blank_of(ref->dtype),
-                        .is_incidental = is_incidental, .lacks_other = true});
+        (TsRefOperands){ref->path, .blank = ts_blank_of(ref->dtype), .is_incidental = is_incidental,
+                        .lacks_other = true});
 }
 
 static void write(TsJaxpr *jaxpr, const TsRef *ref, TsReg mask, TsReg value) {

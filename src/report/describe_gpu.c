@@ -37,23 +37,29 @@ static void advise_on_race(TsReport *report, const TsChipPlan *chip, const TsFin
                            TsEntry *entry) {
     const TsConflict *conflict = &finding->conflict;
     TsText *text = &report->draft;
-    bool is_other_thread = conflict->rival.slot != finding->where.slot || conflict->rival.core != finding->where.core;
+    bool is_other_thread =
+        conflict->rival.slot != finding->where.slot || conflict->rival.core != finding->where.core;
     if (conflict->cause == TS_NOT_FENCED) {
         entry->note = "an asynchronous operation sees a plain write only once that has been fenced";
         ts_text_add(text, "call %s between the two",
-                    chip->gpu.dialect == TS_GLUON ? "`fence_async_shared()`" : "`plgpu.commit_smem()`");
+                    chip->gpu.dialect == TS_GLUON ? "`fence_async_shared()`"
+                                                  : "`plgpu.commit_smem()`");
     } else if (conflict->cause == TS_NOT_AWAITED) {
         bool needs_write = conflict->rival_writes && conflict->rival_queue == TS_BULK_STORES;
         ts_text_add(text, "wait for that %s first, with %s%s", queues[conflict->rival_queue].name,
-                    wait_for(chip, conflict->rival_queue), needs_write ? ", and not only for its read" : "");
+                    wait_for(chip, conflict->rival_queue),
+                    needs_write ? ", and not only for its read" : "");
         if (is_other_thread && conflict->rival_queue != TS_BULK_LOADS)
             ts_text_add(text, ", and only then arrive on a barrier that this thread waits for");
-    } else if (finding->area->memory == TS_HBM && memcmp(conflict->rival.step, finding->where.step, sizeof finding->where.step) != 0) {
+    } else if (finding->area->memory == TS_HBM &&
+               memcmp(conflict->rival.step, finding->where.step, sizeof finding->where.step) != 0) {
         entry->note = "programs may run in any order, or at once";
         ts_text_add(text, "give each program its own part, or use an atomic or a semaphore");
     } else {
         entry->note = "no barrier orders the two";
-        ts_text_add(text, "let the first arrive on a barrier once it is done, and the second wait for that");
+        ts_text_add(
+            text,
+            "let the first arrive on a barrier once it is done, and the second wait for that");
     }
     entry->advice = ts_keep_draft(report);
 }
@@ -79,7 +85,10 @@ static void describe_race(TsReport *report, const TsLaunchFacts *launch, const T
     ts_text_add(text, "%s here", conflict->writes ? "written" : "read");
     ts_add_where_after(text, " by ", launch->chip, finding->where);
     entry->detail = ts_keep_draft(report);
-    ts_text_add(text, "%s here", is_async(finding->other) ? "issued" : conflict->rival_writes ? "written" : "read");
+    ts_text_add(text, "%s here",
+                is_async(finding->other) ? "issued"
+                : conflict->rival_writes ? "written"
+                                         : "read");
     ts_add_where_after(text, " by ", launch->chip, conflict->rival);
     ts_relate_deed(report, entry, launch->chip, (TsDeed){finding->other, conflict->rival});
     advise_on_race(report, launch->chip, finding, entry);
@@ -102,11 +111,14 @@ static void add_stall(TsText *text, const TsChipPlan *chip, const TsStall *stall
         return;
     }
     add_barrier(text, stall->semaphore);
-    ts_text_add(text, ", whose phase %" PRIu64 " (parity %d) has %" PRId64 " of %" PRId64 " arrival%s",
-                stall->phases, stall->parity, stall->semaphore.count, stall->wanted, ts_plural(stall->wanted));
+    ts_text_add(text,
+                ", whose phase %" PRIu64 " (parity %d) has %" PRId64 " of %" PRId64 " arrival%s",
+                stall->phases, stall->parity, stall->semaphore.count, stall->wanted,
+                ts_plural(stall->wanted));
     if (stall->bytes)
         ts_text_add(text, " and %" PRId64 " bytes %s than it expects",
-                    stall->bytes < 0 ? -stall->bytes : stall->bytes, stall->bytes < 0 ? "more" : "fewer");
+                    stall->bytes < 0 ? -stall->bytes : stall->bytes,
+                    stall->bytes < 0 ? "more" : "fewer");
 }
 
 static const char *advice_for(const TsStall *stall) {

@@ -66,7 +66,8 @@ static void add_thread(TsText *text, const char *lead, const TsGpuPlan *gpu, TsW
     else if (gpu->dialect == TS_GLUON)
         ts_text_add(text, "%sworker partition %d", lead, where.slot - 1);
     else if (where.span < TS_WARPS_IN_GROUP)
-        ts_text_add(text, "%swarpgroup %d, warp %d", lead, where.slot / TS_WARPS_IN_GROUP, where.slot % TS_WARPS_IN_GROUP);
+        ts_text_add(text, "%swarpgroup %d, warp %d", lead, where.slot / TS_WARPS_IN_GROUP,
+                    where.slot % TS_WARPS_IN_GROUP);
     else
         ts_text_add(text, "%swarpgroup %d", lead, where.slot / TS_WARPS_IN_GROUP);
 }
@@ -83,7 +84,8 @@ void ts_add_where_after(TsText *text, const char *lead, const TsChipPlan *chip, 
         lead = ", ";
     }
     if (chip->cores > 1) {
-        ts_text_add(text, chip->gpu.dialect ? "%sblock %d of its cluster" : "%score %d", lead, where.core);
+        ts_text_add(text, chip->gpu.dialect ? "%sblock %d of its cluster" : "%score %d", lead,
+                    where.core);
         lead = ", ";
     }
     if (where.span) {

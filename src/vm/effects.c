@@ -13,7 +13,8 @@ void ts_end_pass(TsTask *task, TsEnding ending) {
 
 // The value may be undefined only because nothing made the program wait for its writer.
 static bool may_follow_from_race(const TsJob *job, const TsFinding *finding) {
-    return finding->kind == TS_UNINITIALIZED && ts_checks(job, TS_RACE) && (job->programs > 1 || (finding->area && job->kernel->chip->gpu.slots > 1)) &&
+    return finding->kind == TS_UNINITIALIZED && ts_checks(job, TS_RACE) &&
+           (job->programs > 1 || (finding->area && job->kernel->chip->gpu.slots > 1)) &&
            (finding->area ? finding->area->is_remote || finding->area->is_copied_to
                           : finding->buffer->space && ts_passes_values(finding->buffer->uses));
 }

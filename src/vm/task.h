@@ -70,7 +70,8 @@ void ts_task_begin(TsTask *task, int64_t earlier);
 void ts_task_begin_at(TsTask *task, int64_t number);
 TsTaskState ts_task_run(TsTask *task);
 
-// Makes `copy` go on from where the task is, in the same program, but with `value` in that register.
+// Makes `copy` go on from where the task is, in the same program, but with `value` in that
+// register.
 void ts_task_copy(TsTask *copy, const TsTask *task, TsReg reg, int64_t value);
 void ts_task_drop_copy(TsTask *copy);
 
