@@ -10,12 +10,15 @@
 // an i64 for each axis.
 enum { TS_PART_ORIGIN, TS_PART_OFFSET, TS_PART_FLAGS, TS_PART_AXES };
 
+// Gluon's im2col descriptor goes on with five fields, each an i64 for as many axes as it may have.
+enum { TS_PIXEL_AXES = 5, TS_PIXEL_PARTS = TS_PART_AXES + 5 * TS_PIXEL_AXES };
+
 typedef struct {
     size_t count;
     TsReg *regs;
 } TsValue;
 
-typedef enum { TS_HOLDS_NUMBERS, TS_HOLDS_POINTERS, TS_HOLDS_WINDOW } TsHolds;
+typedef enum { TS_HOLDS_NUMBERS, TS_HOLDS_POINTERS, TS_HOLDS_WINDOW, TS_HOLDS_PIXELS } TsHolds;
 
 typedef struct {
     TsHolds holds;
@@ -34,16 +37,20 @@ typedef struct {
 } TsSplitAtomic;
 
 typedef struct TsValueHints TsValueHints;
+typedef struct TsGluon TsGluon;
 
 typedef struct {
     TsBuilder *builder;
     TsArena *arena;
+    TsMlirModule module;
+    TsGluon *gluon;
     TsLibraryPaths libraries;
     TsTable rules, functions, sources;
     TsValue *values;             // by their ids
     const TsMlirOp **producers;  // likewise
     TsValueHints **hints;        // likewise; NULL for a value that has none
     const TsLocation *call_site; // of the function being inlined
+    const char *call_name;       // the variable that the user gives its result to; may be NULL
     const TsMlirOp *op;          // being translated
     TsMlirOp *const *following;  // the rest of its block
     size_t following_count;
@@ -61,7 +68,20 @@ typedef struct {
 
 // Each list ends with an empty rule.
 extern const TsRule ts_arithmetic_rules[], ts_shape_rules[], ts_control_rules[], ts_memory_rules[],
-    ts_window_rules[], ts_collective_rules[], ts_device_rules[];
+    ts_window_rules[], ts_collective_rules[], ts_device_rules[], ts_gluon_rules[],
+    ts_gluon_view_rules[], ts_gluon_access_rules[], ts_gluon_copy_rules[], ts_gluon_product_rules[];
+
+// gluon*.c: these do nothing to a kernel that has none of Gluon's own operations.
+
+void ts_begin_gluon(TsImporter *importer);
+void ts_before_gluon_op(TsImporter *importer, const TsMlirOp *op);
+void ts_end_gluon(TsImporter *importer);
+void ts_note_assignment(TsImporter *importer, TsReg variable, TsReg value);
+void ts_note_taking(TsImporter *importer, TsReg value, TsReg variable);
+// What the layout of these pointers allows; no `lanes` if the compiler chooses it.
+TsVectors ts_widest_vectors(TsImporter *importer, const TsMlirType *pointers);
+// Gives the registers of the arguments from `*index` on that belong to it, and moves to the last.
+TsValue ts_declare_pixels(TsImporter *importer, const TsMlirBlock *entry, size_t *index);
 
 // triton.c
 
@@ -73,6 +93,15 @@ void ts_enter_op(TsImporter *importer, const TsMlirOp *op);
 
 // As Triton converts it: an infinity or a NaN becomes a number.
 TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value);
+
+// triton_collectives.c
+
+TsReg ts_multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c);
+TsReg ts_as_tf32(TsBuilder *builder, TsReg value);
+TsReg ts_unpack_fp4(TsBuilder *builder, TsReg packed, int axis);
+// An operand of a scaled product as f32. Each scale serves a run of lanes along `depth_axis`.
+TsReg ts_scale_exactly(TsImporter *importer, TsReg value, int64_t format, int packed_axis,
+                       TsReg scales, int depth_axis);
 
 // triton_control.c
 
@@ -100,6 +129,21 @@ void ts_load_block(TsImporter *importer, const TsMlirOp *op);
 void ts_store_block(TsImporter *importer, const TsMlirOp *op);
 // From a pointer, a flags register, and a size and a stride for each axis, of any integer type.
 TsValue ts_make_window(TsImporter *importer, const TsReg *parts, int rank);
+
+// Spreads a vector along the block's other axes.
+TsReg ts_along_axis(TsBuilder *builder, TsReg vector, int axis, const TsType *block);
+
+// The descriptor is the first operand. TS_BY_BLOCK has a position from operand `first` on, or else
+// from the second; TS_BY_ROWS, a vector of rows and then a column.
+typedef enum { TS_BY_BLOCK, TS_BY_ROWS } TsAddressing;
+
+TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing);
+// Reduces instead, if the operation has a `kind`.
+void ts_store_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
+                        size_t first, TsReg value);
+// Pads and rounds as a descriptor's `flags` say.
+TsReg ts_load_padded(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg flags,
+                     const TsType *block);
 
 // triton_values.c: each of these raises if the operation lacks what is asked for.
 

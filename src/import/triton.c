@@ -6,9 +6,10 @@ static void **slot(TsImporter *importer, TsTable *table, const char *name) {
 }
 
 static void index_rules(TsImporter *importer) {
-    const TsRule *const lists[] = {ts_arithmetic_rules, ts_shape_rules,  ts_control_rules,
-                                   ts_memory_rules,     ts_window_rules, ts_collective_rules,
-                                   ts_device_rules};
+    const TsRule *const lists[] = {
+        ts_arithmetic_rules, ts_shape_rules,        ts_control_rules,    ts_memory_rules,
+        ts_window_rules,     ts_collective_rules,   ts_device_rules,     ts_gluon_rules,
+        ts_gluon_view_rules, ts_gluon_access_rules, ts_gluon_copy_rules, ts_gluon_product_rules};
     for (size_t i = 0; i < TS_COUNT(lists); i++)
         for (const TsRule *rule = lists[i]; rule->name; rule++)
             *slot(importer, &importer->rules, rule->name) = (void *)rule;
@@ -63,6 +64,7 @@ const TsMlirOp *ts_import_block(TsImporter *importer, const TsMlirBlock *block) 
             ts_raise(trap, "the operation `%s` is not supported", op->name);
         importer->following = &block->ops.items[i + 1];
         importer->following_count = last - i;
+        ts_before_gluon_op(importer, op);
         TsReg first_new = (TsReg)importer->builder->kernel->registers.count;
         rule->translate(importer, op, rule->variant);
         ts_import_hints(importer, op, block, first_new);
@@ -99,6 +101,12 @@ static TsValue declare_parameters(TsImporter *importer, const TsMlirBlock *entry
             TS_PUSH(importer->arena, all, ts_parameter(builder, type.tile->scalar, false));
             continue;
         }
+        if (type.holds == TS_HOLDS_PIXELS) {
+            TsValue value = ts_declare_pixels(importer, entry, &i);
+            for (size_t part = 0; part < value.count; part++)
+                TS_PUSH(importer->arena, all, value.regs[part]);
+            continue;
+        }
         TsReg parts[TS_PART_AXES + 2 * TS_MAX_RANK] = {ts_parameter(builder, TS_I32, true)};
         parts[TS_PART_OFFSET] = ts_constant(builder, ts_scalar_type(builder, TS_I64), 0);
         TsValue value = {2, parts};
@@ -124,6 +132,7 @@ void ts_import_triton(TsBuilder *builder, const TsMlirModule *module, TsLibraryP
     TsArena *arena = builder->arena;
     TsImporter importer = {.builder = builder,
                            .arena = arena,
+                           .module = *module,
                            .libraries = libraries,
                            .values = TS_NEW(arena, TsValue, module->value_count),
                            .producers = TS_NEW(arena, const TsMlirOp *, module->value_count),
@@ -137,5 +146,7 @@ void ts_import_triton(TsBuilder *builder, const TsMlirModule *module, TsLibraryP
     const TsMlirRegion *body = ts_region(&importer, function, 0);
     TsValue arguments = declare_parameters(&importer, &body->blocks.items[0]);
     ts_import_specialisations(&importer, function, arguments);
+    ts_begin_gluon(&importer);
     ts_inline_region(&importer, body, arguments);
+    ts_end_gluon(&importer);
 }

@@ -90,7 +90,7 @@ static void histogram(TsImporter *importer, const TsMlirOp *op, int variant) {
 }
 
 // Narrow types are multiplied and summed in 32 bits.
-static TsReg multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c) {
+TsReg ts_multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c) {
     TsScalar scalar = ts_typeof(builder, c)->scalar;
     TsScalar wide = scalar == TS_F64 ? TS_F64 : ts_is_float(scalar) ? TS_F32 : TS_I32;
     TsReg operands[] = {a, b, c};
@@ -103,7 +103,7 @@ static TsReg multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c) {
 }
 
 // Tensor cores ignore the low 13 bits.
-static TsReg as_tf32(TsBuilder *builder, TsReg value) {
+TsReg ts_as_tf32(TsBuilder *builder, TsReg value) {
     if (ts_typeof(builder, value)->scalar != TS_F32)
         return value;
     TsReg bits = ts_with_integer(builder, TS_OP_AND, ts_bits_of(builder, value), -(1 << 13));
@@ -116,10 +116,10 @@ static void dot(TsImporter *importer, const TsMlirOp *op, int variant) {
     TsBuilder *builder = importer->builder;
     TsReg a = ts_number(importer, op, 0), b = ts_number(importer, op, 1);
     if (ts_integer_attribute_or(importer, op, "inputPrecision", IEEE) == TF32) {
-        a = as_tf32(builder, a);
-        b = as_tf32(builder, b);
+        a = ts_as_tf32(builder, a);
+        b = ts_as_tf32(builder, b);
     }
-    ts_give(importer, op, multiply_add(builder, a, b, ts_number(importer, op, 2)));
+    ts_give(importer, op, ts_multiply_add(builder, a, b, ts_number(importer, op, 2)));
 }
 
 // Merges `axis` with the one after it.
@@ -133,7 +133,7 @@ static TsReg merge_axes(TsBuilder *builder, TsReg value, int axis) {
 
 // Two E2M1 numbers a byte, the low one first. Set at the bottom of an f16's exponent, the bits of
 // one mean its value over 2^14.
-static TsReg unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
+TsReg ts_unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
     TsReg bytes =
         ts_insert_axis(builder, ts_convert(builder, TS_OP_ZEXT, packed, TS_I16), axis + 1);
     TsReg pairs =
@@ -155,7 +155,7 @@ static TsReg decode(TsImporter *importer, TsReg value, int64_t format, int packe
     TsBuilder *builder = importer->builder;
     ts_axis_size(builder, value, packed_axis);
     if (format == E2M1)
-        return unpack_fp4(builder, value, packed_axis);
+        return ts_unpack_fp4(builder, value, packed_axis);
     if (format != E4M3 && format != E5M2 && format != BF16 && format != FP16)
         ts_raise(importer->arena->trap, "`tt.dot_scaled` of format %lld is not supported",
                  (long long)format);
@@ -194,6 +194,13 @@ static TsReg apply_scale(TsBuilder *builder, TsReg value, TsReg scale, int axis,
                       narrow);
 }
 
+TsReg ts_scale_exactly(TsImporter *importer, TsReg value, int64_t format, int packed_axis,
+                       TsReg scales, int depth_axis) {
+    TsBuilder *builder = importer->builder;
+    return apply_scale(builder, decode(importer, value, format, packed_axis, TS_F32),
+                       decode_scale(builder, scales, true), depth_axis, TS_F32);
+}
+
 static void dot_scaled(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     static const char *const packings[] = {"lhs_k_pack", "rhs_k_pack"};
@@ -219,7 +226,7 @@ static void dot_scaled(TsImporter *importer, const TsMlirOp *op, int variant) {
             apply_scale(builder, sides[side], ts_swap_axes(builder, scale, depth_axis, last),
                         depth_axis, narrow);
     }
-    ts_give(importer, op, multiply_add(builder, sides[0], sides[1], c));
+    ts_give(importer, op, ts_multiply_add(builder, sides[0], sides[1], c));
 }
 
 const TsRule ts_collective_rules[] = {

@@ -19,14 +19,18 @@ static void assign(TsImporter *importer, TsValue *variables, TsValue value) {
         *variables = variables_like(importer, value);
     if (variables->count != value.count)
         ts_malformed(importer, "has the wrong number of values");
-    for (size_t i = 0; i < value.count; i++)
+    for (size_t i = 0; i < value.count; i++) {
         ts_assign(importer->builder, variables->regs[i], value.regs[i]);
+        ts_note_assignment(importer, variables->regs[i], value.regs[i]);
+    }
 }
 
 static TsValue take(TsImporter *importer, TsValue variables) {
     TsValue value = ts_new_value(importer, variables.count);
-    for (size_t i = 0; i < value.count; i++)
+    for (size_t i = 0; i < value.count; i++) {
         value.regs[i] = ts_take(importer->builder, variables.regs[i]);
+        ts_note_taking(importer, value.regs[i], variables.regs[i]);
+    }
     return value;
 }
 
@@ -150,10 +154,14 @@ static void call(TsImporter *importer, const TsMlirOp *op, int variant) {
     if (!callee)
         ts_malformed(importer, "names no function");
     const TsLocation *outer = importer->call_site;
+    const char *outer_name = importer->call_name;
+    if (importer->builder->location != outer)
+        importer->call_name = op->location.name;
     importer->call_site = importer->builder->location;
     TsValue results =
         ts_inline_region(importer, ts_region(importer, callee, 0), operands_from(importer, op, 0));
     importer->call_site = outer;
+    importer->call_name = outer_name;
     ts_enter_op(importer, op);
     ts_give_all(importer, op, results);
 }
@@ -190,8 +198,9 @@ static void counted_loop(TsImporter *importer, const TsMlirOp *op, int variant) 
     TsValue arguments = ts_new_value(importer, 1 + carried.count);
     TsReg index = arguments.regs[0] = ts_take(builder, counter);
     ts_jump_unless(builder, ts_binary(builder, is_before, index, end), done);
+    TsValue taken = take(importer, carried);
     for (size_t i = 0; i < carried.count; i++)
-        arguments.regs[1 + i] = ts_take(builder, carried.regs[i]);
+        arguments.regs[1 + i] = taken.regs[i];
     assign(importer, &carried,
            operands_from(importer, run_body(importer, op, 0, arguments, "scf.yield"), 0));
     ts_enter_op(importer, op);

@@ -31,7 +31,7 @@ static bool is(const TsMlirOp *op, const char *name) {
 }
 
 static bool can_be_hinted(TsValueType type) {
-    return type.holds != TS_HOLDS_WINDOW && !ts_is_float(type.tile->scalar);
+    return type.holds < TS_HOLDS_WINDOW && !ts_is_float(type.tile->scalar);
 }
 
 // A number that promises nothing becomes 1.

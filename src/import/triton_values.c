@@ -38,13 +38,20 @@ static const TsType *tile_type(TsImporter *importer, const TsMlirType *shape,
 }
 
 TsValueType ts_value_type(TsImporter *importer, const TsMlirType *type) {
-    bool is_descriptor = is_named(type, "!tt.tensordesc");
+    // Gluon's handles: a view, a token, and the response of cluster launch control.
+    if (is_named(type, "!ttg.memdesc") || is_named(type, "!ttg.async.token"))
+        return (TsValueType){TS_HOLDS_NUMBERS, ts_scalar_type(importer->builder, TS_I32), NULL};
+    if (is_named(type, "i128"))
+        return (TsValueType){TS_HOLDS_NUMBERS, ts_scalar_type(importer->builder, TS_I64), NULL};
+    bool has_pixels = is_named(type, "!ttng.tensordesc_im2col");
+    bool is_descriptor = has_pixels || is_named(type, "!tt.tensordesc");
     bool wraps_tensor = (is_descriptor || is_named(type, "!tt.ptr")) &&
                         is_named(element_of(importer, type), "tensor");
     if (is_descriptor || wraps_tensor) {
         const TsMlirType *block = wraps_tensor ? type->element : type;
         const TsMlirType *element = element_of(importer, block);
-        return (TsValueType){TS_HOLDS_WINDOW, tile_type(importer, block, element), element};
+        return (TsValueType){has_pixels ? TS_HOLDS_PIXELS : TS_HOLDS_WINDOW,
+                             tile_type(importer, block, element), element};
     }
     const TsMlirType *lane = is_named(type, "tensor") ? element_of(importer, type) : type;
     const TsType *tile = tile_type(importer, type, lane);
@@ -70,6 +77,8 @@ TsValueType ts_result_type(TsImporter *importer, const TsMlirOp *op, size_t inde
 }
 
 static size_t part_count(TsValueType type) {
+    if (type.holds == TS_HOLDS_PIXELS)
+        return TS_PIXEL_PARTS;
     if (type.holds == TS_HOLDS_WINDOW)
         return TS_PART_AXES + 3 * (size_t)type.tile->rank;
     return type.holds == TS_HOLDS_POINTERS ? 2 : 1;
@@ -79,8 +88,8 @@ static const TsType *part_type(TsImporter *importer, TsValueType type, size_t pa
     if (type.holds == TS_HOLDS_NUMBERS)
         return type.tile;
     TsScalar scalar = part == TS_PART_ORIGIN || part == TS_PART_FLAGS ? TS_I32 : TS_I64;
-    return type.holds == TS_HOLDS_WINDOW ? ts_scalar_type(importer->builder, scalar)
-                                         : ts_type_like(importer->builder, scalar, type.tile);
+    return type.holds != TS_HOLDS_POINTERS ? ts_scalar_type(importer->builder, scalar)
+                                           : ts_type_like(importer->builder, scalar, type.tile);
 }
 
 TsValue ts_new_value(TsImporter *importer, size_t count) {

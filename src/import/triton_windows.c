@@ -108,7 +108,7 @@ static Window open_window(TsImporter *importer, const TsMlirOp *op, TsValue part
     return window;
 }
 
-static TsReg along_axis(TsBuilder *builder, TsReg vector, int axis, const TsType *block) {
+TsReg ts_along_axis(TsBuilder *builder, TsReg vector, int axis, const TsType *block) {
     int32_t dims[TS_MAX_RANK];
     for (int i = 0; i < block->rank; i++)
         dims[i] = i == axis ? block->dims[i] : 1;
@@ -124,9 +124,9 @@ static TsPointer pointers_of(TsImporter *importer, const Window *window) {
         TsReg index = window->indices[axis];
         TsReg stride = ts_broadcast(builder, window->strides[axis], ts_typeof(builder, index));
         TsReg elements = ts_binary(builder, TS_OP_MUL, index, stride);
-        pointer.offset =
-            ts_offset(builder, pointer.offset, along_axis(builder, elements, axis, window->block),
-                      ts_element_bytes(importer, pointer.element));
+        pointer.offset = ts_offset(builder, pointer.offset,
+                                   ts_along_axis(builder, elements, axis, window->block),
+                                   ts_element_bytes(importer, pointer.element));
     }
     return pointer;
 }
@@ -142,7 +142,7 @@ static TsReg mask_of(TsBuilder *builder, const Window *window, uint32_t guarded_
         TsReg started = ts_binary(builder, TS_OP_SLE, ts_integer_like(builder, index, 0), index);
         TsReg inside =
             ts_binary(builder, TS_OP_AND, started, ts_binary(builder, TS_OP_SLT, index, size));
-        inside = along_axis(builder, inside, axis, window->block);
+        inside = ts_along_axis(builder, inside, axis, window->block);
         mask = mask ? ts_binary(builder, TS_OP_AND, mask, inside) : inside;
     }
     return mask;
@@ -161,9 +161,9 @@ static TsAccess block_access(const Window *window, uint32_t guarded_axes) {
                       .has_mask = __builtin_popcount(guarded_axes) == window->block->rank};
 }
 
-static TsReg padding(TsBuilder *builder, const Window *window, TsReg pads_nan) {
-    TsReg zero = ts_constant(builder, window->block, 0);
-    if (!ts_is_float(window->block->scalar))
+static TsReg padding(TsBuilder *builder, const TsType *block, TsReg pads_nan) {
+    TsReg zero = ts_constant(builder, block, 0);
+    if (!ts_is_float(block->scalar))
         return zero;
     return ts_select(builder, pads_nan, ts_float_like(builder, zero, __builtin_nan("")), zero);
 }
@@ -181,7 +181,7 @@ void ts_load_block(TsImporter *importer, const TsMlirOp *op) {
     ts_give_all(importer, op,
                 ts_load(importer, pointers_of(importer, &window),
                         mask_of(builder, &window, guarded),
-                        ts_one_register(importer, padding(builder, &window, pads_nan)), how));
+                        ts_one_register(importer, padding(builder, window.block, pads_nan)), how));
 }
 
 void ts_store_block(TsImporter *importer, const TsMlirOp *op) {
@@ -191,18 +191,15 @@ void ts_store_block(TsImporter *importer, const TsMlirOp *op) {
              ts_operand(importer, op, 1), block_access(&window, guarded));
 }
 
-typedef enum { BY_BLOCK, BY_ROWS } Addressing;
-
-// BY_BLOCK has a position from operand `first` on; BY_ROWS, a vector of rows and then a column.
-static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, Addressing addressing,
+static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
                               size_t first) {
     TsBuilder *builder = importer->builder;
     TsValue parts = window_operand(importer, op);
     TsValueType type = ts_operand_type(importer, op, 0);
-    size_t column = addressing == BY_BLOCK ? first + (size_t)type.tile->rank - 1 : 2;
+    size_t column = addressing == TS_BY_BLOCK ? first + (size_t)type.tile->rank - 1 : 2;
     promise_alignment(importer, TS_DESCRIPTOR_USED, parts, type.element,
                       ts_number(importer, op, column));
-    if (addressing == BY_BLOCK)
+    if (addressing == TS_BY_BLOCK)
         return open_window(importer, op, moved(importer, parts, op, first));
     Window window = open_window(importer, op, parts);
     if (window.block->rank != 2)
@@ -215,9 +212,8 @@ static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, Addressi
     return window;
 }
 
-static TsReg has_flag(TsBuilder *builder, const Window *window, int flag) {
-    return ts_with_integer(builder, TS_OP_NE,
-                           ts_with_integer(builder, TS_OP_AND, window->flags, flag), 0);
+static TsReg has_flag(TsBuilder *builder, TsReg flags, int flag) {
+    return ts_with_integer(builder, TS_OP_NE, ts_with_integer(builder, TS_OP_AND, flags, flag), 0);
 }
 
 // To nearest even, on ten bits of mantissa; infinities and NaNs stay.
@@ -234,35 +230,38 @@ static TsReg round_to_tf32(TsBuilder *builder, TsReg value) {
     return ts_select(builder, is_special, value, ts_bitcast(builder, rounded, TS_F32));
 }
 
-static TsReg round_if_asked(TsBuilder *builder, const Window *window, TsReg loaded) {
-    TsReg result = ts_variable(builder, window->block);
+static TsReg round_if_asked(TsBuilder *builder, TsReg flags, TsReg loaded) {
+    TsReg result = ts_variable(builder, ts_typeof(builder, loaded));
     uint32_t done = ts_new_label(builder);
     ts_assign(builder, result, loaded);
-    ts_jump_unless(builder, has_flag(builder, window, TS_DESCRIPTOR_ROUNDS_TO_TF32), done);
+    ts_jump_unless(builder, has_flag(builder, flags, TS_DESCRIPTOR_ROUNDS_TO_TF32), done);
     ts_assign(builder, result, round_to_tf32(builder, loaded));
     ts_place_label(builder, done);
     return ts_take(builder, result);
 }
 
-static void descriptor_load(TsImporter *importer, const TsMlirOp *op, int addressing) {
+TsReg ts_load_padded(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg flags,
+                     const TsType *block) {
     TsBuilder *builder = importer->builder;
-    Window window = open_descriptor(importer, op, (Addressing)addressing, 1);
-    TsReg fill = padding(builder, &window, has_flag(builder, &window, TS_DESCRIPTOR_PADS_NAN));
-    TsValue loaded =
-        ts_load(importer, pointers_of(importer, &window), mask_of(builder, &window, EVERY_AXIS),
-                ts_one_register(importer, fill), (TsAccess){.via = TS_VIA_DESCRIPTOR});
-    int64_t flags;
-    if (window.block->scalar == TS_F32 && !ts_is_constant(builder, window.flags, &flags))
-        loaded.regs[0] = round_if_asked(builder, &window, loaded.regs[0]);
-    ts_give_all(importer, op, loaded);
+    TsReg fill = padding(builder, block, has_flag(builder, flags, TS_DESCRIPTOR_PADS_NAN));
+    TsReg loaded =
+        ts_as_number(importer, ts_load(importer, pointer, mask, ts_one_register(importer, fill),
+                                       (TsAccess){.via = TS_VIA_DESCRIPTOR}));
+    int64_t known;
+    if (block->scalar == TS_F32 && !ts_is_constant(builder, flags, &known))
+        return round_if_asked(builder, flags, loaded);
+    return loaded;
 }
 
-static void descriptor_store(TsImporter *importer, const TsMlirOp *op, int addressing) {
-    Window window = open_descriptor(importer, op, (Addressing)addressing, 2);
-    ts_store(importer, pointers_of(importer, &window),
-             mask_of(importer->builder, &window, EVERY_AXIS),
-             ts_operand(importer, op, addressing == BY_BLOCK ? 1 : 3),
-             (TsAccess){.via = TS_VIA_DESCRIPTOR});
+TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing) {
+    Window window = open_descriptor(importer, op, addressing, 1);
+    return ts_load_padded(importer, pointers_of(importer, &window),
+                          mask_of(importer->builder, &window, EVERY_AXIS), window.flags,
+                          window.block);
+}
+
+static void descriptor_load(TsImporter *importer, const TsMlirOp *op, int addressing) {
+    ts_give(importer, op, ts_load_described(importer, op, (TsAddressing)addressing));
 }
 
 static TsAtomic reduction_kind(TsImporter *importer, const TsMlirOp *op, bool is_unsigned) {
@@ -276,28 +275,40 @@ static TsAtomic reduction_kind(TsImporter *importer, const TsMlirOp *op, bool is
     case OR: return TS_ATOMIC_OR;
     case XOR: return TS_ATOMIC_XOR;
     default:
-        ts_raise(importer->arena->trap, "`tt.descriptor_reduce` of kind %lld is not supported",
+        ts_raise(importer->arena->trap, "`%s` of kind %lld is not supported", op->name,
                  (long long)kind);
     }
 }
 
-static void descriptor_reduce(TsImporter *importer, const TsMlirOp *op, int variant) {
-    (void)variant;
-    Window window = open_descriptor(importer, op, BY_BLOCK, 2);
-    TsAccess how = {.via = TS_VIA_DESCRIPTOR,
-                    .atomic = reduction_kind(importer, op, window.base.element->name[0] == 'u')};
-    ts_atomic(importer, pointers_of(importer, &window),
-              mask_of(importer->builder, &window, EVERY_AXIS), ts_number(importer, op, 1), how);
+void ts_store_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
+                        size_t first, TsReg value) {
+    TsBuilder *builder = importer->builder;
+    Window window = open_descriptor(importer, op, addressing, first);
+    TsPointer pointers = pointers_of(importer, &window);
+    TsReg mask = mask_of(builder, &window, EVERY_AXIS);
+    TsAccess how = {.via = TS_VIA_DESCRIPTOR};
+    value = ts_reshape(builder, value, window.block->rank, window.block->dims);
+    if (!ts_mlir_attribute(op, "kind")) {
+        ts_store(importer, pointers, mask, ts_one_register(importer, value), how);
+        return;
+    }
+    how.atomic = reduction_kind(importer, op, window.base.element->name[0] == 'u');
+    ts_atomic(importer, pointers, mask, value, how);
+}
+
+static void descriptor_store(TsImporter *importer, const TsMlirOp *op, int addressing) {
+    ts_store_described(importer, op, (TsAddressing)addressing, 2,
+                       ts_number(importer, op, addressing == TS_BY_BLOCK ? 1 : 3));
 }
 
 const TsRule ts_window_rules[] = {
     {"tt.make_tensor_ptr", make, true},
     {"tt.advance", advance, 0},
     {"tt.make_tensor_descriptor", make, false},
-    {"tt.descriptor_load", descriptor_load, BY_BLOCK},
-    {"tt.descriptor_gather", descriptor_load, BY_ROWS},
-    {"tt.descriptor_store", descriptor_store, BY_BLOCK},
-    {"tt.descriptor_scatter", descriptor_store, BY_ROWS},
-    {"tt.descriptor_reduce", descriptor_reduce, 0},
+    {"tt.descriptor_load", descriptor_load, TS_BY_BLOCK},
+    {"tt.descriptor_gather", descriptor_load, TS_BY_ROWS},
+    {"tt.descriptor_store", descriptor_store, TS_BY_BLOCK},
+    {"tt.descriptor_scatter", descriptor_store, TS_BY_ROWS},
+    {"tt.descriptor_reduce", descriptor_store, TS_BY_BLOCK},
     {0},
 };

@@ -165,6 +165,10 @@ static TsVectors vectors_of(const Analysis *analysis, const TsInstruction *acces
         int twos = least(least(address.run, mask->axes[axis].constant), address.multiple - size);
         vectors.axis = (uint8_t)axis;
         vectors.lanes = (uint8_t)least(1 << (twos < 0 ? 0 : twos), TS_WIDEST_VECTOR / type->bytes);
+        // The importer may know from a layout how many lanes a thread holds.
+        TsVectors widest = access->access.vectors;
+        if (widest.lanes)
+            vectors.lanes = (uint8_t)least(vectors.lanes, widest.axis == axis ? widest.lanes : 1);
         vectors.premises = address.premises;
         vectors.suspects =
             address.premises & analysis->unsure ? 0 : address.premises & analysis->sure;

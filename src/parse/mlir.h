@@ -2,18 +2,19 @@
 #ifndef TILESAN_PARSE_MLIR_H
 #define TILESAN_PARSE_MLIR_H
 
-#include "base/arena.h"
+#include "base/table.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { TS_MLIR_MAX_BYTES = 256 << 20, TS_MLIR_MAX_NESTING = 100 };
 
-// `name<2x3xelement, ...>`; whatever follows the element, such as a layout, is dropped.
+// `name<2x3xelement, ...>`; what follows the element, such as a layout, is parsed on demand.
 typedef struct TsMlirType {
     const char *name;
     TS_LIST(int64_t) dims;
     const struct TsMlirType *element;
+    const char *rest; // in the module's text; NULL if nothing follows
 } TsMlirType;
 
 typedef enum {
@@ -22,7 +23,7 @@ typedef enum {
     TS_MLIR_STRING,     // also a symbol, without its `@`
     TS_MLIR_LIST,       // `[...]`, `array<...>` or `dense<...>`
     TS_MLIR_DICTIONARY, // its items have names
-    TS_MLIR_OTHER,
+    TS_MLIR_OTHER,      // `text` is its name; a type's parameter keeps its named items
 } TsMlirAttributeKind;
 
 typedef TS_LIST(struct TsMlirAttribute) TsMlirAttributes;
@@ -37,6 +38,7 @@ typedef struct TsMlirAttribute {
 typedef struct TsMlirLocation {
     const char *file; // NULL if unknown
     uint32_t line, column;
+    const char *name;                     // of the variable, if it tells one
     const struct TsMlirLocation *same_as; // resolved by the time that parsing ends
 } TsMlirLocation;
 
@@ -82,10 +84,15 @@ struct TsMlirOp {
 typedef struct {
     const TsMlirOp *root;
     uint32_t value_count;
+    const char *text, *end;
+    TsTable aliases; // where in the text each attribute's alias is defined
 } TsMlirModule;
 
 // Raises the arena's trap, with the line of the text, if that is malformed.
 TsMlirModule ts_mlir_parse(TsArena *arena, const char *text, size_t length);
+
+// What follows the type's element. The module's text must still be there.
+TsMlirAttributes ts_mlir_parameters(TsArena *arena, TsMlirModule *module, const TsMlirType *type);
 
 // Each gives NULL if there is none of that name.
 const TsMlirAttribute *ts_mlir_entry(const TsMlirAttributes *dictionary, const char *name);

@@ -7,7 +7,8 @@
 typedef struct {
     TsScanner scanner;
     TsArena *arena;
-    TsTable locations, values, blocks;
+    TsTable locations, values, blocks, aliases;
+    bool is_in_type; // aliases are followed, and a dialect's attributes opened
     uint32_t value_count;
     int depth;
 } Parser;
@@ -63,6 +64,7 @@ static const TsMlirType *parse_type(Parser *parser) {
         }
         if (peek(parser) == '!' || (peek(parser) >= 'a' && peek(parser) <= 'z'))
             type->element = parse_type(parser);
+        type->rest = peek(parser) == ',' ? parser->scanner.at : NULL;
         ts_scan_to_close(&parser->scanner);
     }
     parser->depth--;
@@ -104,10 +106,37 @@ static void parse_dictionary(Parser *parser, TsMlirAttributes *entries) {
     }
 }
 
+// opened := alias | name ('<' dictionary? anything '>')?
+static TsMlirAttribute parse_opened(Parser *parser, const char *word) {
+    const char *definition = *slot(parser, &parser->aliases, word), *here = parser->scanner.at;
+    TsMlirAttribute attribute = {.kind = TS_MLIR_OTHER, .text = word};
+    // Only a parameter's own alias is followed, or a short text could stand for a huge tree.
+    if (definition && parser->depth == 1) {
+        parser->scanner.at = definition;
+        attribute = parse_attribute(parser);
+        parser->scanner.at = here;
+    } else if (accept(parser, "<")) {
+        if (peek(parser) == '{')
+            parse_dictionary(parser, &attribute.items);
+        while (peek(parser) >= 'a' && peek(parser) <= 'z') {
+            const char *name = ts_scan_name(&parser->scanner);
+            if (!accept(parser, "="))
+                break;
+            TS_PUSH(parser->arena, attribute.items, parse_attribute(parser));
+            attribute.items.items[attribute.items.count - 1].name = name;
+            accept(parser, ",");
+        }
+        ts_scan_to_close(&parser->scanner);
+    }
+    return attribute;
+}
+
 // word := 'true' | 'false' | 'array' '<' type (':' list)? '>' | 'dense' '<' list '>'
 //       | name ('<' anything '>' | '(' anything ')')?
 static TsMlirAttribute parse_word(Parser *parser) {
     const char *word = ts_scan_name(&parser->scanner);
+    if (parser->is_in_type && word[0] == '#')
+        return parse_opened(parser, word);
     if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0)
         return (TsMlirAttribute){.kind = TS_MLIR_NUMBER, .text = word[0] == 't' ? "1" : "0"};
     if (strcmp(word, "array") == 0 && accept(parser, "<")) {
@@ -176,6 +205,7 @@ static TsMlirLocation parse_place(Parser *parser) {
             location.column = accept(parser, ":") ? ts_scan_count(scanner) : 0;
         } else if (accept(parser, "(")) {
             location = parse_place(parser);
+            location.name = name;
         }
     } else if (accept(parser, "callsite(")) {
         location = parse_place(parser);
@@ -297,6 +327,7 @@ static void parse_aliases(Parser *parser) {
             TsMlirLocation location = parse_place(parser);
             *location_alias(parser, name) = location;
         } else {
+            *slot(parser, &parser->aliases, name) = (void *)parser->scanner.at;
             parse_attribute(parser);
         }
     }
@@ -325,7 +356,9 @@ static void link_op(Parser *parser, TsMlirOp *op, const TsMlirRegion *region) {
     for (int hops = 0; op->location.same_as; hops++) {
         if (hops > TS_MLIR_MAX_NESTING)
             ts_raise(trap, "malformed MLIR: a location refers to itself");
+        const char *name = op->location.name;
         op->location = *op->location.same_as;
+        op->location.name = name ? name : op->location.name;
     }
     for (size_t i = 0; i < op->operands.count; i++) {
         TsMlirUse *use = &op->operands.items[i];
@@ -377,7 +410,19 @@ TsMlirModule ts_mlir_parse(TsArena *arena, const char *text, size_t length) {
         ts_scan_fail(&parser.scanner, "the end of the text");
     TsMlirBlock block = {.name = "^", .ops = {.items = &root, .count = 1}};
     link_region(&parser, &(TsMlirRegion){.blocks = {.items = &block, .count = 1}});
-    return (TsMlirModule){.root = root, .value_count = parser.value_count};
+    return (TsMlirModule){root, parser.value_count, text, text + length, parser.aliases};
+}
+
+TsMlirAttributes ts_mlir_parameters(TsArena *arena, TsMlirModule *module, const TsMlirType *type) {
+    Parser parser = {.arena = arena,
+                     .scanner = {arena, module->text, type->rest, module->end},
+                     .aliases = module->aliases,
+                     .is_in_type = true};
+    TsMlirAttributes parameters = {0};
+    while (type->rest && accept(&parser, ","))
+        TS_PUSH(arena, parameters, parse_attribute(&parser));
+    module->aliases = parser.aliases;
+    return parameters;
 }
 
 const TsMlirAttribute *ts_mlir_entry(const TsMlirAttributes *dictionary, const char *name) {

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from tilesan._cuda import hardware
 from tilesan._cuda.callers import by_caller
 from tilesan._cuda.hardware import H100
 from tilesan._cuda.patching import do_nothing, replace_exports
@@ -55,7 +56,10 @@ def select(device: Any = None) -> None:
 
 def _properties(device: Any = None) -> Properties:
     select(device)
-    return Properties()
+    gpu = hardware.current()
+    return Properties(
+        gpu.name, gpu.name, *gpu.capability, multi_processor_count=gpu.multiprocessors
+    )
 
 
 class DeviceGuard:
@@ -113,7 +117,7 @@ def install(undo: ExitStack) -> None:
         _exchange_device=_exchange,
         _maybe_exchange_device=_exchange,
         get_device_properties=_properties,
-        get_arch_list=lambda: ["sm_{}{}".format(*H100.capability)],
+        get_arch_list=lambda: ["sm_{}{}".format(*hardware.current().capability)],
         set_sync_debug_mode=do_nothing,
         get_sync_debug_mode=lambda: 0,
         _sleep=do_nothing,

@@ -1,6 +1,9 @@
 """The facts of the GPU that scripts are told they have. Importing this does not import torch."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
+
+from tilesan import _session, _targets
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,15 @@ H100 = Hardware(
     memory_clock_khz=2_619_000,
     clock_khz=1_980_000,
 )
+
+
+def current() -> Hardware:
+    """That of the target. What the target does not tell is as on an H100."""
+    return _hardware(_targets.gpu(_session.options().target))
+
+
+@functools.cache
+def _hardware(gpu: _targets.Gpu) -> Hardware:
+    return replace(
+        H100, name=gpu.device_kind, capability=gpu.capability, multiprocessors=gpu.multiprocessors
+    )

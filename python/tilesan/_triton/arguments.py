@@ -69,6 +69,8 @@ def flatten(
 def _reader(kind: str) -> Reader:
     if kind.startswith("*"):
         return _read_pointer
+    if kind.startswith("tensordesc_im2col"):
+        return _read_im2col_descriptor
     if kind.startswith("tensordesc"):
         return _read_descriptor
     if kind == "nvTmaDesc":
@@ -105,6 +107,19 @@ def _read_descriptor(arguments: list[Argument], name: bytes, value: Any) -> None
     for field, numbers in ((b"shape", value.shape), (b"strides", value.strides)):
         for axis, number in enumerate(numbers):
             _read_integer(arguments, b"%s.%s[%d]" % (name, field, axis), number)
+
+
+def _read_im2col_descriptor(arguments: list[Argument], name: bytes, value: Any) -> None:
+    _read_descriptor(arguments, name, value)
+    # The corners are given only for the axes between the batch and the channels.
+    fields = {
+        b"element_strides": value.element_strides or [1] * len(value.shape),
+        b"pixel_box_lower_corner": [0, *value.pixel_box_lower_corner, 0],
+        b"pixel_box_upper_corner": [0, *value.pixel_box_upper_corner, 0],
+    }
+    for field, numbers in fields.items():
+        for number in numbers:
+            _read_integer(arguments, b"%s.%s" % (name, field), number)
 
 
 def _read_tensor_map(arguments: list[Argument], name: bytes, value: Any) -> None:

@@ -11,21 +11,24 @@ from triton.compiler import CompiledKernel
 from triton.runtime.autotuner import Autotuner
 
 from tilesan import _launch
+from tilesan._cuda import hardware
 from tilesan._patching import replace
 from tilesan._triton import arguments, autotune, driver, frontend, kernels
 
 
 def _shadow(undo: ExitStack, owner: type, name: str, create: Callable[[Any], Any]) -> None:
-    """Give each instance a second value of an attribute, which only sessions see."""
-    hidden = "_tilesan_" + name
+    """Give each instance a value of an attribute for each GPU, which only sessions see."""
+
+    def hidden() -> str:
+        return f"_tilesan_{name}_{hardware.current().name}"
 
     def get(instance: Any) -> Any:
-        state = vars(instance)
-        return state[hidden] if hidden in state else state.setdefault(hidden, create(instance))
+        state, key = vars(instance), hidden()
+        return state[key] if key in state else state.setdefault(key, create(instance))
 
     def assign(instance: Any, value: Any) -> None:
         if name in vars(instance):
-            vars(instance)[hidden] = value
+            vars(instance)[hidden()] = value
         else:
             vars(instance)[name] = value  # by its constructor
 

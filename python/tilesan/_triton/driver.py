@@ -11,12 +11,16 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from tilesan import _session
+from tilesan._cuda import hardware
 from tilesan._cuda.hardware import H100
 from tilesan._patching import replace
 
-TARGET = GPUTarget("cuda", H100.capability[0] * 10 + H100.capability[1], H100.warp_size)
-
 _BENCHMARKS = ("do_bench", "do_bench_cudagraph", "do_bench_proton", "do_bench_cudagraph_proton")
+
+
+def current_target() -> Any:
+    major, minor = hardware.current().capability
+    return GPUTarget("cuda", major * 10 + minor, H100.warp_size)
 
 
 class _Utilities:
@@ -24,7 +28,7 @@ class _Utilities:
         return {
             "max_shared_mem": H100.shared_bytes_per_block_optin,
             "max_num_regs": H100.registers_per_multiprocessor,
-            "multiprocessor_count": H100.multiprocessors,
+            "multiprocessor_count": hardware.current().multiprocessors,
             "warpSize": H100.warp_size,
             "sm_clock_rate": H100.clock_khz,
             "mem_clock_rate": H100.memory_clock_khz,
@@ -43,10 +47,10 @@ class Driver:
         return True
 
     def get_current_target(self) -> Any:
-        return TARGET
+        return current_target()
 
     def get_device_capability(self, device: Any = None) -> tuple[int, int]:
-        return H100.capability
+        return hardware.current().capability
 
     def get_current_device(self) -> int:
         hooks = sys.modules.get("tilesan._torch")

@@ -10,8 +10,7 @@ from triton.compiler import ASTSource, CompiledKernel
 
 from tilesan import _core, _launch, _session
 from tilesan._core import encode
-from tilesan._triton import arguments, autotune, config, frontend
-from tilesan._triton.driver import TARGET
+from tilesan._triton import arguments, autotune, config, driver, frontend
 
 _real_compile = triton.compiler.compile
 _MOST_ALONG_Y_OR_Z = 65_535
@@ -122,7 +121,7 @@ def compile(src: Any, target: Any = None, options: Any = None, _env_vars: Any = 
     """Stands in for `triton.compile`, and may be kept by a module that imported it meanwhile."""
     if not _session.opened or not isinstance(src, ASTSource):
         return _real_compile(src, target, options, _env_vars)
-    return CheckedKernel(src, target or TARGET, options or {})
+    return CheckedKernel(src, target or driver.current_target(), options or {})
 
 
 def checked_run(real: Any) -> Any:
