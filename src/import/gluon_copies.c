@@ -48,8 +48,9 @@ static void wait_for_phase(TsImporter *importer, const TsMlirOp *op, int variant
     uint32_t done = ts_only_if(
         importer, ts_group_size(importer, op, PREDICATE) ? ts_number(importer, op, PREDICATE) : 0);
     emit(importer, TS_OP_WAIT_PHASE,
-         (TsRefOperands){
-             .semaphore = ts_barrier_operand(importer, op, 0), .amount.reg = parity, .knows_parity = true});
+         (TsRefOperands){.semaphore = ts_barrier_operand(importer, op, 0),
+                         .amount.reg = parity,
+                         .knows_parity = true});
     ts_place_label(builder, done);
     ts_sync_lanes(importer);
     ts_give_tokens(importer, op);
