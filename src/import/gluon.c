@@ -69,7 +69,7 @@ void ts_note_taking(TsImporter *importer, TsReg value, TsReg variable) {
     *ts_note_of(importer, value) = note;
 }
 
-uint32_t ts_only_if(TsImporter *importer, TsReg predicate) {
+uint32_t ts_predicated(TsImporter *importer, TsReg predicate) {
     uint32_t done = ts_new_label(importer->builder);
     int64_t holds;
     if (predicate && !(ts_is_constant(importer->builder, predicate, &holds) && holds))
@@ -147,7 +147,7 @@ static void specialise(TsImporter *importer, const TsMlirOp *op, int variant) {
     gluon->is_specialised = true;
     for (size_t i = 0; i < workers->regions.count; i++) {
         uint32_t next =
-            ts_only_if(importer, ts_with_integer(builder, TS_OP_EQ, own, (int64_t)i + 1));
+            ts_predicated(importer, ts_with_integer(builder, TS_OP_EQ, own, (int64_t)i + 1));
         gluon->warps = ts_item_attribute(importer, op, "partitionNumWarps", i);
         run_partition(importer, workers, i, captures);
         join(importer, op);

@@ -43,7 +43,7 @@ void ts_use_hardware(TsImporter *importer);
 TsNote *ts_note_of(TsImporter *importer, TsReg reg);
 
 // What is emitted up to the label that this gives runs only if `predicate`, which may be 0, holds.
-uint32_t ts_only_if(TsImporter *importer, TsReg predicate);
+uint32_t ts_predicated(TsImporter *importer, TsReg predicate);
 
 // The operands of an operation that has `operandSegmentSizes` come in groups.
 size_t ts_group_size(TsImporter *importer, const TsMlirOp *op, size_t group);

@@ -84,7 +84,7 @@ static void load_tensor(TsImporter *importer, const TsMlirOp *op, int variant) {
 static void store_tensor(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     size_t last = op->operands.count - 1;
-    uint32_t done = ts_only_if(importer, ts_number(importer, op, last));
+    uint32_t done = ts_predicated(importer, ts_number(importer, op, last));
     ts_write_memdesc(importer, ts_memdesc(importer, op, 0), ts_number(importer, op, last - 1),
                      false);
     ts_place_label(importer->builder, done);
@@ -173,7 +173,7 @@ static void update(TsImporter *importer, const TsMlirOp *op, int variant) {
     uint32_t done = ts_new_label(builder), start = ts_begin_loop(builder, false);
     TsReg lane = ts_take(builder, counter);
     ts_jump_unless(builder, ts_with_integer(builder, TS_OP_SLT, lane, (int64_t)type->lanes), done);
-    uint32_t next = ts_only_if(importer, mask ? lane_of(builder, mask, lane) : 0);
+    uint32_t next = ts_predicated(importer, mask ? lane_of(builder, mask, lane) : 0);
     TsIndex *indices = TS_NEW(importer->arena, TsIndex, (size_t)type->rank);
     for (int axis = 0; axis < type->rank; axis++)
         indices[axis] = (TsIndex){{lane_of(builder, picks[axis], lane), 0}, {0, 1}, 1, true};

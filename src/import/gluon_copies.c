@@ -32,7 +32,7 @@ static void arrive(TsImporter *importer, const TsMlirOp *op, int expects) {
                           .amount.value = expects ? 1 : ts_integer_attribute(importer, op, "count"),
                           .bytes.value = expects ? ts_integer_attribute(importer, op, "size") : 0};
     ts_sync_lanes(importer);
-    uint32_t done = ts_only_if(importer, ts_optional_number(importer, op, 1));
+    uint32_t done = ts_predicated(importer, ts_optional_number(importer, op, 1));
     emit(importer, TS_OP_ARRIVE, refs);
     ts_place_label(importer->builder, done);
     ts_give_tokens(importer, op);
@@ -45,7 +45,7 @@ static void wait_for_phase(TsImporter *importer, const TsMlirOp *op, int variant
     for (size_t i = ts_group_start(importer, op, DEPENDENCIES); i < op->operands.count; i++)
         ts_memdesc(importer, op, i);
     TsReg parity = ts_with_integer(builder, TS_OP_AND, ts_number(importer, op, 1), 1);
-    uint32_t done = ts_only_if(
+    uint32_t done = ts_predicated(
         importer, ts_group_size(importer, op, PREDICATE) ? ts_number(importer, op, PREDICATE) : 0);
     emit(importer, TS_OP_WAIT_PHASE,
          (TsRefOperands){.semaphore = ts_barrier_operand(importer, op, 0),
@@ -123,7 +123,7 @@ static void deliver(TsImporter *importer, TsReg value, TsMemdesc target, TsPath 
 static void load_in_bulk(TsImporter *importer, const TsMlirOp *op, int addressing) {
     size_t last = op->operands.count - 1;
     ts_sync_lanes(importer);
-    uint32_t done = ts_only_if(importer, ts_number(importer, op, last));
+    uint32_t done = ts_predicated(importer, ts_number(importer, op, last));
     TsMemdesc target = ts_memdesc(importer, op, last - 1);
     issue(importer, TS_BULK_LOADS);
     TsReg loaded = ts_operand_type(importer, op, 0).holds == TS_HOLDS_PIXELS

@@ -55,7 +55,7 @@ static void check_ticket(TsImporter *importer, TsReg ticket) {
     TsBuilder *builder = importer->builder;
     declare_accumulators(importer);
     TsReg age = ts_binary(builder, TS_OP_SUB, advance_tickets(importer, 0), ticket);
-    uint32_t done = ts_only_if(
+    uint32_t done = ts_predicated(
         importer, ts_binary(builder, TS_OP_AND, ts_with_integer(builder, TS_OP_NE, ticket, 0),
                             ts_with_integer(builder, TS_OP_ULT, age, TICKETS)));
     TsReg mark = ts_emit_read(builder, ts_scalar_type(builder, TS_I8), 0,
@@ -118,7 +118,7 @@ static void await_wgmmas(TsImporter *importer, const TsMlirOp *op, int variant) 
 
 static void arrive_when_done(TsImporter *importer, const TsMlirOp *op, size_t barrier,
                              TsReg predicate) {
-    uint32_t done = ts_only_if(importer, predicate);
+    uint32_t done = ts_predicated(importer, predicate);
     ts_emit_effect(importer->builder, TS_OP_ARRIVE,
                    (TsRefOperands){.semaphore = ts_barrier_operand(importer, op, barrier),
                                    .amount.value = 1,
@@ -144,7 +144,7 @@ static TsReg old_sums(TsImporter *importer, TsMemdesc sums, TsReg is_used) {
     const TsType *type = ts_memdesc_tile(importer, sums);
     TsReg old = ts_variable(builder, type);
     ts_assign(builder, old, ts_constant(builder, type, 0));
-    uint32_t done = ts_only_if(importer, is_used);
+    uint32_t done = ts_predicated(importer, is_used);
     ts_assign(builder, old, ts_read_memdesc(importer, sums, true));
     ts_place_label(builder, done);
     return ts_take(builder, old);
@@ -158,7 +158,7 @@ static void tcgen05(TsImporter *importer, const TsMlirOp *op, int is_scaled) {
     TsMemdesc sums = ts_memdesc(importer, op, 2);
     if (sums.shape.rank != 2)
         ts_malformed(importer, "needs an accumulator of two axes");
-    uint32_t done = ts_only_if(importer, ts_number(importer, op, first - 1));
+    uint32_t done = ts_predicated(importer, ts_number(importer, op, first - 1));
     emit(importer, TS_OP_ISSUE, TS_TCGEN, 0);
     TsReg a = is_scaled ? scaled_factor(importer, op, 0, sums.shape) : factor(importer, op, 0);
     TsReg b = is_scaled ? scaled_factor(importer, op, 1, sums.shape) : factor(importer, op, 1);

@@ -47,6 +47,7 @@ def running_sums(x_ptr, out_ptr, columns):
         async_copy.wait_group(2)  # without: race
         total += slots.index(step % 3).load(layout)
         gl.store(out_ptr + row + here, total, here < columns)
+    async_copy.wait_group(0)  # without: semaphore-leak
 
 
 def copied():
@@ -114,7 +115,7 @@ def consumer(a, a_slots, b_slots, full, empty):
     sums = gl.zeros([TILE, TILE], gl.float32, SUMS)
     for step in range(gl.cdiv(a.shape[1], TILE)):
         slot = step % SLOTS
-        mbarrier.wait(full.index(slot), step // SLOTS & 1)  # without: race
+        mbarrier.wait(full.index(slot), step // SLOTS & 1)  # without: deadlock
         sums = hopper.warpgroup_mma(a_slots.index(slot), b_slots.index(slot), sums)
         mbarrier.arrive(empty.index(slot))  # without: deadlock
     return (sums,)

@@ -119,7 +119,8 @@ def sums_never_cleared(x, out, x_ptr, out_ptr, BUG: gl.constexpr):
         if not BUG or tile == 0:
             sums.store(gl.zeros([64, 64], x.dtype, ROWS))
         old = sums.load(ROWS)  # fault: uninitialized
-        gl.store(out_ptr + lanes(tile), old + gl.load(x_ptr + lanes(tile)))
+        sums.store(old + gl.load(x_ptr + lanes(tile)))
+        gl.store(out_ptr + lanes(tile), sums.load(ROWS))
 
 
 @gluon.jit
