@@ -63,40 +63,12 @@ static void logistic(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     ts_give_narrowed(jaxpr, op, inverse_of(builder, ts_with_float(builder, TS_OP_FADD, odds, 1)));
 }
 
-static TsReg one_minus(TsBuilder *builder, TsReg value) {
-    return ts_binary(builder, TS_OP_FSUB, ts_float_like(builder, value, 1), value);
-}
-
 static void one_minus_square(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsBuilder *builder = jaxpr->builder;
     TsReg value = float_operand(jaxpr, op, 0), sum = ts_with_float(builder, TS_OP_FADD, value, 1);
-    ts_give_narrowed(jaxpr, op, ts_binary(builder, TS_OP_FMUL, sum, one_minus(builder, value)));
-}
-
-// Near zero, where 1 - 2 / (exp(2x) + 1) would cancel, it is Taylor's series.
-static void hyperbolic_tangent(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
-    (void)variant;
-    static const double terms[] = {
-        21844.0 / 6081075, -1382.0 / 155925, 62.0 / 2835, -17.0 / 315, 2.0 / 15, -1.0 / 3, 1};
-    const double near_limit = 0.45;
-    TsBuilder *builder = jaxpr->builder;
-    TsReg value = float_operand(jaxpr, op, 0), size = ts_magnitude(builder, value);
-    if (ts_typeof(builder, value)->scalar == TS_F64) {
-        by_lane(jaxpr, op, 1);
-        return;
-    }
-    TsReg square = ts_binary(builder, TS_OP_FMUL, size, size);
-    TsReg near = ts_float_like(builder, size, terms[0]);
-    for (size_t i = 1; i < TS_COUNT(terms); i++)
-        near = ts_compute(builder, TS_OP_FMA,
-                          (TsReg[]){near, square, ts_float_like(builder, size, terms[i])});
-    near = ts_binary(builder, TS_OP_FMUL, near, size);
-    TsReg far = ts_unary(builder, TS_OP_EXP, ts_with_float(builder, TS_OP_FMUL, size, 2));
-    far = ts_with_float(builder, TS_OP_FADD, far, 1);
-    far = one_minus(builder, ts_binary(builder, TS_OP_FDIV, ts_float_like(builder, far, 2), far));
-    size = ts_select(builder, ts_with_float(builder, TS_OP_FLT, size, near_limit), near, far);
-    ts_give_narrowed(jaxpr, op, ts_with_sign_of(builder, size, value));
+    TsReg difference = ts_binary(builder, TS_OP_FSUB, ts_float_like(builder, value, 1), value);
+    ts_give_narrowed(jaxpr, op, ts_binary(builder, TS_OP_FMUL, sum, difference));
 }
 
 // The logarithm of the rounded sum, scaled by how much the rounding changed the operand.
@@ -195,7 +167,7 @@ const TsJaxprRule ts_jaxpr_math_rules[] = {
     {"lgamma", by_lane, 1},
     {"sinh", by_lane, 1},
     {"tan", by_lane, 1},
-    {"tanh", hyperbolic_tangent, 0},
+    {"tanh", vectorised, TS_OP_TANH},
     {"log1p", log_of_one_plus, 0},
     {"one_minus_square", one_minus_square, 0},
     {"rem", remainder_of, 0},

@@ -169,6 +169,32 @@ INLINE float log2_f32(float x) {
     return with_logarithm_edges(x, parts.exponent + multiply_add(parts.fraction, LOG2E_HIGH, rest));
 }
 
+INLINE float tanh_f32(float x) {
+    // (tanh(x) / x - 1) / x^2 in x^2, as far as the quotient below would cancel.
+    static const float terms[] = {-0.333332866F, 0.133315608F, -0.0537484437F, 0.0206647236F,
+                                  -0.00573119475F};
+    float size = fabsf(x) > 10 ? 10 : fabsf(x), square = size * size;
+    float near = multiply_add(size, square * POLYNOMIAL(square, terms), size);
+    float far = 1 - 2 / (value_of(split_exp(2 * size)) + 1);
+    return copysignf(size < 0.625F ? near : far, x);
+}
+
+// Up to this size, a multiple of pi can be taken off exactly enough.
+#define MOST_RADIANS 0x1p20F
+
+// sin(x + pi * shift), by Taylor's series about the nearest zero.
+INLINE float shifted_sine(float x, double shift) {
+    const double rounder = 0x1.8p52, pi_high = 0x1.921fb544p1, pi_low = 0x1.0b4611a626331p-33;
+    static const double terms[] = {
+        1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800};
+    double rounded = x * M_1_PI + shift + rounder, turns = rounded - rounder - shift;
+    double rest = x - turns * pi_high - turns * pi_low, sum = 0;
+    UNROLLED
+    for (int i = sizeof terms / sizeof *terms - 1; i >= 0; i--)
+        sum = sum * (rest * rest) + terms[i];
+    return (float)ts_f64_from_bits(ts_f64_to_bits(rest * sum) ^ ts_f64_to_bits(rounded) << 63);
+}
+
 INLINE float erf_f32(float x) {
     // Below 1, erf(x) / x - 1 in x^2. From there to 4, where erf rounds to 1, log2(erfc(x)) in x
     // - 1.

@@ -98,23 +98,39 @@ static TsTile *concat(TsPool *pool, TsStep step) {
     return result;
 }
 
-// A GPU gives some lane for an index that is out of range; so does this.
+// Of [size][inner] lanes, into [count][inner]. A GPU gives some lane for an index that is out of
+// range; so does this.
+static inline void gather_slab(char *to, const char *from, const char *indices, size_t size,
+                               size_t count, size_t inner, int bytes, int index_bytes) {
+    for (size_t lane = 0, column = 0; lane < count * inner; lane++) {
+        int64_t index = ts_lane_read(indices + lane * (size_t)index_bytes, index_bytes);
+        size_t row = ts_lane_unsigned(index_bytes, index);
+        row = row < size ? row : row % size;
+        ts_lane_write(to + lane * (size_t)bytes, bytes,
+                      ts_lane_read(from + (row * inner + column) * (size_t)bytes, bytes));
+        column = column + 1 < inner ? column + 1 : 0;
+    }
+}
+
 static TsTile *gather(TsPool *pool, TsStep step) {
     const TsType *type = step.type;
     const TsTile *source = ts_packed(pool, step.operands[0]);
     const TsTile *indices = ts_packed(pool, step.operands[1]);
     TsTile *result = ts_new_lanes(pool, type, type->dims);
     int axis = step.instruction->axis, index_bytes = indices->type->bytes;
-    size_t inner = 1, bytes = (size_t)type->bytes, size = (size_t)source->type->dims[axis];
+    size_t inner = 1, bytes = (size_t)type->bytes;
+    size_t size = (size_t)source->type->dims[axis], count = (size_t)type->dims[axis];
     for (int i = axis + 1; i < type->rank; i++)
         inner *= (size_t)type->dims[i];
-    size_t slab = inner * (size_t)type->dims[axis];
-    for (size_t lane = 0; lane < type->lanes; lane++) {
-        int64_t index = ts_lane_read(indices->data + lane * (size_t)index_bytes, index_bytes);
-        size_t row = lane / slab * size + ts_lane_unsigned(index_bytes, index) % size;
-        ts_lane_write(
-            result->data + lane * bytes, type->bytes,
-            ts_lane_read(source->data + (row * inner + lane % inner) * bytes, type->bytes));
+    const char *from = source->data;
+    for (size_t lane = 0; lane < type->lanes; lane += count * inner, from += size * inner * bytes) {
+        char *to = result->data + lane * bytes;
+        const char *picks = indices->data + lane * (size_t)index_bytes;
+        // The usual case gets code of its own.
+        if (bytes == 4 && index_bytes == 4 && inner == 1)
+            gather_slab(to, from, picks, size, count, 1, 4, 4);
+        else
+            gather_slab(to, from, picks, size, count, inner, type->bytes, index_bytes);
     }
     return result;
 }

@@ -229,6 +229,7 @@ static inline double model_float(TsOpcode op, TsScalar type, double a, double b,
     case TS_OP_LOG2: return log2(a);
     case TS_OP_SIN: return sin(model_flush(type, a));
     case TS_OP_COS: return cos(a);
+    case TS_OP_TANH: return tanh(a);
     case TS_OP_ERF: return erf(model_flush(type, a));
     case TS_OP_FLOOR: return floor(model_flush(type, a));
     case TS_OP_CEIL: return ceil(model_flush(type, a));

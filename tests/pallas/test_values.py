@@ -94,7 +94,8 @@ def test_functions_keep_their_precision_near_zero():
 
 def test_reciprocal():
     x = normal(8, 128)
-    ours = computed(lambda x: {"inverse": pl.reciprocal(x, approx=True)}, x)
+    reciprocal = getattr(pltpu, "reciprocal", None) or pl.reciprocal
+    ours = computed(lambda x: {"inverse": reciprocal(x, approx=True)}, x)
     assert_same(ours, {"inverse": 1 / x})
 
 
