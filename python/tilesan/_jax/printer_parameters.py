@@ -12,7 +12,7 @@ from tilesan._jax.printer_syntax import Verbatim, axis_names, lanes_of, operand
 
 Parameters = dict[str, Any]
 
-_TREES = ("tree", "args_tree", "in_tree", "acc_transforms_tree")
+_TREES = ("tree", "args_tree", "in_tree")
 # Only JAX's transformations read these, and some are large.
 _IGNORED = frozenset({"sharding", "out_sharding", "in_shardings", "out_shardings", "ctx_mesh"})
 
@@ -86,10 +86,6 @@ def _gather(equation: Any) -> Parameters:
     return {**parameters, "fill_value": bits}
 
 
-def _accumulator(equation: Any) -> Parameters:
-    return {**_plain(equation), "mxu_index": equation.invars[0].aval.memory_space.mxu_id}
-
-
 _SPECIAL: dict[str, Callable[[Any], Parameters]] = {
     "jit": _only("jaxpr"),
     "scan": _scan,
@@ -97,7 +93,6 @@ _SPECIAL: dict[str, Callable[[Any], Parameters]] = {
     "debug_print": _debug_print,
     "check": _check,
     "gather": _gather,
-    "matmul_acc_lhs": _accumulator,
     "emit_pipeline": _only(),
     "pallas_call": _only(),
     "mpmd_map": _only(),
