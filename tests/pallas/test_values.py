@@ -184,3 +184,16 @@ def test_upper_halves_of_products():
         return {"signed": lax.mulhi(a, b), "not": lax.mulhi(a.astype("uint32"), b.astype("uint32"))}
 
     agrees(function, *pairs(edges("int32"), "int32"))
+
+
+@pytest.mark.skipif(not hasattr(lax, "polynomial"), reason="this JAX lacks it")
+def test_polynomials():
+    def function(x):
+        slope = jax.grad(lambda x: jnp.tanh(x).sum())(x)
+        return {
+            "quadratic": lax.polynomial(x, [1.0, 2.0, 3.0]),
+            "fma": lax.fmuladd(x, x, x),
+            "d": slope,
+        }
+
+    agrees(function, normal(8, 128), rtol=1e-5, atol=1e-6)

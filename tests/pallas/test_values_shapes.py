@@ -169,3 +169,30 @@ def test_a_function_may_hold_a_table():
         return {"sum": lax.fori_loop(0, 2, lambda i, a: jax.jit(lambda a: a + table)(a), x)}
 
     agrees(function, table * 10)
+
+
+def test_what_only_pallas_defines():
+    def function(x):
+        greatest, places = lax.approx_max_k(x, 3)
+        return {"top": greatest, "places": places, "einshape": pltpu.einshape("a(bc)->bac", x, b=2)}
+
+    x = normal(8, 128)
+    places = np.argsort(-x)[:, :3].astype(np.int32)
+    expected = {
+        "top": np.take_along_axis(x, places, 1),
+        "places": places,
+        "einshape": x.reshape(8, 2, 64).transpose(1, 0, 2),
+    }
+    assert_same(computed(function, x), expected)
+
+
+@pytest.mark.skipif(not hasattr(pltpu, "conv"), reason="this JAX lacks it")
+def test_a_reversed_convolution_onto_an_accumulator():
+    x, w, layout = normal(1, 9, 8).round(), normal(3, 8, 4).round(), ("NWC", "WIO", "NWC")
+
+    def function(x, w):
+        start = jnp.ones((1, 7, 4))
+        return {"sum": pltpu.conv(x, w, start, dimension_numbers=layout, window_reversal=(True,))}
+
+    expected = 1 + lax.conv_general_dilated(x, w[::-1], (1,), "VALID", dimension_numbers=layout)
+    assert_same(computed(function, x, w), {"sum": expected})
