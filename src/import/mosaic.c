@@ -248,8 +248,6 @@ static void install_rules(TsJaxpr *jaxpr) {
 }
 
 void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
-    if (!jaxpr->pallas->mosaic)
-        ts_raise(jaxpr->arena->trap, "Pallas for a GPU, by `mosaic_gpu`, is not supported");
     TsMosaic *mosaic = jaxpr->pallas->mosaic = TS_NEW(jaxpr->arena, TsMosaic, 1);
     TsChipPlan *plan = ts_use_gpu(jaxpr->builder, TS_MOSAIC_GPU);
     install_rules(jaxpr);

@@ -1,6 +1,6 @@
 """Two pipelined matmuls for Hopper. `without` names a wait, a fence or a barrier to leave out.
 
-Run on an H100, this prints the digests that test_mosaic_hopper.py holds.
+Run on an H100, this prints the digest that test_mosaic_hopper.py holds.
 """
 
 import hashlib
