@@ -1,0 +1,374 @@
+"""Mosaic GPU's memories, copies, barriers, threads and clusters: each right, and each gone wrong."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
+from kit import ints, like, only, ramp, run, silent, source
+
+import tilesan
+
+X = ramp(8, 128)
+LANE = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Lane)
+WARPGROUP = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Warpgroup)
+PAIR = {"cluster": (2,), "cluster_names": ("pair",)}
+TWO_THREADS = {"num_threads": 2, "thread_name": "thread"}
+SWIZZLED = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
+HAS_PALLAS_CALL = hasattr(jax.config, "jax_pallas_use_mosaic_gpu")
+
+
+def smem(*shape, dtype=np.float32):
+    return plgpu.SMEM(shape, dtype)
+
+
+def tiled(*shape):
+    return plgpu.SMEM(shape, np.float16, transforms=SWIZZLED)
+
+
+def kernel(out, *scratch, **mesh):
+    mesh.setdefault("compiler_params", LANE)
+    return functools.partial(plgpu.kernel, out_type=out, scratch_types=scratch, **mesh)
+
+
+def grid(size):
+    return {"grid": (size,), "grid_names": ("i",)}
+
+
+def load(source, target, barrier, **options):
+    plgpu.copy_gmem_to_smem(source, target, barrier, **options)
+    plgpu.barrier_wait(barrier)
+
+
+def store(source, target, **options):
+    plgpu.commit_smem()
+    plgpu.copy_smem_to_gmem(source, target, **options)
+    plgpu.wait_smem_to_gmem(0)
+
+
+def in_warps(body):
+    return plgpu.warp_map(body)
+
+
+def rows_from(start, **options):
+    @kernel(like(8, 128), smem(8, 128), plgpu.Barrier())
+    def window(start_ref, x_ref, o_ref, buffer, loaded):
+        load(x_ref.at[:12].at[pl.ds(start_ref[0], 8)], buffer, loaded, **options)
+        o_ref[...] = buffer[...]
+
+    return window(ints(start), ramp(14, 128))
+
+
+def test_a_copy_knows_only_its_arrays_bounds():
+    expected = np.pad(ramp(14, 128)[8:], [(0, 2), (0, 0)])
+    np.testing.assert_array_equal(silent(rows_from, 8), expected)
+
+
+def test_a_copy_wholly_outside_is_an_error_unless_reads_are_allowed_there():
+    finding = only("out-of-bounds", rows_from, 16)
+    assert finding.argument == "x_ref"
+    _, findings = run(rows_from, 16, out_of_bounds_reads="uninitialized")
+    assert not [each for each in findings if each.severity == "error"]
+
+
+def test_a_false_promise_of_bounds():
+    promised = functools.partial(rows_from, oob_mode=plgpu.OOBFillMode.PROMISE_IN_BOUNDS)
+    only("out-of-bounds", promised, 8)
+
+
+def scaled(steps, params=LANE):
+    @kernel(like(20, 128), compiler_params=params)
+    def double(x_ref, o_ref):
+        def step(_, x_smem, o_smem):
+            o_smem[...] = 2 * x_smem[...]
+
+        spec = plgpu.BlockSpec((8, 128), lambda i: (i, 0))
+        plgpu.emit_pipeline(
+            step, grid=(steps,), in_specs=[spec], out_specs=[spec], max_concurrent_steps=2
+        )(x_ref, o_ref)
+
+    return double(ramp(20, 128))
+
+
+@pytest.mark.parametrize("params", [LANE, WARPGROUP], ids=["lane", "warpgroup"])
+def test_a_pipeline_with_a_partial_block(params):
+    np.testing.assert_array_equal(silent(scaled, 3, params), 2 * ramp(20, 128))
+
+
+def test_a_pipelines_block_outside_its_array():
+    finding = only("out-of-bounds", scaled, 4)
+    assert (finding.argument, finding.block_index) == ("x_ref", [3, 0])
+
+
+@pytest.mark.skipif(not HAS_PALLAS_CALL, reason="this JAX has no pallas_call for Mosaic GPU")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_pallas_call_with_tiled_blocks_and_a_sequential_axis():
+    def add_ids(x_ref, o_ref):
+        x = plgpu.layout_cast(x_ref[...], plgpu.Layout.WGMMA)
+        o_ref[...] = x + (10 * pl.program_id(0) + pl.program_id(1)).astype(np.float16)
+
+    spec = plgpu.BlockSpec((64, 128), lambda i, j: (i, j), transforms=SWIZZLED)
+    x = (ramp(128, 384) % 101).astype(np.float16)
+    params = plgpu.CompilerParams(
+        dimension_semantics=("parallel", "sequential"), max_concurrent_steps=2
+    )
+    call = pl.pallas_call(
+        add_ids, x, grid=(2, 3), in_specs=[spec], out_specs=spec, compiler_params=params
+    )
+    ids = np.kron([[0, 1, 2], [10, 11, 12]], np.ones((64, 128)))
+    np.testing.assert_array_equal(silent(call, x), x + ids)
+
+
+def summed(**options):
+    def call(x):
+        total = jax.new_ref(jnp.zeros((8, 128)))
+
+        @kernel((), smem(8, 128), **grid(3))
+        def add(x_ref, total_ref, buffer):
+            buffer[...] = x_ref[lax.axis_index("i")]
+            store(buffer, total_ref, **options)
+
+        add(x, total)
+        return jax.freeze(total)
+
+    return jax.jit(call)(ramp(3, 8, 128))
+
+
+def test_copies_that_add_do_not_race():
+    result = silent(functools.partial(summed, reduction_op="add"))
+    np.testing.assert_array_equal(result, ramp(3, 8, 128).sum(0))
+    only("race", summed)
+
+
+def handed_over(waits):
+    @kernel(like(8, 128), smem(8, 128), plgpu.Barrier(), **TWO_THREADS)
+    def hand_over(x_ref, o_ref, buffer, written):
+        @pl.when(lax.axis_index("thread") == 0)
+        def _():
+            buffer[...] = x_ref[...] + 1
+            plgpu.barrier_arrive(written)
+
+        @pl.when(lax.axis_index("thread") == 1)
+        def _():
+            if waits:
+                plgpu.barrier_wait(written)
+            o_ref[...] = buffer[...]
+
+    return hand_over(X)
+
+
+def test_threads_need_a_barrier():
+    np.testing.assert_array_equal(silent(handed_over, True), X + 1)
+    assert only("race", handed_over, False).argument == "buffer"
+
+
+def test_warps_each_copy_their_rows():
+    @kernel(like(8, 128), smem(8, 128), plgpu.Barrier(num_arrivals=4))
+    def gather(x_ref, o_ref, buffer, loaded):
+        @in_warps
+        def _(warp):
+            rows = pl.ds(2 * warp, 2)
+            plgpu.copy_gmem_to_smem(x_ref.at[pl.ds(6 - 2 * warp, 2)], buffer.at[rows], loaded)
+
+        plgpu.barrier_wait(loaded)
+        o_ref[...] = buffer[...]
+
+    np.testing.assert_array_equal(silent(gather, X), X.reshape(4, 2, 128)[::-1].reshape(8, 128))
+
+
+def exchanged(waits):
+    joined = plgpu.ClusterBarrier(collective_axes=("pair",), num_barriers=2)
+
+    @kernel(like(2, 128), smem(128), joined, **PAIR)
+    def exchange(x_ref, o_ref, buffer, barriers):
+        block = lax.axis_index("pair")
+        buffer[...] = x_ref[block]
+        plgpu.barrier_arrive(barriers.at[0])
+        if waits:
+            plgpu.barrier_wait(barriers.at[0])
+        o_ref[block] = plgpu.cluster_ref(buffer, {"pair": 1 - block})[...]
+        plgpu.barrier_arrive(barriers.at[1])
+        plgpu.barrier_wait(barriers.at[1])
+
+    return exchange(X)
+
+
+def test_blocks_of_a_cluster_read_each_others_memory():
+    np.testing.assert_array_equal(silent(exchanged, True), X[[1, 0]])
+    only("race", exchanged, False)
+
+
+def reused(waits):
+    union = plgpu.RefUnion(smem(8, 128), [smem(4, 128, dtype=np.int32)] * 2)
+
+    @kernel([like(8, 128), like(4, 128, dtype=np.int32)], union)
+    def reuse(x_ref, o_ref, ones_ref, members):
+        floats, (_, later) = members
+        floats[...] = x_ref[...]
+        plgpu.commit_smem()
+        plgpu.copy_smem_to_gmem(floats, o_ref)
+        if waits:
+            plgpu.wait_smem_to_gmem(0, wait_read_only=True)
+        later[...] = jnp.ones((4, 128), np.int32)
+        store(later, ones_ref)
+
+    return reuse(X)
+
+
+def test_members_of_a_union_share_their_bytes():
+    copied, ones = silent(reused, True)
+    np.testing.assert_array_equal(copied, X)
+    assert (ones == 1).all()
+    assert "later[...] =" in source(only("race", reused, False))
+
+
+def test_a_scope_starts_undefined_each_time():
+    @kernel(like(2, 128))
+    def accumulate(x_ref, o_ref):
+        @pl.loop(0, 2)
+        def _(i):
+            @functools.partial(pl.run_scoped, total=smem(128))
+            def _(total):
+                @pl.when(i == 0)
+                def _():
+                    total[...] = jnp.zeros(128)
+
+                total[...] += x_ref[i]
+                o_ref[i] = total[...]
+
+    assert only("uninitialized", accumulate, X).argument == "total"
+
+
+def relayed(waits):
+    @kernel([like(128), like(128)], **grid(2))
+    def relay(x_ref, middle_ref, o_ref):
+        written = pl.get_global(plgpu.SemaphoreType.REGULAR)
+
+        @pl.when(lax.axis_index("i") == 1)
+        def _():
+            middle_ref[...] = x_ref[0] + 1
+            pl.semaphore_signal(written)
+
+        @pl.when(lax.axis_index("i") == 0)
+        def _():
+            if waits:
+                pl.semaphore_wait(written, decrement=False)
+            o_ref[...] = middle_ref[...]
+
+    return relay(X)[1]
+
+
+def test_a_global_semaphore_orders_blocks():
+    np.testing.assert_array_equal(silent(relayed, True), X[0] + 1)
+    only("race", relayed, False)
+
+
+def test_atomics_of_threads():
+    @kernel(like(8, 128), smem(8, 128), plgpu.Barrier(num_arrivals=2), **TWO_THREADS)
+    def add(x_ref, o_ref, total, met):
+        def meet():
+            plgpu.barrier_arrive(met)
+            plgpu.barrier_wait(met)
+
+        total[...] = jnp.zeros((8, 128))
+        meet()
+        plgpu.atomic_add(total, x_ref[...])
+        meet()
+        o_ref[...] = total[...]
+
+    np.testing.assert_array_equal(silent(add, X), 2 * X)
+
+
+def through_tensor_memory(without=None):
+    done = plgpu.Barrier(orders_tensor_core=True)
+    union = plgpu.RefUnion(
+        [plgpu.TMEM((128, 64), np.float16, packed=True), plgpu.TMEM((128, 64), np.float32)]
+    )
+
+    @kernel(like(128, 64), tiled(64, 64), plgpu.Barrier(), done, union)
+    def multiply(a_ref, b_ref, o_ref, b_smem, loaded, done, members):
+        ((a_tmem, acc),) = members
+        load(b_ref, b_smem, loaded)
+        a = plgpu.load(a_ref, *NO_INDEX, layout=plgpu.Layout.TCGEN05, optimized=False)
+        plgpu.async_store_tmem(a_tmem, a)
+        if without != "commit":
+            plgpu.commit_tmem()
+        plgpu.tcgen05_mma(acc, a_tmem, b_smem, done, accumulate=without == "zeros")
+        if without != "wait":
+            plgpu.barrier_wait(done)
+        o_ref[...] = plgpu.async_load_tmem(acc)
+
+    return multiply(A, A[:64])
+
+
+A = (ramp(128, 64) % 7).astype(np.float16)
+NO_INDEX = [()] if HAS_PALLAS_CALL else []
+
+
+def test_a_product_in_tensor_memory():
+    np.testing.assert_array_equal(silent(through_tensor_memory), np.float32(A) @ A[:64])
+
+
+@pytest.mark.parametrize(
+    ("without", "kind"), [("commit", "race"), ("wait", "race"), ("zeros", "uninitialized")]
+)
+def test_faults_in_tensor_memory(without, kind):
+    only(kind, through_tensor_memory, without)
+
+
+def test_a_gather_of_rows():
+    @kernel(like(16, 128), smem(16, 128), plgpu.Barrier())
+    def gather(x_ref, rows_ref, o_ref, buffer, loaded):
+        rows = plgpu.load(rows_ref, *NO_INDEX, layout=plgpu.Layout.TMA_INDICES, optimized=False)
+        load(x_ref.at[rows], buffer, loaded)
+        o_ref[...] = buffer[...]
+
+    rows = np.int32(np.arange(16) * 3 % 9)
+    expected = np.pad(X, [(0, 1), (0, 0)])[rows]
+    np.testing.assert_array_equal(silent(gather, X, rows, target="b200"), expected)
+
+
+@pytest.mark.parametrize(
+    ("scratch", "needed"),
+    [(smem(512, 128), 256 << 10), (plgpu.TMEM((128, 640), np.float32), 320 << 10)],
+    ids=["shared", "tensor"],
+)
+def test_capacity(scratch, needed):
+    @kernel(like(8, 128), scratch)
+    def copy(x_ref, o_ref, unused):
+        o_ref[...] = x_ref[...]
+
+    assert only("capacity", copy, X).needed_bytes == needed
+
+
+def test_what_jax_refuses():
+    @kernel(like(8, 128))
+    def running_sum(x_ref, o_ref):
+        o_ref[...] = jnp.cumsum(x_ref[...], axis=0)
+
+    assert "jnp.cumsum" in source(only("lowering", running_sum, X))
+
+
+def test_inline_code_is_unchecked():
+    @kernel(like(8, 128))
+    def copy(x_ref, o_ref):
+        plgpu.inline_mgpu()(lambda _: None)()
+        o_ref[...] = x_ref[...]
+
+    with tilesan.checking() as report, pytest.raises(tilesan.UncheckedKernel):
+        copy(X)
+    assert "`inline_mgpu`" in report.unchecked[0].reason
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [({}, ("gpu", "9.0", 132)), ({"target": "b200"}, ("gpu", "10.0", 148))],
+)
+def test_code_that_imports_plgpu_sees_a_gpu(options, expected):
+    with tilesan.checking(**options):
+        device = jax.devices()[0]
+        assert (jax.default_backend(), device.compute_capability, device.core_count) == expected
