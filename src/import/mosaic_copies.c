@@ -107,11 +107,9 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     for (int32_t place = 0; place < served.size; place++) {
         target.peer = ts_member_of(jaxpr, served, place);
         ts_mosaic_write(jaxpr, target, value, share, (TsRefOperands){.is_async = true});
+        deliver(jaxpr, barrier, tracking ? ts_member_of(jaxpr, team, 0) : target.peer,
+                bytes / served.size);
     }
-    if (tracking)
-        deliver(jaxpr, barrier, ts_member_of(jaxpr, team, 0), bytes);
-    for (int32_t place = 0; !tracking && place < team.size; place++)
-        deliver(jaxpr, barrier, ts_member_of(jaxpr, team, place), bytes / team.size);
     ts_place_label(builder, after);
     ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
 }

@@ -159,6 +159,38 @@ static void describe_block(TsReport *report, const TsChipPlan *chip, const TsFin
                         : "check the index map against the order and the sizes of the grid";
 }
 
+// Mosaic GPU's pipelines are loops in the kernel, so a block is known only by the copy of it.
+static bool describe_copied_block(TsReport *report, const TsFinding *finding, TsEntry *entry) {
+    TsText *text = &report->draft;
+    const TsOverrun *overrun = &finding->overrun;
+    const TsRefOperands *refs = finding->instruction->refs;
+    const TsBox *box = &finding->box;
+    int64_t indices[TS_MAX_REF_RANK];
+    if (!refs->is_pipelined || !refs->is_async || finding->area->role != TS_ARRAY)
+        return false;
+    for (int axis = 0; axis < box->rank; axis++) {
+        int64_t size = box->ends[axis] - box->starts[axis];
+        if (size < 1 || box->starts[axis] % size)
+            return false;
+        indices[axis] = box->starts[axis] / size;
+    }
+    ts_set_box(report, entry, box, &overrun->shape);
+    ts_add_field(report, &entry->fields, "block", indices, box->rank);
+    ts_text_add(text, "block index ");
+    ts_add_tuple(text, indices, box->rank);
+    ts_text_add(text, " is out of bounds for %s `%s`: it is ", overrun->writes ? "output" : "input",
+                entry->argument);
+    ts_add_box(text, box);
+    ts_text_add(text, " of shape ");
+    ts_add_tuple(text, overrun->shape.dims, overrun->shape.rank);
+    entry->message = ts_keep_draft(report);
+    write_extent(text, finding);
+    entry->detail = ts_keep_draft(report);
+    entry->advice = "an index map counts blocks, not elements; check it against the order and the "
+                    "sizes of the pipeline's grid";
+    return true;
+}
+
 static void describe_peer(TsReport *report, const TsChipPlan *chip, const TsFinding *finding,
                           TsEntry *entry) {
     TsText *text = &report->draft;
@@ -196,7 +228,10 @@ static void describe_sides(TsReport *report, const TsFinding *finding, TsEntry *
 void ts_describe_overrun(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,
                          TsEntry *entry) {
     switch (finding->overrun.kind) {
-    case TS_LEAVES_REF: describe_index(report, finding, entry); break;
+    case TS_LEAVES_REF:
+        if (!describe_copied_block(report, finding, entry))
+            describe_index(report, finding, entry);
+        break;
     case TS_BLOCK_OUTSIDE: describe_block(report, launch->chip, finding, entry); break;
     case TS_NO_SUCH_PEER: describe_peer(report, launch->chip, finding, entry); break;
     default: describe_sides(report, finding, entry); break;

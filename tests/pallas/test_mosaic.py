@@ -50,10 +50,6 @@ def store(source, target, **options):
     plgpu.wait_smem_to_gmem(0)
 
 
-def in_warps(body):
-    return plgpu.warp_map(body)
-
-
 def rows_from(start, **options):
     @kernel(like(8, 128), smem(8, 128), plgpu.Barrier())
     def window(start_ref, x_ref, o_ref, buffer, loaded):
@@ -101,7 +97,7 @@ def test_a_pipeline_with_a_partial_block(params):
 
 def test_a_pipelines_block_outside_its_array():
     finding = only("out-of-bounds", scaled, 4)
-    assert (finding.argument, finding.block_index) == ("x_ref", [3, 0])
+    assert (finding.argument, finding.block) == ("x_ref", [3, 0])
 
 
 @pytest.mark.skipif(not HAS_PALLAS_CALL, reason="this JAX has no pallas_call for Mosaic GPU")
@@ -169,7 +165,7 @@ def test_threads_need_a_barrier():
 def test_warps_each_copy_their_rows():
     @kernel(like(8, 128), smem(8, 128), plgpu.Barrier(num_arrivals=4))
     def gather(x_ref, o_ref, buffer, loaded):
-        @in_warps
+        @plgpu.warp_map
         def _(warp):
             rows = pl.ds(2 * warp, 2)
             plgpu.copy_gmem_to_smem(x_ref.at[pl.ds(6 - 2 * warp, 2)], buffer.at[rows], loaded)
@@ -342,7 +338,7 @@ def test_capacity(scratch, needed):
     def copy(x_ref, o_ref, unused):
         o_ref[...] = x_ref[...]
 
-    assert only("capacity", copy, X).needed_bytes == needed
+    assert only("capacity", copy, X).needed == needed
 
 
 def test_what_jax_refuses():
