@@ -19,9 +19,11 @@ uint32_t ts_only_if(TsJaxpr *jaxpr, TsReg condition) {
     return after;
 }
 
-TsReg ts_predicate(TsJaxpr *jaxpr) {
-    const TsMlirAttribute *given = ts_optional_param(jaxpr, "predicate");
-    return given ? ts_truth_of(jaxpr->builder, ts_array_from(jaxpr, given)) : 0;
+TsReg ts_condition_param(TsJaxpr *jaxpr, const char *name) {
+    const TsMlirAttribute *given = ts_optional_param(jaxpr, name);
+    TsReg value = given ? ts_array_from(jaxpr, given) : 0;
+    bool is_number = value && ts_typeof(jaxpr->builder, value)->scalar != TS_I1;
+    return is_number ? ts_truth_of(jaxpr->builder, value) : value;
 }
 
 static int add_axes(TsJaxpr *jaxpr, const char *list, int most) {
@@ -260,6 +262,9 @@ void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
         mosaic->axes[plan->grid_rank].index = mosaic->thread;
     }
     ts_jaxpr_inline(jaxpr, jaxpr->pallas->root, 0, arguments);
+    // JAX's own Blackwell matmul ends with a store in flight, about which a user can do nothing.
+    if (ts_as_integer(jaxpr, fact(jaxpr, "is_shipped")))
+        ts_drain(jaxpr, TS_BULK_STORES);
     if (mosaic->threads > 1)
         ts_mosaic_emit(jaxpr, TS_OP_JOIN, (TsRefOperands){0});
     ts_check_gpu_capacity(jaxpr);

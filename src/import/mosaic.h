@@ -56,8 +56,8 @@ static inline void ts_mosaic_emit(TsJaxpr *jaxpr, TsOpcode op, TsRefOperands ref
 
 // What is emitted until the label is placed runs only if the condition holds, or is 0.
 uint32_t ts_only_if(TsJaxpr *jaxpr, TsReg condition);
-// The operation's `predicate`, or 0.
-TsReg ts_predicate(TsJaxpr *jaxpr);
+// 0 if the operation at hand has none of that name.
+TsReg ts_condition_param(TsJaxpr *jaxpr, const char *name);
 void ts_name_program(TsJaxpr *jaxpr);
 
 // mosaic_clusters.c
@@ -107,6 +107,8 @@ void ts_mosaic_update(TsJaxpr *jaxpr, TsMosaicRef to, TsReg value, const char *n
 
 TsPath ts_barrier_param(TsJaxpr *jaxpr);
 void ts_synchronize_threads(TsJaxpr *jaxpr);
+// Comes before an operation by which a pipeline may hand a buffer on.
+void ts_before_release(TsJaxpr *jaxpr);
 // Closes a group of what has been issued, and waits for all.
 void ts_drain(TsJaxpr *jaxpr, TsQueue queue);
 

@@ -40,13 +40,22 @@ static void arrive(TsJaxpr *jaxpr, TsPath barrier) {
     }
 }
 
+// JAX takes a wgmma to have read its operands once the next has begun: its manual offers
+// `delay_release=1` in place of a wait, and its ragged products have none.
+void ts_before_release(TsJaxpr *jaxpr) {
+    if (ts_optional_param(jaxpr, "pipelined"))
+        ts_mosaic_emit(jaxpr, TS_OP_AWAIT, (TsRefOperands){.queue = TS_WGMMAS, .amount.value = 1});
+}
+
 enum { ARRIVES = 1, WAITS = 2 };
 
 static void translate_barrier(TsJaxpr *jaxpr, const TsMlirOp *op, int steps) {
     TsPath barrier = ts_barrier_param(jaxpr);
-    uint32_t after = ts_only_if(jaxpr, ts_predicate(jaxpr));
-    if (steps & ARRIVES)
+    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
+    if (steps & ARRIVES) {
+        ts_before_release(jaxpr);
         arrive(jaxpr, barrier);
+    }
     if (steps & WAITS)
         ts_mosaic_emit(jaxpr, TS_OP_WAIT_PHASE, (TsRefOperands){.semaphore = barrier});
     ts_place_label(jaxpr->builder, after);

@@ -90,8 +90,9 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     int64_t bytes = bytes_of(jaxpr, &target.ref);
     name_buffer(jaxpr, &target.ref.path, &source.ref.path);
     ts_note_uses(jaxpr, &target.ref.path, TS_COPIED_TO);
+    ts_before_release(jaxpr);
 
-    uint32_t after = ts_only_if(jaxpr, ts_predicate(jaxpr));
+    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
     uint32_t expected = ts_only_if(
         jaxpr, tracking ? ts_with_integer(builder, TS_OP_EQ, ts_place_in(jaxpr, team), 0) : 0);
     expect(jaxpr, barrier, (TsPeer){0}, tracking ? bytes * team.size : bytes);
@@ -127,7 +128,7 @@ static void translate_store(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsMosaicRef source = ts_ref_param(jaxpr, "source"), target = ts_window_param(jaxpr, "target");
     name_buffer(jaxpr, &source.ref.path, &target.ref.path);
-    uint32_t after = ts_only_if(jaxpr, ts_predicate(jaxpr));
+    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
     ts_mosaic_emit(jaxpr, TS_OP_ISSUE, (TsRefOperands){.queue = TS_BULK_STORES});
     TsReg value = ts_mosaic_read(jaxpr, source, (TsRefOperands){.is_async = true});
     write_or_update(jaxpr, target, shaped_for(jaxpr, value, &target.ref), "reduction_op",

@@ -118,8 +118,7 @@ static TsReg old_or_zeros(TsJaxpr *jaxpr, TsMosaicRef accumulator) {
     const TsType *type = ts_mosaic_type(jaxpr, &accumulator.ref);
     TsReg old = ts_variable(builder, type);
     ts_assign(builder, old, ts_constant(builder, type, 0));
-    uint32_t after = ts_only_if(
-        jaxpr, ts_truth_of(builder, ts_array_from(jaxpr, ts_param(jaxpr, "accumulate"))));
+    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "accumulate"));
     ts_assign(builder, old, ts_mosaic_read(jaxpr, accumulator, in_flight));
     ts_place_label(builder, after);
     return ts_take(builder, old);
@@ -171,7 +170,8 @@ static void translate_commit(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     if (ts_flag_param(jaxpr, "commit_a_read_only"))
         ts_jaxpr_unsupported(jaxpr, "with `commit_a_read_only`");
     TsTeam pair;
-    uint32_t skipped = ts_only_if(jaxpr, ts_predicate(jaxpr)), after = only_in_leader(jaxpr, &pair);
+    uint32_t skipped = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate")),
+             after = only_in_leader(jaxpr, &pair);
     arrive_when_done(jaxpr, pair);
     ts_place_label(jaxpr->builder, after);
     ts_place_label(jaxpr->builder, skipped);

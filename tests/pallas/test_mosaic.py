@@ -1,6 +1,7 @@
-"""Mosaic GPU's memories, copies, barriers, threads and clusters: each right, and each gone wrong."""
+"""Mosaic GPU's memories, copies, barriers, threads and clusters, used rightly and wrongly."""
 
 import functools
+import inspect
 
 import jax
 import jax.numpy as jnp
@@ -9,17 +10,19 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
-from kit import ints, like, only, ramp, run, silent, source
 
 import tilesan
+from kit import ints, like, only, ramp, run, silent, source
 
 X = ramp(8, 128)
+A = (ramp(256, 64) % 7).astype(np.float16)
 LANE = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Lane)
 WARPGROUP = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Warpgroup)
 PAIR = {"cluster": (2,), "cluster_names": ("pair",)}
 TWO_THREADS = {"num_threads": 2, "thread_name": "thread"}
 SWIZZLED = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
 HAS_PALLAS_CALL = hasattr(jax.config, "jax_pallas_use_mosaic_gpu")
+NO_INDEX = [()] if "idx" in inspect.signature(plgpu.load).parameters else []
 
 
 def smem(*shape, dtype=np.float32):
@@ -119,17 +122,40 @@ def test_pallas_call_with_tiled_blocks_and_a_sequential_axis():
     np.testing.assert_array_equal(silent(call, x), x + ids)
 
 
+def delayed_product(delay):
+    @kernel(like(64, 64))
+    def multiply(a_ref, b_ref, o_ref):
+        def accumulate(acc):
+            spec = functools.partial(plgpu.BlockSpec, transforms=SWIZZLED, delay_release=delay)
+            plgpu.emit_pipeline(
+                lambda _, a, b: plgpu.wgmma(acc, a, b),
+                grid=(4,),
+                in_specs=[spec((64, 64), lambda k: (0, k)), spec((64, 64), lambda k: (k, 0))],
+                max_concurrent_steps=2,
+            )(a_ref, b_ref)
+            return acc[...]
+
+        o_ref[...] = pl.run_scoped(accumulate, plgpu.ACC((64, 64)))
+
+    return multiply(A.T, A)
+
+
+def test_a_pipeline_must_delay_the_release_of_what_a_wgmma_reads():
+    np.testing.assert_array_equal(silent(delayed_product, 1), np.float32(A.T) @ A)
+    assert only("race", delayed_product, 0).argument == "block of a_ref"
+
+
 def summed(**options):
     def call(x):
-        total = jax.new_ref(jnp.zeros((8, 128)))
+        x_ref, total_ref = jax.new_ref(x), jax.new_ref(jnp.zeros((8, 128)))
 
-        @kernel((), smem(8, 128), **grid(3))
-        def add(x_ref, total_ref, buffer):
+        def add(buffer):
             buffer[...] = x_ref[lax.axis_index("i")]
             store(buffer, total_ref, **options)
 
-        add(x, total)
-        return jax.freeze(total)
+        mesh = plgpu.Mesh(**grid(3))
+        pl.core_map(mesh, compiler_params=LANE)(lambda: pl.run_scoped(add, smem(8, 128)))
+        return jax.freeze(total_ref)
 
     return jax.jit(call)(ramp(3, 8, 128))
 
@@ -298,15 +324,11 @@ def through_tensor_memory(without=None):
             plgpu.barrier_wait(done)
         o_ref[...] = plgpu.async_load_tmem(acc)
 
-    return multiply(A, A[:64])
-
-
-A = (ramp(128, 64) % 7).astype(np.float16)
-NO_INDEX = [()] if HAS_PALLAS_CALL else []
+    return multiply(A[:128], A[:64])
 
 
 def test_a_product_in_tensor_memory():
-    np.testing.assert_array_equal(silent(through_tensor_memory), np.float32(A) @ A[:64])
+    np.testing.assert_array_equal(silent(through_tensor_memory), np.float32(A[:128]) @ A[:64])
 
 
 @pytest.mark.parametrize(
@@ -323,7 +345,7 @@ def test_a_gather_of_rows():
         load(x_ref.at[rows], buffer, loaded)
         o_ref[...] = buffer[...]
 
-    rows = np.int32(np.arange(16) * 3 % 9)
+    rows = np.uint32(np.arange(16) * 3 % 9)
     expected = np.pad(X, [(0, 1), (0, 0)])[rows]
     np.testing.assert_array_equal(silent(gather, X, rows, target="b200"), expected)
 

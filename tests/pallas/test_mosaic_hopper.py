@@ -1,8 +1,9 @@
-"""Pipelined kernels give what a GPU gave, and each of their waits, fences and barriers is missed."""
+"""Pipelined kernels give what a GPU gave, and a finding without any wait, fence or barrier."""
 
 import functools
 
 import pytest
+
 from hopper_kernels import digest, factors, pipelined, specialized
 from kit import run, silent, source
 

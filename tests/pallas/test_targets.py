@@ -98,20 +98,12 @@ def on_sparse_core(x):
     return pl.kernel(pltpu.sync_copy, jax.ShapeDtypeStruct(x.shape, x.dtype), mesh=mesh)(x)
 
 
-def on_mosaic_gpu(x):
-    from jax.experimental.pallas import mosaic_gpu
-
-    return mosaic_gpu.kernel(copy, out_type=jax.ShapeDtypeStruct(x.shape, x.dtype))(x)
-
-
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     ("target", "call", "reason"),
     [
-        ("h100", launch, "for a GPU"),
         ("v5e", lambda x: launch(x, compiler_params=pltriton.CompilerParams()), "`triton`"),
         ("v5e", lambda x: launch(x, masked_load), "`triton`"),
-        ("v5e", on_mosaic_gpu, "`mosaic_gpu`"),
         ("v6e", on_sparse_core, "SparseCore"),
     ],
 )

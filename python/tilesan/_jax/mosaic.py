@@ -104,6 +104,7 @@ class Printed:
         self._known = {
             "name": name,
             "target": target,
+            "is_shipped": provenance.is_shipped(jaxpr),
             "lowering_semantics": _semantics(params),
             **known,
         }

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import jax
 from jax._src import core
 
 from tilesan import _generated
 from tilesan._jax import frames
 
 _GPU_BACK_ENDS = ("mosaic_gpu", "triton")
+_SHIPPED = os.path.join(os.path.dirname(jax.__file__), "experimental", "pallas", "ops", "")
 
 
 def _equations(jaxpr: Any) -> Iterator[Any]:
@@ -40,6 +42,12 @@ def _uses(jaxpr: Any, name: str) -> bool:
 def gpu_back_end(jaxpr: Any) -> str | None:
     """A bare `pallas_call` names none."""
     return next((name for name in _GPU_BACK_ENDS if _uses(jaxpr, name)), None)
+
+
+def is_shipped(jaxpr: Any) -> bool:
+    """None of it is the user's code."""
+    paths = _callers(jaxpr)
+    return any(path.startswith(_SHIPPED) for path in paths) and not any(map(frames.is_users, paths))
 
 
 def generated_kernel(jaxpr: Any) -> str | None:
