@@ -244,6 +244,7 @@ static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
     job->threads = 1;
+    job->chip.spaces = ts_plan_spaces(&launch->arena, job);
     job->plan.traces_nans = ts_checks(job, TS_NAN) && !ts_can_start_again(job->kernel->chip);
     ts_report_flaws(job, &launch->log);
     if (!kernel->is_imported && launch->log.ending == TS_GOES_ON)

@@ -4,6 +4,7 @@
 
 #include "chip/extents.h"
 #include "chip/shadows.h"
+#include "vm/races.h"
 
 enum { LEAST_SHIFT = 8, LEAST_SWEPT = 64 };
 
@@ -89,6 +90,8 @@ static const char *new_lanes(Newcomer *comer) {
 
 static bool writes_the_same(Newcomer *comer, const TsTouched *old) {
     const TsWindow *window = comer->window;
+    if (comer->toucher.reach)
+        return old->writes && ts_stores_the_same(comer->toucher.reach);
     const char *lanes = comer->touch.writes && old->writes ? new_lanes(comer) : NULL;
     for (TsRunWalk walk = {.window = window}; lanes && ts_next_run(&walk);) {
         const char *there = window->area->memory + walk.run.offset;
@@ -102,9 +105,11 @@ static bool writes_the_same(Newcomer *comer, const TsTouched *old) {
     return lanes;
 }
 
-// The tensor cores take a thread's operations in the order of their issue.
+// An operation does not race with itself, and the tensor cores take theirs in the order of issue.
 static bool is_ahead_in_pipe(const Newcomer *comer, const TsTouched *old) {
     const TsTransfer *own = comer->toucher.transfer;
+    if (own && own == old->transfer && ts_is_on_gpu(comer->core))
+        return true;
     return own && old->transfer && own->queue == old->transfer->queue &&
            (own->queue == TS_WGMMAS || own->queue == TS_TCGEN) &&
            ts_follows(comer->core, old->transfer->started);
@@ -294,8 +299,7 @@ bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {
                                   .transfer = toucher.transfer,
                                   .group = core->group,
                                   .writes = toucher.writes,
-                                  .is_atomic = toucher.instruction->refs &&
-                                               toucher.instruction->refs->is_atomic,
+                                  .is_atomic = ts_is_atomic(toucher.instruction),
                                   .buffer = buffer,
                                   .life = buffer ? buffer->lives : 0};
         comer.parallel_reads = 0;

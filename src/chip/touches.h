@@ -13,6 +13,7 @@ typedef struct {
     // What a write is about to put there, as packed lanes or in a window; both NULL if not known.
     TsTile *value;
     const TsWindow *source;
+    struct TsReach *reach; // in their place, if it goes through pointers
 } TsToucher;
 
 // Comes before the access itself. False if that ends the launch.

@@ -61,6 +61,7 @@ struct TsCluster {
     TsThread *threads; // by block, then by slot
     size_t thread_count;
     TS_LIST(TsArea *) areas; // its own
+    TsArea *spaces;          // for pointers.c
     int steals;
     // Each thread's task holds these while it runs.
     TsUndefinedReads undefined_reads;
@@ -140,6 +141,13 @@ bool ts_try_to_pass(TsThread *thread);
 // Reports the loads that nothing has awaited, and leaves the area's barriers as in a new program.
 // False if that ends the launch.
 bool ts_retire_barriers(TsThread *thread, TsArea *area);
+
+// pointers.c
+
+// For the job's `chip.spaces`, once its buffers are sealed.
+TsAreaPlan *ts_plan_spaces(TsArena *arena, const TsJob *job);
+// False if that ends the launch.
+bool ts_touch_through_pointers(struct TsReach *reach, const TsRuns *runs);
 
 // views.c
 

@@ -14,6 +14,7 @@ static void *create(const TsJob *job, TsLog *log) {
         ts_engine_start(&gpu->chips.engine, job);
         gpu->chips.engine.log = log;
         gpu->chips.engine.run_on_refs = ts_run_on_gpu;
+        gpu->chips.engine.touch_runs = job->chip.spaces ? ts_touch_through_pointers : NULL;
         gpu->chips.plan = job->kernel->chip;
         gpu->link = &gpu->live;
     }

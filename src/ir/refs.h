@@ -199,6 +199,16 @@ struct TsRefOperands {
     bool knows_parity; // `amount` is the parity to wait for; else each wait is for the next phase
 };
 
+// These two are of any access, through a ref or through pointers.
+static inline bool ts_is_atomic(const TsInstruction *access) {
+    return access->op == TS_OP_ATOMIC || (access->op == TS_OP_WRITE && access->refs->is_atomic);
+}
+
+static inline bool ts_is_async_on_gpu(const TsInstruction *access) {
+    return ts_ops[access->op].form == TS_FORM_ACCESS ? access->access.via == TS_VIA_DESCRIPTOR
+                                                     : access->refs && access->refs->is_async;
+}
+
 enum { TS_REF_MASK, TS_REF_VALUE }; // the first operands of a read and of a write
 
 typedef enum {

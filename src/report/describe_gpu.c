@@ -22,15 +22,10 @@ static const char *wait_for(const TsChipPlan *chip, TsQueue queue) {
     return chip->gpu.dialect == TS_GLUON ? queues[queue].in_gluon : queues[queue].in_pallas;
 }
 
-static bool is_async(const TsInstruction *access) {
-    return ts_ops[access->op].form == TS_FORM_REF && access->refs && access->refs->is_async;
-}
-
 static void add_action(TsText *text, const TsInstruction *access, TsQueue queue, bool writes) {
-    if (is_async(access))
+    if (ts_is_async_on_gpu(access))
         ts_text_add(text, "%s's ", queues[queue].name);
-    bool is_atomic = ts_ops[access->op].form == TS_FORM_REF && access->refs->is_atomic;
-    ts_text_add(text, is_atomic ? "update" : writes ? "write" : "read");
+    ts_text_add(text, ts_is_atomic(access) ? "update" : writes ? "write" : "read");
 }
 
 static void advise_on_race(TsReport *report, const TsChipPlan *chip, const TsFinding *finding,
@@ -86,7 +81,7 @@ static void describe_race(TsReport *report, const TsLaunchFacts *launch, const T
     ts_add_where_after(text, " by ", launch->chip, finding->where);
     entry->detail = ts_keep_draft(report);
     ts_text_add(text, "%s here",
-                is_async(finding->other) ? "issued"
+                ts_is_async_on_gpu(finding->other) ? "issued"
                 : conflict->rival_writes ? "written"
                                          : "read");
     ts_add_where_after(text, " by ", launch->chip, conflict->rival);

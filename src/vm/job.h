@@ -4,6 +4,7 @@
 
 #include "check/kind.h"
 #include "check/screen.h"
+#include "ir/refs.h"
 #include "memory/snapshot.h"
 
 enum { TS_FORWARD = -1, TS_REVERSE = -2 };
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     TS_LIST(TsStorage) arrays; // for each device, its operands and then its results
     TsBuffer *areas;           // what findings call them
+    TsAreaPlan *spaces; // for a race within a program; NULL if there can be none
     bool reads_outside, fills_with_zero, may_get_undefined;
 } TsChipJob;
 

@@ -35,6 +35,13 @@ static bool changes_nothing(const TsTouch *store) {
     return true;
 }
 
+bool ts_stores_the_same(TsReach *reach) {
+    TsStep step = reach->step;
+    const char *values = ts_packed(&reach->task->engine->pool, step.operands[TS_VALUE])->data;
+    return step.instruction->op == TS_OP_STORE &&
+           changes_nothing(&(TsTouch){step.instruction, step.type, ts_places(reach), values, NULL});
+}
+
 static bool recall(TsReach *reach) {
     TsTask *task = reach->task;
     TsPool *pool = &task->engine->pool;
@@ -95,6 +102,9 @@ bool ts_check_for_races(TsReach *reach, unsigned duties) {
         return false;
     if (duties & (TS_SCREENS | TS_SAVES | TS_COMPARES_LANES)) {
         TsOutline outline = ts_outline(reach);
+        for (size_t i = 0; task->engine->touch_runs && duties & TS_COMPARES_LANES && i < outline.count; i++)
+            if (!task->engine->touch_runs(reach, &outline.runs[i]))
+                return false;
         screen_and_save(task, access->op, outline);
         if (duties & TS_COMPARES_LANES && outline.count)
             ts_compare_with_recent(reach, outline);

@@ -25,4 +25,7 @@ static inline void ts_forget_reads(TsTask *task) {
 TsFinding ts_race_at(const TsReach *reach, size_t lane, size_t lanes, const char *lowest,
                      const char *highest);
 
+// Whether it is a store of just what is there already.
+bool ts_stores_the_same(TsReach *reach);
+
 #endif

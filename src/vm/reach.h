@@ -6,7 +6,7 @@
 #include "vm/bulk.h"
 #include "vm/task.h"
 
-typedef struct {
+typedef struct TsReach {
     TsTask *task;
     TsStep step; // its type is that of the lanes, even for a store
     TsRegion region;

@@ -9,11 +9,14 @@
 #include "vm/memories.h"
 
 typedef struct TsTask TsTask;
+struct TsReach;
 
 // What the tasks of one thread share.
 typedef struct {
     const TsJob *job;
     TsTile *(*run_on_refs)(TsTask *task, TsStep step); // the instructions of the form REF
+    // NULL unless a program has several threads, or copies in flight. False ends the program.
+    bool (*touch_runs)(struct TsReach *reach, const TsRuns *runs);
     TsTrap trap;
     TsPool pool;
     TsLog *log;
