@@ -1,6 +1,6 @@
-// Gluon reaches global memory through pointers, whose races between programs are src/check's. Within
-// a program, its partitions and its TMA operations may race there too. For that, each cluster has an
-// area with no memory for each storage that is written.
+// Gluon reaches global memory through pointers, whose races between programs are src/check's.
+// Within a program, its partitions and its TMA operations may race there too. For that, each
+// cluster has an area with no memory for each storage that is written.
 #include "chip/touches.h"
 #include "gpu/gpu.h"
 #include "vm/reach.h"

@@ -82,8 +82,8 @@ static void describe_race(TsReport *report, const TsLaunchFacts *launch, const T
     entry->detail = ts_keep_draft(report);
     ts_text_add(text, "%s here",
                 ts_is_async_on_gpu(finding->other) ? "issued"
-                : conflict->rival_writes ? "written"
-                                         : "read");
+                : conflict->rival_writes           ? "written"
+                                                   : "read");
     ts_add_where_after(text, " by ", launch->chip, conflict->rival);
     ts_relate_deed(report, entry, launch->chip, (TsDeed){finding->other, conflict->rival});
     advise_on_race(report, launch->chip, finding, entry);

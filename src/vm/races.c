@@ -102,7 +102,8 @@ bool ts_check_for_races(TsReach *reach, unsigned duties) {
         return false;
     if (duties & (TS_SCREENS | TS_SAVES | TS_COMPARES_LANES)) {
         TsOutline outline = ts_outline(reach);
-        for (size_t i = 0; task->engine->touch_runs && duties & TS_COMPARES_LANES && i < outline.count; i++)
+        for (size_t i = 0;
+             task->engine->touch_runs && duties & TS_COMPARES_LANES && i < outline.count; i++)
             if (!task->engine->touch_runs(reach, &outline.runs[i]))
                 return false;
         screen_and_save(task, access->op, outline);

@@ -2,13 +2,13 @@
 
 import pytest
 import torch
+from gluon_names import tma_load
+from gluon_pipelines import described
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
 import tilesan
-from gluon_names import tma_load
-from gluon_pipelines import described
 
 LINE = gl.constexpr(gl.BlockedLayout([1], [32], [4], [0]))
 
@@ -80,5 +80,5 @@ def test_partitions_may_store_the_same():
 
 def test_a_load_in_flight_holds_its_source():
     x = torch.zeros(64, 64, dtype=torch.float16)
-    assert races(overwrite_a_source, 1, described(x), x, True) == []
-    assert ("race", "x") in races(overwrite_a_source, 1, described(x), x, False)
+    assert races(overwrite_a_source, 1, *described(x), x, True) == []
+    assert ("race", "x") in races(overwrite_a_source, 1, *described(x), x, False)
