@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import triton
+from triton._C import libtriton
 from triton.backends.compiler import GPUTarget
 
 from tilesan import _session
@@ -87,6 +88,16 @@ class Driver:
         return ty_to_cpp(name)
 
 
+class _Cublas:
+    """Scripts make one as they are imported, to compare their kernels with."""
+
+    def __init__(self, workspace: Any) -> None:
+        pass
+
+    def matmul(self, a: Any, transposed_b: Any, out: Any) -> None:
+        out.copy_(a.float() @ transposed_b.float().T)
+
+
 def _calling_once(real: Any) -> Any:
     """A benchmark that times a single call: more would check nothing new."""
     signature = inspect.signature(real)
@@ -114,6 +125,8 @@ def install(undo: ExitStack) -> None:
     config.set_active(Driver())
     # reset_active() goes back to the default.
     replace(undo, config, "_default", config.active)
+    if nvidia := getattr(libtriton, "nvidia", None):
+        replace(undo, nvidia.cublas, "CublasLt", _Cublas)
     for name in _BENCHMARKS:
         if hasattr(triton.testing, name):
             replace(undo, triton.testing, name, _calling_once(getattr(triton.testing, name)))
