@@ -93,10 +93,13 @@ static void deliver_first(TsThread *thread, TsBarrier *barrier) {
 }
 
 // False if that ends the launch.
-static bool drop_deliveries(TsThread *thread, TsBarrierAt at) {
+static bool drop_deliveries(TsThread *thread, TsBarrierAt at, bool is_at_exit) {
     TsBarrier *barrier = ts_barrier(at);
     TsFinding finding = ts_fault_in(at.area, TS_SEMAPHORE_LEAK, NULL);
     finding.leak = (TsLeak){{at.area->plan, at.index, 0}, thread->core.task.where, 0};
+    // Gluon's own tutorials end so, with a pipeline that has fetched a step too far.
+    finding.is_error =
+        !(is_at_exit && barrier->phases && thread->core.chips->plan->gpu.dialect == TS_GLUON);
     for (; barrier->first; drop_first(thread, barrier)) {
         if (barrier->first->load && !finding.leak.signals++) {
             finding.instruction = barrier->first->deed.instruction;
@@ -109,7 +112,7 @@ static bool drop_deliveries(TsThread *thread, TsBarrierAt at) {
 
 void ts_prepare_barrier(TsThread *thread, const TsInstruction *prepare) {
     TsBarrierAt at = locate(thread, &thread->core, prepare);
-    if (at.area && drop_deliveries(thread, at))
+    if (at.area && drop_deliveries(thread, at, false))
         make_ready(thread, ts_barrier(at),
                    (int32_t)ts_number_of(&thread->core, prepare->refs->amount));
 }
@@ -213,7 +216,7 @@ bool ts_retire_barriers(TsThread *thread, TsArea *area) {
     bool goes_on = true;
     for (size_t i = 0; area->barriers && i < barriers_in(area); i++) {
         TsBarrier *barrier = &area->barriers[i];
-        goes_on &= drop_deliveries(thread, (TsBarrierAt){area, (int64_t)i});
+        goes_on &= drop_deliveries(thread, (TsBarrierAt){area, (int64_t)i}, true);
         ts_clock_clear(ts_clocks_of(thread), &barrier->gathered);
         ts_clock_clear(ts_clocks_of(thread), &barrier->released);
         *barrier = (TsBarrier){0};

@@ -139,7 +139,9 @@ static const Marks *mark_registers(TsArena *arena, const TsKernel *kernel, const
 }
 
 static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result) {
-    instruction->is_unused = instruction->result && !(result & USED);
+    // A wait keeps the asynchronous operations before it from being dropped.
+    bool is_async = instruction->op == TS_OP_READ && instruction->refs->is_async;
+    instruction->is_unused = instruction->result && !(result & USED) && !is_async;
     instruction->polls = polls(instruction, result);
     instruction->steers = instruction->in_open_loop && (result & STEERS_LOOP);
     instruction->tracks_wraps =
