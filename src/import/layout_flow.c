@@ -21,12 +21,13 @@ static Family *named(TsLayoutFlow *flow, const char *name, bool is_presumed) {
     return ts_layout_named(name, 0, &layout) ? new_family(flow, layout, is_presumed) : NULL;
 }
 
-// `{name, tile}`, where the tile is empty unless the layout is tiled.
-static Family *described(TsLayoutFlow *flow, const TsMlirOp *op, bool is_presumed) {
+// A result's is printed as `{name, tile}`, where the tile is empty unless the layout is tiled.
+static Family *described(TsLayoutFlow *flow, const TsMlirOp *op, size_t result, bool is_presumed) {
     TsJaxpr *jaxpr = flow->jaxpr;
-    const TsMlirAttribute *given = ts_optional(&op->attributes, "register_layout");
-    if (!given)
+    const TsMlirAttribute *all = ts_optional(&op->attributes, "register_layouts");
+    if (!all)
         return NULL;
+    const TsMlirAttribute *given = ts_item(jaxpr, all, result);
     const char *name = ts_as_string(jaxpr, ts_required(jaxpr, &given->items, "name"));
     const TsMlirAttribute *tile = ts_required(jaxpr, &given->items, "tile");
     if (!tile->items.count)
@@ -131,7 +132,7 @@ static void slice(TsLayoutFlow *flow, const TsMlirOp *op) {
 }
 
 static void cast(TsLayoutFlow *flow, const TsMlirOp *op) {
-    Family *from = ts_family_of(flow, op, 0), *to = described(flow, op, false);
+    Family *from = ts_family_of(flow, op, 0), *to = described(flow, op, 0, false);
     if (from && to && !flow->is_inferred && from->maker && from->maker == flow->previous &&
         op->operands.items[0].value == from->maker->results.items)
         *from = *to;
@@ -155,7 +156,12 @@ static void load(TsLayoutFlow *flow, const TsMlirOp *op) {
 }
 
 static void load_tensor(TsLayoutFlow *flow, const TsMlirOp *op) {
-    give_default(flow, op, described(flow, op, true));
+    give_default(flow, op, described(flow, op, 0, true));
+}
+
+static void declared(TsLayoutFlow *flow, const TsMlirOp *op) {
+    for (size_t i = 0; i < op->results.count; i++)
+        give(flow, op, i, described(flow, op, i, false));
 }
 
 // Lane semantics refuses one that is not cast at once; the other finds it a strided layout.
@@ -302,6 +308,7 @@ static const struct {
     {cast, " layout_cast "},
     {load, " get load "},
     {load_tensor, " async_load "},
+    {declared, " inline_mgpu inline_mgpu_p "},
     {iota, " iota "},
     {store, " swap store "},
     {multiply, " wgmma_ref "},

@@ -221,3 +221,10 @@ def test_the_body_of_inline_mgpu(report, semantics):
         launch(32)
     (finding,) = report.findings
     assert (finding.kernel, finding.line) == ("some_rows", launch.__code__.co_firstlineno + 5)
+
+
+def test_the_result_of_inline_mgpu():
+    whole = plgpu.ShapeDtypeStruct(SHAPE, jnp.float16, Layout.WGMMA)
+    same = plgpu.inline_mgpu(arg_types=(Layout.WGMMA,), return_type=whole)(lambda _, value: value)
+    (finding,) = errors_of(launcher(LANE, VALUES["product"], lambda value, x: same(value)[:, :4]))
+    assert finding.kind == "tile-alignment" and finding.tile == [64, 8]

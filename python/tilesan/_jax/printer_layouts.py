@@ -31,14 +31,21 @@ def _loaded(ref: Any) -> Any:
     return next((registers for memory, registers in pairs if memory == given), None)
 
 
-def of_equation(equation: Any) -> dict[str, Any]:
+def _of_results(equation: Any) -> list[Any]:
     name = equation.primitive.name
-    if name not in ("layout_cast", "async_load"):
-        return {}
+    if name == "layout_cast":
+        return [equation.params["new_layout"]]
+    if name == "async_load":
+        return [_loaded(equation.invars[0].aval)]
+    if name.startswith("inline_mgpu"):
+        return [result.layout for result in equation.params["flat_ret_ty"]]
+    return []
+
+
+def of_equation(equation: Any) -> dict[str, Any]:
     try:
-        is_cast = name == "layout_cast"
-        layout = equation.params["new_layout"] if is_cast else _loaded(equation.invars[0].aval)
-        return {"register_layout": layout and _printed(layout)}
+        layouts = [_printed(layout) for layout in _of_results(equation) if layout is not None]
     except (TypeError, ValueError):
         # There is no such layout, as JAX's lowering will say.
         return {}
+    return {"register_layouts": layouts} if layouts else {}
