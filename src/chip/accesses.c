@@ -4,6 +4,7 @@
 #include "chip/paths.h"
 #include "chip/touches.h"
 #include "vm/nans.h"
+#include "vm/spins.h"
 #include "vm/taints.h"
 
 typedef struct {
@@ -56,6 +57,8 @@ static bool reach(Access *access, bool writes) {
         ts_raise(&core->task.engine->trap, "malformed IR: no operation was issued");
     if (refs->orders)
         ts_order_at(core, window, writes);
+    if (refs->orders && !writes)
+        ts_note_acquire(&core->task, instruction);
     // An atomic is judged by its write, and a compiler drops a read that nothing uses.
     if (!writes && (refs->is_atomic || ts_is_dead_load(instruction)))
         return true;

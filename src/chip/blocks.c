@@ -240,6 +240,13 @@ static void start_output(TsCore *core, TsArea *block, bool is_first) {
 void ts_fetch(TsCore *core, TsStep step) {
     TsArea *block = ts_area_of(core, step.instruction->refs->ref.area);
     TsBlockState *state = &block->block;
+    // There a block is only a view, so nothing moves.
+    if (ts_is_on_gpu(core)) {
+        for (int axis = 0; axis < step.instruction->operand_count; axis++)
+            state->indices[axis] = step.operands[axis]->base;
+        check_bounds(core, block);
+        return;
+    }
     bool is_output = block->plan->role == TS_OUTPUT_BLOCK, is_first = !state->is_placed;
     bool stays = !is_first;
     for (int axis = 0; axis < step.instruction->operand_count; axis++)

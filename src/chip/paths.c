@@ -1,5 +1,7 @@
 #include "chip/paths.h"
 
+#include "chip/block_views.h"
+
 // Beyond this, a window that needs a place for each piece is refused.
 enum { MOST_LISTED_PIECES = 1 << 26 };
 
@@ -484,5 +486,8 @@ bool ts_check_overrun(TsCore *core, const TsInstruction *instruction, const TsRe
     finding.box = reached->box;
     finding.overrun = reached->overrun;
     finding.overrun.writes = writes;
+    if (core->chips->plan->gpu.dialect == TS_PALLAS_TRITON &&
+        !ts_explain_overrun(core, reached, &finding))
+        return true;
     return ts_found(&core->task, &finding);
 }

@@ -193,10 +193,11 @@ static bool compare(Newcomer *comer, const TsTouched *old) {
     bool is_parallel = minds_groups(core, area) && is_same_core && old->group != core->group;
     bool revisits = old->buffer && old->buffer == touch->buffer && old->life == touch->life;
     bool follows = (is_past(core, old) || is_ahead_in_pipe(comer, old)) && !lacks_fence(comer, old);
-    bool is_alike = old->is_atomic ? touch->is_atomic : !old->writes && !touch->writes;
+    bool is_alike = (old->is_atomic && touch->is_atomic) || (!old->writes && !touch->writes);
     // Many of a GPU's programs may read or add to one place, and two of them are enough to keep.
     if (is_alike && !follows && ts_is_on_gpu(core) && ts_is_shared(area->plan))
-        return ts_extent_covers(&touch->extent, &old->extent) && comer->parallel_reads++ > 0;
+        return old->writes == touch->writes && old->is_atomic == touch->is_atomic &&
+               ts_extent_covers(&touch->extent, &old->extent) && comer->parallel_reads++ > 0;
     if (!is_alike && (!follows || is_parallel || revisits)) {
         if (old->deed.instruction != comer->reported && !writes_the_same(comer, old))
             report(comer, old);
@@ -283,6 +284,10 @@ static const TsArea *pipeline_buffer(TsToucher toucher) {
                : NULL;
 }
 
+static bool is_synchronising(const TsInstruction *access) {
+    return ts_is_atomic(access) || (access->op == TS_OP_READ && access->refs->is_volatile);
+}
+
 bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {
     TsArea *area = window->area;
     bool is_kept = toucher.transfer || is_contested(core, area);
@@ -299,7 +304,7 @@ bool ts_touch(TsCore *core, const TsWindow *window, TsToucher toucher) {
                                   .transfer = toucher.transfer,
                                   .group = core->group,
                                   .writes = toucher.writes,
-                                  .is_atomic = ts_is_atomic(toucher.instruction),
+                                  .is_atomic = is_synchronising(toucher.instruction),
                                   .buffer = buffer,
                                   .life = buffer ? buffer->lives : 0};
         comer.parallel_reads = 0;

@@ -55,7 +55,7 @@ static void run_thread(TsGpu *gpu, TsThread *thread) {
     core->stuck_at = task->engine->memory_state;
     bool was_polling = core->state == TS_TASK_STUCK || task->patience <= 0;
     gpu->has_moved = true;
-    gpu->has_progressed |= !was_polling;
+    gpu->has_progressed |= !was_polling && core->state != TS_TASK_TIRED;
     if (was_polling)
         task->patience = LATER_PATIENCE + TS_SPARE_PATIENCE;
     if (core->state == TS_TASK_FINISHED)

@@ -97,7 +97,6 @@ TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value);
 // triton_collectives.c
 
 TsReg ts_multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c);
-TsReg ts_as_tf32(TsBuilder *builder, TsReg value);
 TsReg ts_unpack_fp4(TsBuilder *builder, TsReg packed, int axis);
 // An operand of a scaled product as f32. Each scale serves a run of lanes along `depth_axis`.
 TsReg ts_scale_exactly(TsImporter *importer, TsReg value, int64_t format, int packed_axis,

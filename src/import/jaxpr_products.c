@@ -32,8 +32,7 @@ static TsReg multiply(TsBuilder *builder, TsReg a, TsReg b) {
 }
 
 // One side of a `dot_general` as a matrix, or a batch of them.
-static TsReg as_matrices(TsJaxpr *jaxpr, const TsMlirOp *op, size_t side) {
-    TsReg value = ts_array(jaxpr, op, side);
+static TsReg as_matrices(TsJaxpr *jaxpr, const TsMlirOp *op, size_t side, TsReg value) {
     const TsType *type = ts_typeof(jaxpr->builder, value);
     const TsMlirAttribute *numbers = ts_param(jaxpr, "dimension_numbers");
     TsAxes summed = ts_as_axes(jaxpr, ts_item(jaxpr, ts_item(jaxpr, numbers, 0), side), type->rank);
@@ -53,14 +52,18 @@ static TsReg as_matrices(TsJaxpr *jaxpr, const TsMlirOp *op, size_t side) {
                       dims + is_single);
 }
 
-static void dot_general(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
-    (void)variant;
+void ts_give_product(TsJaxpr *jaxpr, const TsMlirOp *op, TsReg left, TsReg right) {
     TsBuilder *builder = jaxpr->builder;
-    TsReg a = as_matrices(jaxpr, op, 0), b = as_matrices(jaxpr, op, 1);
+    TsReg a = as_matrices(jaxpr, op, 0, left), b = as_matrices(jaxpr, op, 1, right);
     TsReg product = ts_reshape_like(builder, multiply(builder, a, b), ts_result_tile(jaxpr, op, 0));
     ts_jaxpr_give(
         jaxpr, op,
         ts_cast(builder, product, accumulator_for(jaxpr, op), ts_result_dtype(jaxpr, op, 0)));
+}
+
+static void dot_general(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    ts_give_product(jaxpr, op, ts_array(jaxpr, op, 0), ts_array(jaxpr, op, 1));
 }
 
 // The batch or the output feature, the input feature, and then the axes of space.

@@ -97,6 +97,11 @@ TsReg ts_magnitude(TsBuilder *builder, TsReg value);
 TsReg ts_negated(TsBuilder *builder, TsReg value);
 TsReg ts_with_sign_of(TsBuilder *builder, TsReg magnitude, TsReg value);
 
+// jaxpr_products.c
+
+// Does a `dot_general` with those in the place of its operands.
+void ts_give_product(TsJaxpr *jaxpr, const TsMlirOp *op, TsReg left, TsReg right);
+
 // jaxpr_shapes.c
 
 // Each lane's index along that axis, as an i32.

@@ -1,6 +1,7 @@
 // The root of a Pallas kernel: its chip, its mesh, and the refs that its body is given.
-#include "import/mosaic.h"
 #include "import/pallas.h"
+#include "import/mosaic.h"
+#include "import/pallas_triton.h"
 
 #include "import/layout_flow.h"
 
@@ -169,6 +170,10 @@ void ts_import_pallas(TsBuilder *builder, const TsMlirModule *module) {
     TsAreaPlan **arrays = declare_arrays(&jaxpr);
     if (fact(&jaxpr, "thread_axes")) {
         ts_import_mosaic(&jaxpr, arrays);
+        return;
+    }
+    if (fact(&jaxpr, "back_end")) {
+        ts_import_pallas_triton(&jaxpr, arrays);
         return;
     }
     size_t bounds = ts_read_grid(&jaxpr, arrays, plan->operand_count);

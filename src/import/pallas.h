@@ -58,6 +58,9 @@ void ts_occupy(TsJaxpr *jaxpr, const TsAreaPlan *area, int copies);
 // pallas_blocks.c
 
 // `described` is one of the kernel's `blocks`, or NULL for the whole array.
+TsAreaPlan *ts_read_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
+                          const TsMlirType *ref, TsAreaRole role, const char *name);
+// Also gives it its buffers on a TPU.
 TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
                          bool may_move, const TsMlirType *ref, TsAreaRole role, const char *name);
 
@@ -66,6 +69,7 @@ TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribut
 // These read an attribute of the operation at hand, which may name its operands.
 TsReg ts_array_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute);
 TsNumber ts_number_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute);
+TsIndex ts_index_from(TsJaxpr *jaxpr, const TsMlirAttribute *index);
 // A unit attribute gives no ref.
 TsRef ts_ref_from(TsJaxpr *jaxpr, const TsMlirAttribute *attribute);
 TsRef ts_transformed(TsJaxpr *jaxpr, TsRef ref, const TsMlirAttribute *transforms);
@@ -110,6 +114,9 @@ typedef struct {
 size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count);
 // Whether the index map in that region uses an axis of the grid that has several steps.
 bool ts_may_move(TsJaxpr *jaxpr, size_t index_map);
+// These two are at the grid's `index`. `indices` gets the block's, one for each axis of its array.
+void ts_begin_step(TsJaxpr *jaxpr);
+void ts_fetch_block(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block, TsReg *indices);
 void ts_run_grid(TsJaxpr *jaxpr, const TsPipeline *pipeline);
 // -1 if there is none of that name.
 int ts_find_grid_axis(const TsPallas *pallas, const char *name);

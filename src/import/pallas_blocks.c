@@ -83,8 +83,8 @@ static int count_buffers(TsJaxpr *jaxpr, const TsAreaPlan *block, const TsMlirAt
     return is_as_large ? 1 : (int)count;
 }
 
-TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
-                         bool may_move, const TsMlirType *ref, TsAreaRole role, const char *name) {
+TsAreaPlan *ts_read_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
+                          const TsMlirType *ref, TsAreaRole role, const char *name) {
     const TsMlirAttributes *facts = described ? &described->items : &(TsMlirAttributes){0};
     const TsMlirAttribute *origin = ts_optional(facts, "origin"),
                           *frames = ts_optional(facts, "at");
@@ -97,6 +97,13 @@ TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribut
     block->index_map = block->declaration;
     const TsLocation *index_map = frames ? ts_jaxpr_location(jaxpr, frames) : NULL;
     block->index_map.location = index_map ? index_map : block->declaration.location;
+    return block;
+}
+
+TsAreaPlan *ts_new_block(TsJaxpr *jaxpr, TsAreaPlan *array, const TsMlirAttribute *described,
+                         bool may_move, const TsMlirType *ref, TsAreaRole role, const char *name) {
+    const TsMlirAttributes *facts = described ? &described->items : &(TsMlirAttributes){0};
+    TsAreaPlan *block = ts_read_block(jaxpr, array, described, ref, role, name);
     bool is_output = role == TS_OUTPUT_BLOCK;
     bool is_in_place = is_output && block->is_whole && array->operand >= 0;
     block->is_written = is_output;

@@ -2,7 +2,7 @@
 // primitives that tell a kernel where it is.
 #include "import/pallas.h"
 
-enum { CORE_AXIS, DEVICE_AXIS }; // of the programs
+enum { CORE_AXIS, DEVICE_AXIS, GPU_DEVICE_AXIS }; // of the programs
 
 static TsReg int32(TsJaxpr *jaxpr, int64_t value) {
     return ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I32), value);
@@ -90,7 +90,7 @@ bool ts_may_move(TsJaxpr *jaxpr, size_t index_map) {
     return false;
 }
 
-static void fetch(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block) {
+void ts_fetch_block(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block, TsReg *indices) {
     const TsPallas *pallas = jaxpr->pallas;
     size_t grid_rank = (size_t)pallas->plan->grid_rank,
            rank = (size_t)block.area->array->shape.rank;
@@ -104,7 +104,6 @@ static void fetch(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block)
         if (given.count != rank)
             ts_jaxpr_malformed(jaxpr, "an index map does not give an index for each axis");
     }
-    TsReg indices[TS_MAX_REF_RANK];
     for (size_t axis = 0; axis < rank; axis++)
         indices[axis] = given.count ? given.items[axis].reg : int32(jaxpr, 0);
     const TsLocation *call = jaxpr->builder->location;
@@ -116,11 +115,16 @@ static void fetch(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block)
     jaxpr->builder->location = call;
 }
 
+static void fetch(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block) {
+    TsReg indices[TS_MAX_REF_RANK];
+    ts_fetch_block(jaxpr, pipeline, block, indices);
+}
+
 static bool is_fetched_once(const TsAreaPlan *block) {
     return block->is_whole && block->role == TS_INPUT_BLOCK;
 }
 
-static void run_step(TsJaxpr *jaxpr, const TsPipeline *pipeline) {
+void ts_begin_step(TsJaxpr *jaxpr) {
     const TsPallas *pallas = jaxpr->pallas;
     int rank = pallas->plan->grid_rank;
     TsReg numbers[2 * TS_MAX_GRID_RANK];
@@ -133,10 +137,14 @@ static void run_step(TsJaxpr *jaxpr, const TsPipeline *pipeline) {
                                     .operands = numbers,
                                     .operand_count = (uint8_t)(2 * rank)},
                     (TsRefOperands){0});
+}
+
+static void run_step(TsJaxpr *jaxpr, const TsPipeline *pipeline) {
+    ts_begin_step(jaxpr);
     for (size_t i = 0; i < pipeline->blocks.count; i++)
         if (!is_fetched_once(pipeline->blocks.items[i].area))
             fetch(jaxpr, pipeline, pipeline->blocks.items[i]);
-    ts_jaxpr_inline(jaxpr, pallas->root, 0, pipeline->arguments);
+    ts_jaxpr_inline(jaxpr, jaxpr->pallas->root, 0, pipeline->arguments);
 }
 
 // Where the share of core `own + later` begins.
@@ -225,7 +233,8 @@ static TsGridAxis axis_named(TsJaxpr *jaxpr, const char *name) {
         ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = name});
         return (TsGridAxis){.index = int32(jaxpr, 0), .size = int32(jaxpr, 1)};
     }
-    TsReg index = program_id(jaxpr, DEVICE_AXIS), size = int32(jaxpr, plan->mesh.sizes[of_mesh]);
+    TsReg index = program_id(jaxpr, plan->gpu.dialect ? GPU_DEVICE_AXIS : DEVICE_AXIS);
+    TsReg size = int32(jaxpr, plan->mesh.sizes[of_mesh]);
     for (int inner = of_mesh + 1; inner < plan->mesh.rank; inner++)
         index = ts_with_integer(jaxpr->builder, TS_OP_SDIV, index, plan->mesh.sizes[inner]);
     return (TsGridAxis){.index = ts_binary(jaxpr->builder, TS_OP_SREM, index, size), .size = size};

@@ -66,7 +66,7 @@ void ts_note_uses(TsJaxpr *jaxpr, const TsPath *path, unsigned uses) {
     path->area->is_reinterpreted |= (uses & TS_REINTERPRETED) != 0;
 }
 
-static TsIndex read_index(TsJaxpr *jaxpr, const TsMlirAttribute *index) {
+TsIndex ts_index_from(TsJaxpr *jaxpr, const TsMlirAttribute *index) {
     if (!is_of_type(index, "Slice"))
         return (TsIndex){ts_number_from(jaxpr, index), {.value = 1}, 1, .is_dropped = true};
     TsIndex slice = {ts_number_from(jaxpr, field(jaxpr, index, "start")),
@@ -87,7 +87,7 @@ static TsTransform index_with(TsJaxpr *jaxpr, TsRef *ref, const TsMlirAttribute 
     for (int axis = 0; axis < before.rank; axis++) {
         TsIndex *index = &indices[axis];
         *index = (size_t)axis < given->items.count
-                     ? read_index(jaxpr, ts_item(jaxpr, given, (size_t)axis))
+                     ? ts_index_from(jaxpr, ts_item(jaxpr, given, (size_t)axis))
                      : (TsIndex){.size.value = before.dims[axis], .stride = 1};
         bool is_known =
             !index->size.reg && index->size.value >= 0 && index->size.value <= INT32_MAX;

@@ -102,14 +102,6 @@ TsReg ts_multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c) {
     return ts_convert(builder, TS_OP_FCONVERT, sum, scalar);
 }
 
-// Tensor cores ignore the low 13 bits.
-TsReg ts_as_tf32(TsBuilder *builder, TsReg value) {
-    if (ts_typeof(builder, value)->scalar != TS_F32)
-        return value;
-    TsReg bits = ts_with_integer(builder, TS_OP_AND, ts_bits_of(builder, value), -(1 << 13));
-    return ts_bitcast(builder, bits, TS_F32);
-}
-
 static void dot(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     enum { TF32, IEEE = 2 };

@@ -153,6 +153,7 @@ static void annotate(TsKernel *kernel, TsInstruction *instruction, Marks result)
     }
     kernel->needs_order |= instruction->op == TS_OP_ATOMIC && (result & NEEDED);
     kernel->needs_order |= instruction->polls && instruction->access.is_volatile;
+    kernel->needs_order |= instruction->op == TS_OP_READ && instruction->refs->orders;
 }
 
 static bool always_runs(const TsInstruction *instruction) {

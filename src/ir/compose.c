@@ -117,6 +117,13 @@ TsReg ts_reshape(TsBuilder *builder, TsReg value, int rank, const int32_t *dims)
     return ts_emit(builder, type, (TsInstruction){.op = TS_OP_RESHAPE, TS_OPERANDS(value)});
 }
 
+TsReg ts_as_tf32(TsBuilder *builder, TsReg value) {
+    if (ts_typeof(builder, value)->scalar != TS_F32)
+        return value;
+    TsReg bits = ts_with_integer(builder, TS_OP_AND, ts_bits_of(builder, value), -(1 << 13));
+    return ts_bitcast(builder, bits, TS_F32);
+}
+
 TsReg ts_offset(TsBuilder *builder, TsReg offset, TsReg index, int64_t scale) {
     // As in LLVM's getelementptr, even a one-bit index has a sign.
     if (ts_typeof(builder, index)->scalar == TS_I1)

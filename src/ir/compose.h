@@ -39,6 +39,9 @@ TsReg ts_truth_of(TsBuilder *builder, TsReg value);
 // The same bits, as integers.
 TsReg ts_bits_of(TsBuilder *builder, TsReg value);
 
+// Tensor cores ignore the low 13 bits of an f32. Other types stay as they are.
+TsReg ts_as_tf32(TsBuilder *builder, TsReg value);
+
 // `offset + index * scale`, where `offset` is an i64.
 TsReg ts_offset(TsBuilder *builder, TsReg offset, TsReg index, int64_t scale);
 

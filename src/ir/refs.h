@@ -121,6 +121,7 @@ typedef struct {
     int granule;
     const TsReg *picks; // for each axis of `shape`, which is the one before, a tile of integers
     bool is_padding;    // indices that may reach outside, where lanes are undefined
+    const TsAreaPlan *block; // of indices that are the part of that block in its array
 } TsTransform;
 
 // A ref: an area, the option that `choice` picks, or the result of a VIEW, seen through transforms.
@@ -192,6 +193,7 @@ struct TsRefOperands {
     TsNumber bytes;
     bool is_async;     // an access that belongs to the last ISSUE
     bool is_atomic;    // a READ and the WRITE after it are one step
+    bool is_volatile;  // a READ that races with no atomic
     bool orders;       // and they acquire and release
     bool may_overhang; // lanes outside are read as zero and not written, unless all are outside
     bool lacks_other;  // the lanes that a READ masks off are zero, but not to be relied on

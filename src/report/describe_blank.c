@@ -26,6 +26,10 @@ static const char *advice_for(const TsFinding *finding) {
                    ? "an output block is not loaded, even if it is aliased: read the input's ref"
                    : "an output block starts undefined: write it first, in the first step that has "
                      "it";
+    const TsInstruction *read = finding->instruction;
+    if (finding->blank == TS_NEVER_WRITTEN && finding->area->result >= 0 &&
+        read->op == TS_OP_READ && read->refs->is_atomic)
+        return "an output starts undefined: give it a value with `input_output_aliases`";
     return causes[finding->blank].advice;
 }
 
@@ -84,8 +88,9 @@ static void describe_result(TsReport *report, const TsChipPlan *chip, const TsFi
         entry->detail = ts_keep_draft(report);
         entry->advice = "write the whole block on every path, or never use these elements";
     } else {
-        entry->detail = finding->area->array ? "no step of the grid has them in its block"
-                                             : "the kernel never writes or copies there";
+        entry->detail = finding->area->array && !chip->gpu.dialect
+                            ? "no step of the grid has them in its block"
+                            : "the kernel never writes or copies there";
         entry->advice = "write them, alias the output to an input that has their values, or never "
                         "use them";
     }

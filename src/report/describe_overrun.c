@@ -125,6 +125,12 @@ static void describe_index(TsReport *report, const TsFinding *finding, TsEntry *
     entry->note = ts_keep_draft(report);
 }
 
+static void advise_masking(const TsChipPlan *chip, const TsFinding *finding, TsEntry *entry) {
+    if (chip && chip->gpu.dialect == TS_PALLAS_TRITON && finding->is_error &&
+        !finding->area->array && finding->box.starts[finding->overrun.axis] >= 0)
+        entry->advice = "keep these lanes out with the `mask` of `load`, `store` or the atomic";
+}
+
 static void describe_block(TsReport *report, const TsChipPlan *chip, const TsFinding *finding,
                            TsEntry *entry) {
     TsText *text = &report->draft;
@@ -231,6 +237,7 @@ void ts_describe_overrun(TsReport *report, const TsLaunchFacts *launch, const Ts
     case TS_LEAVES_REF:
         if (!describe_copied_block(report, finding, entry))
             describe_index(report, finding, entry);
+        advise_masking(launch->chip, finding, entry);
         break;
     case TS_BLOCK_OUTSIDE: describe_block(report, launch->chip, finding, entry); break;
     case TS_NO_SUCH_PEER: describe_peer(report, launch->chip, finding, entry); break;

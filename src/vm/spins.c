@@ -131,6 +131,10 @@ void ts_note_poll(TsTask *task, TsStep step, TsTile *seen) {
         engine->idle_polls = 0;
 }
 
+void ts_note_acquire(TsTask *task, const TsInstruction *read) {
+    task->patience -= read->in_open_loop ? SYNCHRONISING_COST : 0;
+}
+
 static uint64_t digest(TsReach *reach) {
     char *const *places = ts_places(reach);
     uint64_t sum = 0;

@@ -8,7 +8,6 @@ import pytest
 from jax import lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
-from jax.experimental.pallas import triton as pltriton
 
 import tilesan
 
@@ -87,10 +86,6 @@ def test_jax_itself_still_computes_for_a_cpu():
     np.testing.assert_allclose(jnp.diagonal(matrix), [4, 10])
 
 
-def masked_load(x_ref, o_ref):
-    o_ref[...] = pltriton.load(x_ref, mask=jnp.ones(x_ref.shape, bool))
-
-
 def on_sparse_core(x):
     from jax.experimental.pallas import tpu_sc
 
@@ -102,8 +97,6 @@ def on_sparse_core(x):
 @pytest.mark.parametrize(
     ("target", "call", "reason"),
     [
-        ("v5e", lambda x: launch(x, compiler_params=pltriton.CompilerParams()), "`triton`"),
-        ("v5e", lambda x: launch(x, masked_load), "`triton`"),
         ("v6e", on_sparse_core, "SparseCore"),
     ],
 )

@@ -5,7 +5,7 @@ import os
 import re
 import traceback
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -27,18 +27,20 @@ class BackEnd(NamedTuple):
     platform: str
     folder: str  # of its code
     walker: str  # the function there that lowers one equation after another
+    rule: Callable[..., Any] | None = None  # to call in the place of JAX's own
 
 
-def _folder(name: str) -> str:
+def folder(name: str) -> str:
     return os.path.join(frames.JAX_INTERNALS, "pallas", name, "")
 
 
-TPU = BackEnd("TPU", "tpu", _folder("mosaic"), "jaxpr_subcomp")
-MOSAIC_GPU = BackEnd("Mosaic GPU", "cuda", _folder("mosaic_gpu"), "lower_jaxpr_to_mosaic_gpu")
+TPU = BackEnd("TPU", "tpu", folder("mosaic"), "jaxpr_subcomp")
+MOSAIC_GPU = BackEnd("Mosaic GPU", "cuda", folder("mosaic_gpu"), "lower_jaxpr_to_mosaic_gpu")
 
 # These speak of the machine, or of how we call JAX, and not of the kernel.
 _NOT_REFUSALS = (ImportError, OSError, MemoryError, RecursionError, AttributeError)
 _OF_THE_SET_UP = re.compile(r"libtpu|Unsupported TPU device kind|install jaxlib", re.IGNORECASE)
+_WRAPPERS = ("LoweringException", "LoweringError")
 _MOST_VERDICTS = 256
 _LONGEST_MESSAGE = 600
 
@@ -71,12 +73,12 @@ def _judge(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _lower(context, {**params, "interpret": False, "debug": False}, back_end.platform)
+            _lower(context, {**params, "interpret": False, "debug": False}, back_end)
     except KernelFault:
         raise
     except Exception as error:
         # With verbose errors on, JAX wraps the cause and gives it a made-up traceback.
-        is_wrapped = type(error).__name__ == "LoweringException" and error.__cause__
+        is_wrapped = type(error).__name__ in _WRAPPERS and error.__cause__
         cause = error.__cause__ if is_wrapped and error.__cause__ else error
         if _is_refusal(cause, back_end):
             return {"message": _message(cause), "at": _blamed(cause, back_end) or at}
@@ -88,8 +90,8 @@ def _judge(
     return None
 
 
-def _lower(context: Any, params: Params, platform: str) -> None:
-    outer = context.module_context
+def _lower(context: Any, params: Params, back_end: BackEnd) -> None:
+    outer, platform = context.module_context, back_end.platform
     scratch = mlir.ModuleContext(
         platforms=(platform,),
         # With none, JAX would take the target's software for the oldest, and refuse what is newer.
@@ -105,7 +107,8 @@ def _lower(context: Any, params: Params, platform: str) -> None:
         types = [mlir.aval_to_ir_type(scratch, aval) for aval in context.avals_in]
         block = func.FuncOp("lint", (types, []), ip=scratch.ip).add_entry_block()
         with ir.InsertionPoint(block):
-            mlir._lowerings[context.primitive].rule(inner, *block.arguments, **params)
+            rule = back_end.rule or mlir._lowerings[context.primitive].rule
+            rule(inner, *block.arguments, **params)
 
 
 def _python_frames(error: BaseException) -> list[Any]:

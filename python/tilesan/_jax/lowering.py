@@ -28,6 +28,7 @@ from tilesan._jax import (
     printer,
     printer_names,
     provenance,
+    triton,
     xla,
 )
 from tilesan._launch import Kernel, Unsupported
@@ -91,6 +92,14 @@ def _mosaic_text(context: Any, params: Params, at: list[frames.Frame], mesh: lis
     return text if refusal is None else printed.text({**facts, "refusal": refusal})
 
 
+def _triton_text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
+    print_with = functools.partial(triton.text, params, context.avals_in)
+    facts = {"at": at, "mesh": mesh or None}
+    text = print_with(facts)
+    refusal = lint.refusal(context, params, text, at, triton.BACK_END)
+    return text if refusal is None else print_with({**facts, "refusal": refusal})
+
+
 def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
     if not all(core.is_constant_shape(aval.shape) for aval in context.avals_in):
         raise Unsupported("its shapes are symbolic")
@@ -98,6 +107,8 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
         raise Unsupported("pinned buffers are not supported")
     if mosaic.claims(params):
         return _mosaic_text(context, params, at, mesh)
+    if triton.claims(params):
+        return _triton_text(context, params, at, mesh)
     if _targets.is_gpu(_session.options().target):
         raise Unsupported("Pallas kernels for a GPU are not supported")
     if back_end := provenance.gpu_back_end(_body(params)):
