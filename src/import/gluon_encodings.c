@@ -148,7 +148,10 @@ static int lay_in_tensor_memory(Encoding *encoding) {
     TsTiling rows = ts_new_tiling(encoding->importer->arena, columns->shape, 1);
     int m = first_axis(encoding, 2), n = m + 1;
     int64_t height = field(encoding, "blockM", 1);
-    columns->bytes *= field(encoding, "colStride", 1) * (field(encoding, "fp4Padded", 0) ? 2 : 1);
+    if (field(encoding, "fp4Padded", 0))
+        ts_raise(encoding->importer->arena->trap,
+                 "reinterpreting tensor memory that is `fp4_padded` is not supported");
+    columns->bytes *= field(encoding, "colStride", 1);
     lay_up_to(encoding, n, field(encoding, "blockN", 1));
     rows.laid[n] = columns->laid[n];
     if (height < TENSOR_ROWS) {
