@@ -63,7 +63,7 @@ test-c: cmocka
 
 # Each of these two installs and imports only its own framework. PYTEST_FLAGS may name files.
 test-python: linked $(VENV)/.has-triton $(VENV)/.has-test
-	$(PYTEST) -o testpaths=tests/python
+	$(PYTEST) -o testpaths="tests/python tests/gluon"
 
 test-pallas: linked $(VENV)/.has-jax $(VENV)/.has-test
 	$(PYTEST) -o testpaths=tests/pallas

@@ -58,6 +58,9 @@ TILESAN_API void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index,
 // Whether it makes pointers from integers, and so needs tilesan_launch_add_storage().
 TILESAN_API bool tilesan_kernel_casts_addresses(const tilesan_kernel *kernel);
 
+// False if it needs more on-chip memory than there is, which each launch then reports.
+TILESAN_API bool tilesan_kernel_fits(const tilesan_kernel *kernel);
+
 // The tile IR, for people to read; the form may change.
 TILESAN_API char *tilesan_kernel_text(const tilesan_kernel *kernel);
 

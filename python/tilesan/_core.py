@@ -53,6 +53,7 @@ kernel_destroy = _bind("kernel_destroy", None, pointer)
 kernel_file = _bind("kernel_file", c_char_p, pointer, c_size_t)
 kernel_set_source = _bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)
 kernel_casts_addresses = _bind("kernel_casts_addresses", c_bool, pointer)
+kernel_fits = _bind("kernel_fits", c_bool, pointer)
 kernel_text = _bind("kernel_text", pointer, pointer)
 
 launch_create = _bind("launch_create", pointer, pointer, c_int64, c_int64, c_int64)

@@ -2,6 +2,7 @@
 #include "check/silence.h"
 #include "import/pallas.h"
 #include "import/triton.h"
+#include "ir/refs.h"
 #include "memory/poison.h"
 
 #include <stdlib.h>
@@ -96,6 +97,14 @@ void tilesan_kernel_set_source(tilesan_kernel *kernel, size_t index, const char 
 
 bool tilesan_kernel_casts_addresses(const tilesan_kernel *kernel) {
     return kernel->ir.casts_addresses;
+}
+
+bool tilesan_kernel_fits(const tilesan_kernel *kernel) {
+    const TsChipPlan *chip = kernel->ir.chip;
+    for (size_t i = 0; chip && i < chip->flaws.count; i++)
+        if (chip->flaws.items[i].kind == TS_NO_ROOM)
+            return false;
+    return true;
 }
 
 char *tilesan_kernel_text(const tilesan_kernel *kernel) {

@@ -60,6 +60,8 @@ void ts_check_room(TsImporter *importer);
 // gluon_encodings.c
 
 TsMemory ts_space_of(TsImporter *importer, const TsMlirType *memdesc);
+// In the way of TMA and the tensor cores, along its last axis.
+bool ts_is_swizzled(TsImporter *importer, TsMemdesc memdesc);
 TsTiling ts_tiling_of(TsImporter *importer, TsMemdesc memdesc);
 
 // gluon_views.c

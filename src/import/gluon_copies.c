@@ -119,6 +119,12 @@ static void deliver(TsImporter *importer, TsReg value, TsMemdesc target, TsPath 
                          .bytes.value = (int64_t)type->lanes * type->bytes});
 }
 
+// A swizzled block is moved as boxes one swizzled row wide. Triton 3.6 counts those by the buffer,
+// so that may be narrower or wider than the descriptor's block.
+static int32_t columns_moved(TsImporter *importer, TsMemdesc buffer) {
+    return ts_is_swizzled(importer, buffer) ? (int32_t)buffer.shape.dims[buffer.shape.rank - 1] : 0;
+}
+
 // The operands end with a barrier, a target and a predicate.
 static void load_in_bulk(TsImporter *importer, const TsMlirOp *op, int addressing) {
     size_t last = op->operands.count - 1;
@@ -128,7 +134,8 @@ static void load_in_bulk(TsImporter *importer, const TsMlirOp *op, int addressin
     issue(importer, TS_BULK_LOADS);
     TsReg loaded = ts_operand_type(importer, op, 0).holds == TS_HOLDS_PIXELS
                        ? ts_load_pixels(importer, op)
-                       : ts_load_described(importer, op, (TsAddressing)addressing);
+                       : ts_load_described(importer, op, (TsAddressing)addressing,
+                                           columns_moved(importer, target));
     deliver(importer, loaded, target, ts_barrier_operand(importer, op, last - 2));
     ts_place_label(importer->builder, done);
     ts_give_tokens(importer, op);
@@ -140,7 +147,7 @@ static void store_in_bulk(TsImporter *importer, const TsMlirOp *op, int addressi
     ts_sync_lanes(importer);
     issue(importer, TS_BULK_STORES);
     ts_store_described(importer, op, (TsAddressing)addressing, 1,
-                       ts_read_memdesc(importer, source, true));
+                       ts_read_memdesc(importer, source, true), columns_moved(importer, source));
     emit(importer, TS_OP_COMMIT, (TsRefOperands){.queue = TS_BULK_STORES});
     ts_give_tokens(importer, op);
 }

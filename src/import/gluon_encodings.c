@@ -202,6 +202,12 @@ static TsShape whole_shape(TsImporter *importer, TsMlirAttribute last, TsShape s
     return shape;
 }
 
+bool ts_is_swizzled(TsImporter *importer, TsMemdesc memdesc) {
+    ts_space_of(importer, memdesc.type);
+    Encoding encoding = {importer, .layout = parameters_of(importer, memdesc.type).items[LAYOUT]};
+    return field(&encoding, "swizzlingByteWidth", 0) && !field(&encoding, "transposed", 0);
+}
+
 TsTiling ts_tiling_of(TsImporter *importer, TsMemdesc memdesc) {
     static const struct {
         const char *name;

@@ -136,10 +136,12 @@ TsReg ts_along_axis(TsBuilder *builder, TsReg vector, int axis, const TsType *bl
 // from the second; TS_BY_ROWS, a vector of rows and then a column.
 typedef enum { TS_BY_BLOCK, TS_BY_ROWS } TsAddressing;
 
-TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing);
+// `columns`, unless it is 0, takes the place of the block's last size.
+TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
+                        int32_t columns);
 // Reduces instead, if the operation has a `kind`.
 void ts_store_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
-                        size_t first, TsReg value);
+                        size_t first, TsReg value, int32_t columns);
 // Pads and rounds as a descriptor's `flags` say.
 TsReg ts_load_padded(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg flags,
                      const TsType *block);

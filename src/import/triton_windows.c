@@ -94,9 +94,15 @@ static TsReg count_from(TsBuilder *builder, TsReg start, int32_t count) {
     return ts_offset(builder, ts_broadcast(builder, as_i64(builder, start), type), steps, 1);
 }
 
-static Window open_window(TsImporter *importer, const TsMlirOp *op, TsValue parts) {
+static Window open_window(TsImporter *importer, const TsMlirOp *op, TsValue parts,
+                          int32_t columns) {
     TsValueType type = ts_operand_type(importer, op, 0);
     int rank = type.tile->rank;
+    if (columns && rank) {
+        TsType block = *type.tile;
+        block.dims[rank - 1] = columns;
+        type.tile = ts_type(importer->builder, block.scalar, rank, block.dims);
+    }
     Window window = {.base = {parts.regs[TS_PART_ORIGIN], parts.regs[TS_PART_OFFSET], type.element},
                      .flags = parts.regs[TS_PART_FLAGS],
                      .sizes = parts.regs + TS_PART_AXES,
@@ -170,7 +176,7 @@ static TsReg padding(TsBuilder *builder, const TsType *block, TsReg pads_nan) {
 
 void ts_load_block(TsImporter *importer, const TsMlirOp *op) {
     TsBuilder *builder = importer->builder;
-    Window window = open_window(importer, op, window_operand(importer, op));
+    Window window = open_window(importer, op, window_operand(importer, op), 0);
     uint32_t guarded = checked_axes(importer, op);
     TsReg pads_nan =
         ts_constant(builder, ts_scalar_type(builder, TS_I1),
@@ -185,14 +191,14 @@ void ts_load_block(TsImporter *importer, const TsMlirOp *op) {
 }
 
 void ts_store_block(TsImporter *importer, const TsMlirOp *op) {
-    Window window = open_window(importer, op, window_operand(importer, op));
+    Window window = open_window(importer, op, window_operand(importer, op), 0);
     uint32_t guarded = checked_axes(importer, op);
     ts_store(importer, pointers_of(importer, &window), mask_of(importer->builder, &window, guarded),
              ts_operand(importer, op, 1), block_access(&window, guarded));
 }
 
 static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
-                              size_t first) {
+                              size_t first, int32_t columns) {
     TsBuilder *builder = importer->builder;
     TsValue parts = window_operand(importer, op);
     TsValueType type = ts_operand_type(importer, op, 0);
@@ -200,8 +206,8 @@ static Window open_descriptor(TsImporter *importer, const TsMlirOp *op, TsAddres
     promise_alignment(importer, TS_DESCRIPTOR_USED, parts, type.element,
                       ts_number(importer, op, column));
     if (addressing == TS_BY_BLOCK)
-        return open_window(importer, op, moved(importer, parts, op, first));
-    Window window = open_window(importer, op, parts);
+        return open_window(importer, op, moved(importer, parts, op, first), columns);
+    Window window = open_window(importer, op, parts, columns);
     if (window.block->rank != 2)
         ts_malformed(importer, "needs a descriptor of two axes");
     TsReg rows = ts_number(importer, op, 1);
@@ -253,15 +259,16 @@ TsReg ts_load_padded(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg 
     return loaded;
 }
 
-TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing) {
-    Window window = open_descriptor(importer, op, addressing, 1);
+TsReg ts_load_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
+                        int32_t columns) {
+    Window window = open_descriptor(importer, op, addressing, 1, columns);
     return ts_load_padded(importer, pointers_of(importer, &window),
                           mask_of(importer->builder, &window, EVERY_AXIS), window.flags,
                           window.block);
 }
 
 static void descriptor_load(TsImporter *importer, const TsMlirOp *op, int addressing) {
-    ts_give(importer, op, ts_load_described(importer, op, (TsAddressing)addressing));
+    ts_give(importer, op, ts_load_described(importer, op, (TsAddressing)addressing, 0));
 }
 
 static TsAtomic reduction_kind(TsImporter *importer, const TsMlirOp *op, bool is_unsigned) {
@@ -281,12 +288,15 @@ static TsAtomic reduction_kind(TsImporter *importer, const TsMlirOp *op, bool is
 }
 
 void ts_store_described(TsImporter *importer, const TsMlirOp *op, TsAddressing addressing,
-                        size_t first, TsReg value) {
+                        size_t first, TsReg value, int32_t columns) {
     TsBuilder *builder = importer->builder;
-    Window window = open_descriptor(importer, op, addressing, first);
+    Window window = open_descriptor(importer, op, addressing, first, columns);
     TsPointer pointers = pointers_of(importer, &window);
     TsReg mask = mask_of(builder, &window, EVERY_AXIS);
     TsAccess how = {.via = TS_VIA_DESCRIPTOR};
+    if (ts_typeof(builder, value)->lanes != window.block->lanes)
+        ts_raise(importer->arena->trap, "`%s` between tiles of different sizes is not supported",
+                 op->name);
     value = ts_reshape(builder, value, window.block->rank, window.block->dims);
     if (!ts_mlir_attribute(op, "kind")) {
         ts_store(importer, pointers, mask, ts_one_register(importer, value), how);
@@ -298,7 +308,7 @@ void ts_store_described(TsImporter *importer, const TsMlirOp *op, TsAddressing a
 
 static void descriptor_store(TsImporter *importer, const TsMlirOp *op, int addressing) {
     ts_store_described(importer, op, (TsAddressing)addressing, 2,
-                       ts_number(importer, op, addressing == TS_BY_BLOCK ? 1 : 3));
+                       ts_number(importer, op, addressing == TS_BY_BLOCK ? 1 : 3), 0);
 }
 
 const TsRule ts_window_rules[] = {

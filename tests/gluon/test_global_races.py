@@ -2,13 +2,13 @@
 
 import pytest
 import torch
-from gluon_names import tma_load
-from gluon_pipelines import described
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia.hopper import mbarrier
 
 import tilesan
+from gluon_names import tma_load
+from gluon_pipelines import described
 
 LINE = gl.constexpr(gl.BlockedLayout([1], [32], [4], [0]))
 

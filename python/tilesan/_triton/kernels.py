@@ -52,6 +52,9 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         self._config = encode(config.describe(self._constants))
         self._settings = _settings(operator.index(parsed.num_warps))
         self._imported = _launch.Kernel(self.name, text, frontend.LIBRARY_PATH)
+        if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
+            # A GPU's autotuner passes over such a config, and never looks at the numbers.
+            raise triton.OutOfResources(0, 0, "on-chip memory")
         self._obstacle = None
         if not frontend.is_generic(text):
             self._obstacle = f"Triton {triton.__version__} did not print its IR in the generic form"
