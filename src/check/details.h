@@ -67,6 +67,7 @@ typedef struct {
     const TsType *tile;
     size_t lanes;
     int64_t offset, value; // of the first lane
+    bool is_written;       // the buffer is a ref that the kernel writes
 } TsWait;
 
 typedef struct {

@@ -26,6 +26,22 @@ static bool merely_overhangs(const Access *access) {
     return is_at_edge && ts_next_run(&(TsRunWalk){.window = &reached->window});
 }
 
+static void note_poll(const Access *access) {
+    const TsWindow *window = &access->reached.window;
+    TsWait seen = {.instruction = access->step.instruction,
+                   .tile = access->step.type,
+                   .is_written = window->area->plan->is_written};
+    for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);) {
+        if (!seen.lanes) {
+            seen.buffer = window->area->buffer;
+            seen.offset = walk.run.offset;
+            seen.value = ts_lane_read(window->area->memory + seen.offset, window->piece_bytes);
+        }
+        seen.lanes += (size_t)(walk.run.bytes / window->piece_bytes);
+    }
+    ts_note_acquire(&access->core->task, seen);
+}
+
 // False if nothing is to be touched.
 static bool reach(Access *access, bool writes) {
     TsCore *core = access->core;
@@ -57,8 +73,8 @@ static bool reach(Access *access, bool writes) {
         ts_raise(&core->task.engine->trap, "malformed IR: no operation was issued");
     if (refs->orders)
         ts_order_at(core, window, writes);
-    if (refs->orders && !writes)
-        ts_note_acquire(&core->task, instruction);
+    if (refs->orders && !writes && instruction->in_open_loop)
+        note_poll(access);
     // An atomic is judged by its write, and a compiler drops a read that nothing uses.
     if (!writes && (refs->is_atomic || ts_is_dead_load(instruction)))
         return true;
@@ -156,8 +172,9 @@ static uint32_t *taints_to_write(const Access *access, const TsTile *value) {
     const TsTask *task = &access->core->task;
     TsTile *taints = ts_taints_of(&task->engine->pool, value);
     uint32_t *marks = taints ? ts_marks(taints) : NULL;
+    TsStage least = access->step.instruction->refs->is_atomic ? TS_COMPUTED : TS_ADDED;
     for (size_t lane = 0; marks && lane < value->type->lanes; lane++)
-        if (ts_stage_of(marks[lane]) == TS_ADDED &&
+        if (ts_stage_of(marks[lane]) >= least && ts_stage_of(marks[lane]) <= TS_ADDED &&
             task->undefined_reads.items[ts_read_of(marks[lane])].buffer ==
                 access->reached.window.area->buffer)
             marks[lane] = ts_advanced(marks[lane], TS_ACCUMULATED);

@@ -102,10 +102,17 @@ void ts_import_pallas_triton(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
     size_t count = plan->operand_count + plan->result_count;
     if (ts_jaxpr_body(jaxpr, jaxpr->pallas->root, 0)->arguments.count != count)
         ts_raise(jaxpr->arena->trap, "the Triton back end takes no scratch memory");
+    // An empty grid has results all the same, so one program stands in, and does nothing.
+    bool is_empty = !plan->gpu.clusters;
+    uint32_t end = ts_new_label(jaxpr->builder);
+    plan->gpu.clusters += is_empty;
+    if (is_empty)
+        ts_jump(jaxpr->builder, end);
     TsPipeline pipeline = {ts_new_atoms(jaxpr, count),
                            .prefetched = (size_t)ts_as_integer(jaxpr, fact(jaxpr, "prefetch"))};
     for (size_t i = 0; i < count; i++)
         pipeline.arguments.items[i] =
             bind_argument(jaxpr, &pipeline, i, arrays[i], i >= plan->operand_count);
     ts_jaxpr_inline(jaxpr, jaxpr->pallas->root, 0, pipeline.arguments);
+    ts_place_label(jaxpr->builder, end);
 }

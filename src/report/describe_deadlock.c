@@ -37,7 +37,7 @@ static const char *write_note(TsText *text, const TsDeadlock *deadlock) {
     const TsBuffer *buffer = deadlock->waits[0].buffer;
     if (!buffer)
         return "check that the loop updates what its condition reads, and cannot step past its end";
-    if (!buffer->space) {
+    if (!buffer->space && !deadlock->waits[0].is_written) {
         ts_text_add(text, "nothing in this launch writes to ");
         ts_add_name(text, buffer);
         return "launches run one after another here, so only an earlier one can end this wait";

@@ -49,7 +49,8 @@ static void advise_on_race(TsReport *report, const TsChipPlan *chip, const TsFin
     } else if (finding->area->memory == TS_HBM &&
                memcmp(conflict->rival.step, finding->where.step, sizeof finding->where.step) != 0) {
         entry->note = "programs may run in any order, or at once";
-        ts_text_add(text, "give each program its own part, or use an atomic or a semaphore");
+        ts_text_add(text, "give each program its own part, or use an atomic%s",
+                    chip->gpu.dialect == TS_PALLAS_TRITON ? "" : " or a semaphore");
     } else {
         entry->note = "no barrier orders the two";
         ts_text_add(

@@ -10,14 +10,23 @@ static const TsInstruction *turn_of(const TsTask *task) {
     return last;
 }
 
+static bool is_in_loop(const TsKernel *kernel, const TsInstruction *poll,
+                       const TsInstruction *turn) {
+    return poll && turn->op == TS_OP_TURN && poll <= turn &&
+           poll >= &kernel->code.items[turn[1].target];
+}
+
 TsWait ts_wait_of(TsTask *task, const char **place) {
     const TsKernel *kernel = task->engine->job->kernel;
     const TsInstruction *turn = turn_of(task), *poll = task->spins.last_poll.instruction;
-    TsWait wait = {.instruction = turn, .count = 1};
-    memcpy(wait.program, task->program, sizeof wait.program);
+    TsWait wait = task->spins.last_acquire;
+    if (!is_in_loop(kernel, wait.instruction, turn))
+        wait = (TsWait){.instruction = turn};
+    wait.count = 1;
+    bool has_steps = kernel->chip && kernel->chip->gpu.dialect;
+    memcpy(wait.program, has_steps ? task->where.step : task->program, sizeof wait.program);
     *place = NULL;
-    if (!poll || turn->op != TS_OP_TURN || poll > turn ||
-        poll < &kernel->code.items[turn[1].target])
+    if (!is_in_loop(kernel, poll, turn))
         return wait;
     TsReach reach;
     ts_reach_again(task, &task->spins.last_poll, &reach);

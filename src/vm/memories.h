@@ -55,6 +55,7 @@ typedef struct {
     TsSpin *loops;
     TsSight *sights; // by the register of a poll
     TsKeptAccess last_poll;
+    TsWait last_acquire;   // of a ref; its instruction is NULL if there is none
     uint32_t start, end;   // of the loop whose values have come round again, if any has
     uint64_t disturbances; // changes to memory while the task was set aside
     uint64_t atomics;

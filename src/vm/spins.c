@@ -30,6 +30,7 @@ void ts_leave_loops(TsTask *task) {
     ts_drop_access(&task->engine->pool, &task->spins.last_poll);
     task->spins.start = task->spins.end = 0;
     task->spins.atomics = 0;
+    task->spins.last_acquire.instruction = NULL;
 }
 
 // Only what steers the loop: one that counts its tries, and does nothing with the count until it
@@ -131,8 +132,9 @@ void ts_note_poll(TsTask *task, TsStep step, TsTile *seen) {
         engine->idle_polls = 0;
 }
 
-void ts_note_acquire(TsTask *task, const TsInstruction *read) {
-    task->patience -= read->in_open_loop ? SYNCHRONISING_COST : 0;
+void ts_note_acquire(TsTask *task, TsWait seen) {
+    task->spins.last_acquire = seen;
+    task->patience -= SYNCHRONISING_COST;
 }
 
 static uint64_t digest(TsReach *reach) {

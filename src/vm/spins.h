@@ -16,7 +16,7 @@ void ts_leave_loops(TsTask *task);
 // A poll is an access that bears on when a loop ends.
 void ts_note_poll(TsTask *task, TsStep step, TsTile *seen);
 // Of a read of a ref. A spin that counts its tries is never stuck, but must give way.
-void ts_note_acquire(TsTask *task, const TsInstruction *read);
+void ts_note_acquire(TsTask *task, TsWait seen);
 
 // These two stand round a store or an atomic, and keep the engine's `memory_state`.
 uint64_t ts_begin_write(TsReach *reach);

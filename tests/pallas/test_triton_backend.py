@@ -192,6 +192,11 @@ def test_a_grid_that_rounds_down_is_told_of_cdiv():
     assert "`pl.cdiv`" in only("uninitialized", launch, ramp(20), severity="warning").message
 
 
+def test_an_empty_grid_writes_nothing():
+    finding = only("uninitialized", call(double, like(8), grid=(0,)), ramp(8), severity="warning")
+    assert "8 elements of output `o_ref` are left unwritten" in finding.message
+
+
 def test_programs_race_on_a_block_that_a_tpu_would_accumulate_in():
     def kernel(_, x_ref, o_ref):
         o_ref[...] += x_ref[...]
@@ -243,12 +248,13 @@ def test_lanes_that_add_to_one_counter_get_different_tickets():
     assert (count.tolist(), tickets.tolist()) == ([16], list(range(16)))
 
 
-def test_an_atomic_needs_an_output_that_starts_with_a_value():
+@pytest.mark.parametrize("atomic", [plt.atomic_add, plt.atomic_max])
+def test_an_atomic_needs_an_output_that_starts_with_a_value(atomic):
     def kernel(x_ref, o_ref):
-        plt.atomic_add(o_ref, (slice(None),), x_ref[...])
+        atomic(o_ref, (slice(None),), x_ref[...])
 
     finding = only("uninitialized", call(kernel, like(8), grid=(2,), in_specs=[EIGHTS]), ramp(16))
-    assert source(finding).startswith("plt.atomic_add")
+    assert source(finding).startswith("atomic(")
 
 
 def test_an_atomic_races_with_a_plain_write_and_may_be_out_of_bounds():
@@ -283,7 +289,9 @@ def locking(release):
 def test_a_lock_orders_programs():
     assert silent(*locking("late"))[1].tolist() == [3, 4, 5, 6]
     assert source(only("race", *locking("early"))) == "o_ref[...] += 1"
-    assert "atomic_cas" in source(only("deadlock", *locking("never")))
+    finding = only("deadlock", *locking("never"))
+    assert "atomic_cas" in source(finding)
+    assert (finding.argument, finding.program) == ("lock_ref", [1, 0, 0])
 
 
 @pytest.mark.parametrize(
