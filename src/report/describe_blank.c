@@ -103,4 +103,7 @@ void ts_describe_blank(TsReport *report, const TsLaunchFacts *launch, const TsFi
         describe_result(report, launch->chip, finding, entry);
     else
         describe_read(report, finding, entry);
+    if (launch->chip->gpu.dialect == TS_GLUON)
+        entry->advice =
+            "write these elements on every path that leads here, or drop them with `gl.where`";
 }
