@@ -85,10 +85,12 @@ static void check_multiple(TsCore *core, TsStep step) {
     int64_t value = step.operands[0]->base, multiple = step.instruction->refs->amount.value;
     if (step.operands[0]->shadow || value % multiple == 0)
         return;
-    TsFinding finding = {.kind = TS_TILE_ALIGNMENT,
-                         .is_error = true,
-                         .instruction = step.instruction,
-                         .off_tile = {.value = value, .multiple = multiple}};
+    const TsRefOperands *refs = step.instruction->refs;
+    TsKind kind = refs->rule > TS_ON_TILE ? TS_MISALIGNED : TS_TILE_ALIGNMENT;
+    TsFinding finding = {.kind = kind, .is_error = true, .instruction = step.instruction};
+    if (refs->ref.area)
+        finding = ts_fault_in(ts_area_of(core, refs->ref.area), kind, step.instruction);
+    finding.off_tile = (TsOffTile){.value = value, .multiple = multiple};
     ts_found(&core->task, &finding);
 }
 

@@ -26,9 +26,16 @@ void ts_issue(TsThread *thread, const TsInstruction *issue) {
     transfer->read = (TsStamp){id_of(thread, queue_for_sources(queue)), state->issued};
 }
 
+// A warpgroup commits and waits for each of its warps, which may have issued copies of their own.
+static int parts_of(const TsThread *thread) {
+    return thread->core.chips->plan->gpu.dialect == TS_MOSAIC_GPU ? thread->span : 1;
+}
+
 void ts_commit_group(TsThread *thread, TsQueue queue) {
-    TsQueueState *state = &thread->queues[queue];
-    state->group_ends[state->groups++ % TS_KEPT_GROUPS] = state->issued;
+    for (int part = 0; part < parts_of(thread); part++) {
+        TsQueueState *state = &thread[part].queues[queue];
+        state->group_ends[state->groups++ % TS_KEPT_GROUPS] = state->issued;
+    }
 }
 
 static void raise_time(TsThread *thread, TsClock **clock, int64_t id, uint64_t time) {
@@ -36,17 +43,22 @@ static void raise_time(TsThread *thread, TsClock **clock, int64_t id, uint64_t t
         ts_clock_set(ts_clocks_of(thread), clock, id, time);
 }
 
-void ts_await_groups(TsThread *thread, const TsRefOperands *refs) {
-    const TsQueueState *state = &thread->queues[refs->queue];
+static void await_part(TsThread *thread, const TsThread *part, const TsRefOperands *refs) {
+    const TsQueueState *state = &part->queues[refs->queue];
     uint64_t left = (uint64_t)ts_number_of(&thread->core, refs->amount);
-    ts_pass_barrier(&thread->core.task);
     if (left >= state->groups)
         return;
     left = left < TS_KEPT_GROUPS ? left : TS_KEPT_GROUPS - 1;
     uint64_t over = state->group_ends[(state->groups - 1 - left) % TS_KEPT_GROUPS];
-    raise_time(thread, &thread->core.clock, id_of(thread, queue_for_sources(refs->queue)), over);
+    raise_time(thread, &thread->core.clock, id_of(part, queue_for_sources(refs->queue)), over);
     if (!refs->only_reads)
-        raise_time(thread, &thread->core.clock, id_of(thread, refs->queue), over);
+        raise_time(thread, &thread->core.clock, id_of(part, refs->queue), over);
+}
+
+void ts_await_groups(TsThread *thread, const TsRefOperands *refs) {
+    ts_pass_barrier(&thread->core.task);
+    for (int part = 0; part < parts_of(thread); part++)
+        await_part(thread, &thread[part], refs);
 }
 
 void ts_add_queue(TsThread *thread, TsQueue queue, TsClock **clock) {

@@ -10,6 +10,8 @@ enum { TS_MAX_CLUSTER_RANK = 3 };
 // What the importer knows of an area, beyond its plan.
 typedef struct {
     bool is_used; // so its shape is settled
+    bool is_transformed;
+    TsShape tile; // of its last axes, where newer JAX tells of that only as it is made
     // Of a cluster barrier: an arrival reaches the blocks that differ only along one group of the
     // cluster's axes, which is a bit for each.
     uint32_t groups[TS_MAX_CLUSTER_RANK];
@@ -90,8 +92,16 @@ TsMosaicRef ts_mosaic_ref_from(TsJaxpr *jaxpr, const TsMlirAttribute *described)
 TsMosaicRef ts_ref_param(TsJaxpr *jaxpr, const char *name);
 // For a ref that is passed to a body: tiles that the body is going to undo are left out.
 TsRef ts_passed_ref(TsJaxpr *jaxpr, const TsMlirAttribute *described);
-// As a TMA sees it: all its indexers are one, on the whole array.
-TsMosaicRef ts_window_param(TsJaxpr *jaxpr, const char *name);
+// As a TMA sees it, with all its indexers made one. A path that has other transforms stays.
+TsPath ts_as_one_index(TsJaxpr *jaxpr, TsPath path);
+TsReg ts_number_as_i64(TsJaxpr *jaxpr, TsNumber number);
+
+// mosaic_alignments.c
+
+// Of the path's last transform. `tile` has a size for each axis before that, and then after it.
+void ts_check_tile_starts(TsJaxpr *jaxpr, const TsPath *path, TsShape *tile);
+// `global` has one indexer. A load that `fills` what overhangs is never a plain bulk copy.
+void ts_check_copy_starts(TsJaxpr *jaxpr, TsRef global, TsRef shared, bool fills);
 
 // mosaic_accesses.c
 

@@ -70,9 +70,15 @@ static TsReg own_part(TsJaxpr *jaxpr, TsReg whole, TsTeam team, int64_t axis) {
     return part;
 }
 
-static bool may_overhang(TsJaxpr *jaxpr) {
+static bool has_mode(TsJaxpr *jaxpr, const char *name) {
     const TsMlirAttribute *mode = ts_optional_param(jaxpr, "oob_mode");
-    return !mode || strcmp(ts_as_string(jaxpr, mode), "PROMISE_IN_BOUNDS") != 0;
+    return strcmp(mode ? ts_as_string(jaxpr, mode) : "ZEROS", name) == 0;
+}
+
+static TsMosaicRef window_param(TsJaxpr *jaxpr, const char *name) {
+    TsMosaicRef window = ts_ref_param(jaxpr, name);
+    window.ref.path = ts_as_one_index(jaxpr, window.ref.path);
+    return window;
 }
 
 // The blocks of a team each fetch a share for all, or else each its own part. With
@@ -82,7 +88,8 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsBuilder *builder = jaxpr->builder;
     if (!ts_optional_param(jaxpr, "barrier"))
         ts_jaxpr_unsupported(jaxpr, "with no barrier, as on Ampere,");
-    TsMosaicRef source = ts_window_param(jaxpr, "source"), target = ts_ref_param(jaxpr, "target");
+    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
+    TsMosaicRef source = window_param(jaxpr, "source"), target = ts_ref_param(jaxpr, "target");
     TsPath barrier = ts_barrier_param(jaxpr);
     TsTeam team = ts_team_of(jaxpr, ts_optional_param(jaxpr, "collective_axes"));
     const TsMlirAttribute *tracking = ts_optional_param(jaxpr, "leader_tracked");
@@ -90,16 +97,17 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     int64_t bytes = bytes_of(jaxpr, &target.ref);
     name_buffer(jaxpr, &target.ref.path, &source.ref.path);
     ts_note_uses(jaxpr, &target.ref.path, TS_COPIED_TO);
+    ts_check_copy_starts(jaxpr, source.ref, target.ref, has_mode(jaxpr, "ZEROS"));
     ts_before_release(jaxpr);
 
-    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
     uint32_t expected = ts_only_if(
         jaxpr, tracking ? ts_with_integer(builder, TS_OP_EQ, ts_place_in(jaxpr, team), 0) : 0);
     expect(jaxpr, barrier, (TsPeer){0}, tracking ? bytes * team.size : bytes);
     ts_place_label(builder, expected);
     ts_mosaic_emit(jaxpr, TS_OP_ISSUE, (TsRefOperands){.queue = TS_BULK_LOADS});
     TsReg value = ts_mosaic_read(
-        jaxpr, source, (TsRefOperands){.is_async = true, .may_overhang = may_overhang(jaxpr)});
+        jaxpr, source,
+        (TsRefOperands){.is_async = true, .may_overhang = !has_mode(jaxpr, "PROMISE_IN_BOUNDS")});
     if (split)
         value = own_part(jaxpr, value, team, ts_as_integer(jaxpr, split));
     value = shaped_for(jaxpr, value, &target.ref);
@@ -126,9 +134,10 @@ static void write_or_update(TsJaxpr *jaxpr, TsMosaicRef target, TsReg value, con
 
 static void translate_store(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
-    TsMosaicRef source = ts_ref_param(jaxpr, "source"), target = ts_window_param(jaxpr, "target");
-    name_buffer(jaxpr, &source.ref.path, &target.ref.path);
     uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
+    TsMosaicRef source = ts_ref_param(jaxpr, "source"), target = window_param(jaxpr, "target");
+    name_buffer(jaxpr, &source.ref.path, &target.ref.path);
+    ts_check_copy_starts(jaxpr, target.ref, source.ref, false);
     ts_mosaic_emit(jaxpr, TS_OP_ISSUE, (TsRefOperands){.queue = TS_BULK_STORES});
     TsReg value = ts_mosaic_read(jaxpr, source, (TsRefOperands){.is_async = true});
     write_or_update(jaxpr, target, shaped_for(jaxpr, value, &target.ref), "reduction_op",

@@ -12,6 +12,7 @@ typedef struct {
     TsRef ref;
     TsPeer peer;
     TsShape tile;  // if it has a rank, `ref` is yet to be cut into such tiles
+    TsShape grain; // if it has a rank, the size along each axis of the tiles that it is stored in
     bool is_fresh; // the last step, which may be the area, has a shape that can still be changed
 } Walk;
 
@@ -74,6 +75,13 @@ static void cut_into_tiles(Walk *walk) {
     walk->tile.rank = 0;
     reshape(walk, split);
     transpose(walk, order);
+}
+
+static void set_grain(Walk *walk, TsShape tile) {
+    int leading = walk->ref.shape.rank - tile.rank;
+    walk->grain.rank = tile.rank && leading >= 0 ? walk->ref.shape.rank : 0;
+    for (int axis = 0; axis < walk->grain.rank; axis++)
+        walk->grain.dims[axis] = axis < leading ? 1 : tile.dims[axis - leading];
 }
 
 static void untile(Walk *walk, TsShape tile) {
@@ -259,13 +267,22 @@ static void apply(Walk *walk, const TsMlirAttribute *given) {
     if (path->transform_count && path->transforms[path->transform_count - 1].kind == TS_PICK)
         ts_raise(jaxpr->arena->trap, "a view of a ref that an array indexes is not supported");
     if (is_of_type(given, "UntilingTransform")) {
-        untile(walk, ts_shape_from(jaxpr, field(jaxpr, given, "tiling")));
+        TsShape tile = ts_shape_from(jaxpr, field(jaxpr, given, "tiling"));
+        untile(walk, tile);
+        set_grain(walk, tile);
+        ts_mosaic_area(jaxpr, path->area)->is_transformed = true;
         walk->is_fresh = false;
         return;
     }
     walk->is_fresh = false;
     cut_into_tiles(walk);
+    size_t count = path->transform_count;
+    bool keeps_grain = walk->grain.rank == walk->ref.shape.rank;
     apply_plain(walk, given);
+    if (keeps_grain && path->transform_count == count + 1)
+        ts_check_tile_starts(jaxpr, path, &walk->grain);
+    else
+        walk->grain.rank = 0;
 }
 
 // The operand's type has more axes than its ref if the ref is kept without its tiles.
@@ -277,8 +294,10 @@ static Walk start_at(TsJaxpr *jaxpr, const TsMlirAttribute *base) {
     TsMosaicArea *facts = ts_mosaic_area(jaxpr, area);
     walk.is_fresh = !facts->is_used && area->role != TS_ARRAY && !walk.ref.path.transform_count;
     facts->is_used = true;
-    if (!walk.ref.path.transform_count)
+    if (!walk.ref.path.transform_count) {
         walk.ref.shape = area->shape;
+        set_grain(&walk, facts->tile);
+    }
     for (size_t axis = (size_t)walk.ref.shape.rank; axis < type->dims.count; axis++) {
         if (axis >= TS_MAX_REF_RANK)
             ts_jaxpr_malformed(jaxpr, "has a ref with too many axes");
@@ -312,7 +331,7 @@ TsMosaicRef ts_ref_param(TsJaxpr *jaxpr, const char *name) {
     return ts_mosaic_ref_from(jaxpr, ts_param(jaxpr, name));
 }
 
-static TsReg as_i64(TsJaxpr *jaxpr, TsNumber number) {
+TsReg ts_number_as_i64(TsJaxpr *jaxpr, TsNumber number) {
     TsBuilder *builder = jaxpr->builder;
     return number.reg ? ts_convert(builder, TS_OP_SEXT, number.reg, TS_I64)
                       : ts_constant(builder, ts_scalar_type(builder, TS_I64), number.value);
@@ -323,33 +342,30 @@ static TsNumber sum(TsJaxpr *jaxpr, TsNumber a, TsNumber b) {
         return (TsNumber){.value = (int64_t)((uint64_t)a.value + (uint64_t)b.value)};
     if ((!a.reg && !a.value) || (!b.reg && !b.value))
         return a.reg ? a : b;
-    return (TsNumber){.reg =
-                          ts_binary(jaxpr->builder, TS_OP_ADD, as_i64(jaxpr, a), as_i64(jaxpr, b))};
+    return (TsNumber){.reg = ts_binary(jaxpr->builder, TS_OP_ADD, ts_number_as_i64(jaxpr, a),
+                                       ts_number_as_i64(jaxpr, b))};
 }
 
 // A TMA knows only the array's bounds: what lies outside a view of it is copied all the same.
-TsMosaicRef ts_window_param(TsJaxpr *jaxpr, const char *name) {
-    TsMosaicRef window = ts_ref_param(jaxpr, name);
-    TsPath *path = &window.ref.path;
-    const TsShape *whole = &path->area->shape;
+TsPath ts_as_one_index(TsJaxpr *jaxpr, TsPath path) {
+    const TsShape *whole = &path.area->shape;
     TsIndex *merged = TS_NEW(jaxpr->arena, TsIndex, (size_t)whole->rank);
     for (int axis = 0; axis < whole->rank; axis++)
         merged[axis] = (TsIndex){.size.value = whole->dims[axis], .stride = 1};
-    for (size_t i = 0; i < path->transform_count; i++) {
-        const TsIndex *next = path->transforms[i].indices;
-        if (path->transforms[i].kind != TS_INDEX)
-            return window;
+    for (size_t i = 0; i < path.transform_count; i++) {
+        const TsIndex *next = path.transforms[i].indices;
+        if (path.transforms[i].kind != TS_INDEX)
+            return path;
         for (int axis = 0; axis < whole->rank; axis++) {
             if (merged[axis].is_dropped)
                 continue;
             if (merged[axis].stride != 1)
-                return window;
+                return path;
             TsNumber start = sum(jaxpr, merged[axis].start, next->start);
             merged[axis] = *next++;
             merged[axis].start = start;
         }
     }
-    path->transform_count = 0;
-    *path = ts_extended(jaxpr->builder, *path, (TsTransform){TS_INDEX, merged, .shape = *whole});
-    return window;
+    path.transform_count = 0;
+    return ts_extended(jaxpr->builder, path, (TsTransform){TS_INDEX, merged, .shape = *whole});
 }

@@ -80,7 +80,7 @@ static void translate_accumulator_read(TsJaxpr *jaxpr, const TsMlirOp *op, int v
 static void translate_accumulator_write(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     ts_write_ref(jaxpr, (TsRef[]){ts_operand_ref(jaxpr, 0)}, ts_array(jaxpr, op, 1));
-    ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
+    ts_jaxpr_give_all(jaxpr, op, ts_atoms(jaxpr, op, 1, 1 + op->results.count));
 }
 
 // The first block of a pair works for both, and the other skips to the label.

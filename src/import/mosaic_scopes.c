@@ -76,8 +76,14 @@ static const TsRef *allocate(TsJaxpr *jaxpr, const TsMlirType *type, const TsMli
     TsMemory memory = memory_of(jaxpr, type);
     if (memory == TS_SEMAPHORES)
         return ref_to(jaxpr, ts_new_area(jaxpr, type, TS_SCRATCH, name), NULL);
-    return ts_optional(facts, "arrivals") ? new_barrier(jaxpr, type, facts, name)
-                                          : new_buffer(jaxpr, type, memory, name);
+    if (ts_optional(facts, "arrivals"))
+        return new_barrier(jaxpr, type, facts, name);
+    const TsRef *buffer = new_buffer(jaxpr, type, memory, name);
+    const TsMlirAttribute *tile = ts_optional(facts, "tile");
+    TsMosaicArea *known = ts_mosaic_area(jaxpr, buffer->path.area);
+    known->is_transformed = tile;
+    known->tile = tile ? ts_shape_from(jaxpr, tile) : known->tile;
+    return buffer;
 }
 
 static int64_t rounded_up(int64_t size, int64_t multiple) {
@@ -107,7 +113,12 @@ static void check_usage(TsJaxpr *jaxpr, TsMemory memory, int64_t limit) {
                                     .allowed = limit, .share = usage.largest_bytes});
 }
 
+// Where JAX refuses the kernel for its size, it has counted all.
 void ts_check_gpu_capacity(TsJaxpr *jaxpr) {
+    const TsMlirAttribute *counted = ts_optional(&jaxpr->pallas->root->attributes, "shared_bytes");
+    TsUsage *shared = &jaxpr->pallas->usage[TS_SHARED];
+    if (counted && shared->largest && shared->most_bytes <= TS_SHARED_BYTES)
+        shared->most_bytes = ts_as_integer(jaxpr, counted);
     check_usage(jaxpr, TS_SHARED, TS_SHARED_BYTES);
     check_usage(jaxpr, TS_TENSOR, TS_TENSOR_BYTES);
 }
@@ -165,7 +176,8 @@ static void translate_scope(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     usage[TS_TENSOR].bytes = tensor;
 }
 
-// Its arrays become refs in registers, and it gives what they hold at its end.
+// Its arrays become refs in registers, and it gives what they hold at its end. JAX puts
+// whatever the body returns before those.
 static void translate_state(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     const TsMlirBlock *body = ts_jaxpr_body(jaxpr, op, 0);
@@ -181,11 +193,19 @@ static void translate_state(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
             new_buffer(jaxpr, body->arguments.items[i].type, TS_REGISTERS, "the accumulator");
         ts_write_ref(jaxpr, arguments.items[i].ref, given.items[i].reg);
     }
-    ts_jaxpr_inline(jaxpr, op, 0, arguments);
+    TsAtoms returned = ts_jaxpr_inline(jaxpr, op, 0, arguments);
     ts_mosaic_emit(jaxpr, TS_OP_AWAIT, (TsRefOperands){.queue = TS_WGMMAS});
-    for (size_t i = 0; i < given.count; i++)
-        if (!given.items[i].ref)
-            given.items[i].reg = ts_read_ref(jaxpr, arguments.items[i].ref);
+    for (size_t i = 0, next = 0, made = 0; i < given.count; i++) {
+        if (given.items[i].ref)
+            continue;
+        if (made++ < returned.count) {
+            given.items[i] = returned.items[made - 1];
+            continue;
+        }
+        while (ts_atom(jaxpr, op, next).ref)
+            next++;
+        given.items[i].reg = ts_read_ref(jaxpr, arguments.items[next++].ref);
+    }
     ts_jaxpr_give_all(jaxpr, op, given);
 }
 

@@ -174,6 +174,14 @@ typedef enum {
                     // own
 } TsArrivalTime;
 
+// Why a MULTIPLE_OF must hold. But for a promise, its operand is where a slice of `ref` starts.
+typedef enum {
+    TS_AS_PROMISED,
+    TS_ON_TILE,
+    TS_GLOBAL_START, // of a TMA's window, in bytes along the last axis
+    TS_SHARED_START, // of its buffer, in bytes
+} TsAlignmentRule;
+
 // What an instruction of the form REF works on.
 struct TsRefOperands {
     TsPath ref;         // the target of a copy
@@ -190,6 +198,7 @@ struct TsRefOperands {
     // The rest are for a GPU (gpu.h).
     TsQueue queue;
     TsArrivalTime when;
+    TsAlignmentRule rule;
     TsNumber bytes;
     bool is_async;     // an access that belongs to the last ISSUE
     bool is_atomic;    // a READ and the WRITE after it are one step

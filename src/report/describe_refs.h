@@ -6,7 +6,7 @@
 
 TsDescriber ts_describe_overrun, ts_describe_conflict, ts_describe_revisit, ts_describe_blank,
     ts_describe_stalls, ts_describe_leak, ts_describe_off_tile, ts_describe_missing_axis,
-    ts_describe_capacity, ts_describe_refusal;
+    ts_describe_capacity, ts_describe_refusal, ts_describe_start;
 
 // NULL if the words for a TPU serve.
 TsDescriber *ts_gpu_describer(const TsFinding *finding);

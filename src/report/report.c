@@ -148,6 +148,8 @@ static void list_entry(TsReport *report, TsEntry **slot, TsEntry *entry) {
 // A Gluon kernel has pointers too.
 static TsDescriber *describer_for(const TsChipPlan *chip, const TsFinding *finding) {
     TsDescriber *of_pointers = describers[finding->kind], *of_refs = ref_describers[finding->kind];
+    if (finding->instruction && finding->instruction->op == TS_OP_MULTIPLE_OF && finding->area)
+        return ts_describe_start;
     if (!chip || !of_refs || (chip->gpu.dialect == TS_GLUON && !finding->area && of_pointers))
         return of_pointers;
     TsDescriber *of_gpus = chip->gpu.dialect ? ts_gpu_describer(finding) : NULL;

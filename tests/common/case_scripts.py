@@ -15,8 +15,9 @@ import pytest
 import tilesan
 
 
-def each_case(language):
-    cases = sorted((Path(__file__).parents[1] / "cases").glob(f"{language}_*.py"))
+def each_case(*languages):
+    folder = Path(__file__).parents[1] / "cases"
+    cases = [case for name in languages for case in sorted(folder.glob(f"{name}_*.py"))]
     return pytest.mark.parametrize("case", cases, ids=lambda case: case.stem)
 
 

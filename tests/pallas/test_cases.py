@@ -5,7 +5,7 @@ import pytest
 
 from case_scripts import assert_fault_is_found, assert_twin_is_clean, each_case
 
-pytestmark = each_case("pallas")
+pytestmark = each_case("pallas", "mosaic")
 
 
 @pytest.fixture(autouse=True)

@@ -79,6 +79,30 @@ def test_a_false_promise_of_bounds():
     only("out-of-bounds", promised, 8)
 
 
+def test_a_copy_must_start_where_a_tma_can():
+    """An H100 runs the first, and faults on the others."""
+
+    @kernel(like(16, 16), smem(16, 16), plgpu.Barrier())
+    def moved(starts, x_ref, o_ref, buffer, loaded):
+        buffer[...] = jnp.zeros((16, 16))
+        load(x_ref.at[:, pl.ds(starts[0], 16)], buffer.at[pl.ds(starts[1], 8)], loaded)
+        o_ref[...] = buffer[...]
+
+    np.testing.assert_array_equal(silent(moved, ints(4, 2), X)[2:10], X[:, 4:20])
+    assert "4 bytes into a row of `x_ref`" in only("misaligned", moved, ints(1, 2), X).message
+    assert "64 bytes into `buffer`" in only("misaligned", moved, ints(4, 1), X).message
+
+
+def test_a_variable_slice_of_a_tiled_buffer_must_start_on_a_tile():
+    @kernel(like(8, 64, dtype=np.float16), tiled(64, 64), plgpu.Barrier())
+    def rows(start, a_ref, o_ref, buffer, loaded):
+        load(a_ref.at[:64], buffer, loaded)
+        store(buffer.at[pl.ds(start[0], 8)], o_ref)
+
+    np.testing.assert_array_equal(silent(rows, ints(8), A), A[8:16])
+    assert "starts at 4" in only("tile-alignment", rows, ints(4), A).message
+
+
 def scaled(steps, params=LANE):
     @kernel(like(20, 128), compiler_params=params)
     def double(x_ref, o_ref):
@@ -200,6 +224,22 @@ def test_warps_each_copy_their_rows():
         o_ref[...] = buffer[...]
 
     np.testing.assert_array_equal(silent(gather, X), X.reshape(4, 2, 128)[::-1].reshape(8, 128))
+
+
+def test_a_thread_waits_for_the_stores_of_all_its_warps():
+    @kernel(like(8, 128), smem(8, 128))
+    def scatter(x_ref, o_ref, buffer):
+        buffer[...] = x_ref[...]
+        plgpu.commit_smem()
+
+        @plgpu.warp_map
+        def _(warp):
+            rows = pl.ds(2 * warp, 2)
+            plgpu.copy_smem_to_gmem(buffer.at[rows], o_ref.at[rows])
+
+        plgpu.wait_smem_to_gmem(0)
+
+    np.testing.assert_array_equal(silent(scatter, X), X)
 
 
 def exchanged(waits):
@@ -361,6 +401,15 @@ def test_capacity(scratch, needed):
         o_ref[...] = x_ref[...]
 
     assert only("capacity", copy, X).needed == needed
+
+
+def test_barriers_count_towards_the_capacity():
+    @kernel(like(8, 128), smem(454, 128), plgpu.Barrier())
+    def copy(x_ref, o_ref, unused, barrier):
+        o_ref[...] = x_ref[...]
+
+    finding = only("capacity", copy, X)
+    assert 0 < finding.needed - finding.allowed <= 1024
 
 
 def test_what_jax_refuses():

@@ -1,4 +1,4 @@
-"""Pipelined kernels give what a GPU gave, and a finding without any wait, fence or barrier."""
+"""Pipelined kernels give what an H100 gave, and a finding without any wait, fence or barrier."""
 
 import functools
 
@@ -7,7 +7,7 @@ import pytest
 from hopper_kernels import digest, factors, pipelined, specialized
 from kit import run, silent, source
 
-# What hopper_kernels.py prints on the GPU, for both kernels.
+# What hopper_kernels.py prints on an H100, for both kernels.
 RECORDED = "3327a1200ccc978092f1ddf57c1f011e"
 
 

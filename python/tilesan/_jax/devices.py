@@ -26,6 +26,7 @@ _SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util
 _TPU_OPTIONS = ("xla_tpu_", "xla_jf_", "xla_mosaic_", "xla_msa_", "xla_sc_")
 _FOR_GPUS = ("jax.experimental.pallas.mosaic_gpu", "jax.experimental.pallas.triton")
 _CUDA_VERSION = 13000
+_SHARED_BYTES = 227 << 10
 _ASKS_FOR_CUDA = "jax.experimental.pallas.ops.gpu.attention_mgpu"
 
 _posed: ContextVar[_targets.Gpu | None] = ContextVar("posed", default=None)
@@ -133,6 +134,7 @@ def _disguise_devices(undo: ExitStack) -> None:
     }
     position = {"coords": lambda device: [device.id, 0, 0], "core_on_chip": lambda _: 0}
     of_gpus = {
+        "shared_memory_per_block_optin": _of_gpu("shared_memory", lambda _: _SHARED_BYTES),
         "core_count": _of_gpu("core_count", lambda gpu: gpu.multiprocessors),
         "compute_capability": _of_gpu(
             "compute_capability", lambda gpu: "{}.{}".format(*gpu.capability)

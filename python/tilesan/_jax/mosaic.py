@@ -1,5 +1,6 @@
 """Tells which kernels are for Mosaic GPU, and prints them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ Params = Mapping[str, Any]
 
 _PACKAGE = "jax._src.pallas.mosaic_gpu."
 _OF_BLACKWELL = ("!tmem<", '"try_cluster_cancel"')
+_TOO_LARGE = re.compile(r"exceeds available shared memory: smem_bytes=(\d+)")
 
 
 def _is_its(value: Any) -> bool:
@@ -110,4 +112,6 @@ class Printed:
         }
 
     def text(self, facts: Params) -> str:
-        return printer.root([self._region], self._params, self._avals_in, {**self._known, **facts})
+        counted = _TOO_LARGE.search(facts.get("refusal", {}).get("message", ""))
+        known = {**self._known, **facts, "shared_bytes": counted and int(counted[1])}
+        return printer.root([self._region], self._params, self._avals_in, known)

@@ -98,12 +98,21 @@ def _wait(equation: Any) -> Parameters:
     return {"n": operand(0), **equation.params} if equation.invars else dict(equation.params)
 
 
-def _allocation(aval: Any) -> Verbatim:
+def _tile(transforms: Sequence[Any]) -> Sequence[int] | None:
+    """None if there are no transforms; empty unless they only tile and swizzle."""
+    moves = [each for each in transforms if type(each).__name__ != "SwizzleTransform"]
+    if [type(each).__name__ for each in moves] == ["TilingTransform"]:
+        return tuple(moves[0].tiling)
+    return () if transforms else None
+
+
+def _allocation(aval: Any, transforms: Sequence[Any]) -> Verbatim:
     dtype, layout = aval.dtype, getattr(aval, "layout", None) if _is_tensor(aval) else None
     groups = getattr(dtype, "collective_axes", ())
     return _record(
         arrivals=getattr(dtype, "num_arrivals", None),
         groups=[[str(name) for name in jax.tree.leaves(group)] for group in groups],
+        tile=_tile(transforms),
         leader_tracked=getattr(dtype, "leader_tracked", False),
         columns=layout and _columns(layout, aval.shape, dtype),
     )
@@ -115,10 +124,11 @@ def _is_tensor(aval: Any) -> bool:
 
 def _scope(equation: Any) -> Parameters:
     parameters = printer_parameters.parameters_of(equation)
-    parameters.pop("ref_transforms", None)
     jaxpr = equation.params["jaxpr"]
     made = [*jaxpr.constvars, *jaxpr.invars][len(equation.invars) :]
-    return {**parameters, "allocations": [_allocation(variable.aval) for variable in made]}
+    transforms = parameters.pop("ref_transforms", None) or [()] * len(made)
+    allocations = [_allocation(v.aval, each) for v, each in zip(made, transforms, strict=True)]
+    return {**parameters, "allocations": allocations}
 
 
 def _warps(equation: Any) -> Parameters:
