@@ -181,6 +181,21 @@ static uint32_t *taints_to_write(const Access *access, const TsTile *value) {
     return marks;
 }
 
+// The lanes of a pipeline's buffer that nothing wrote stay unwritten in its array. NULL if the
+// access is no pipeline's.
+static uint32_t *skipped_lanes(const Access *access, const uint32_t *marks) {
+    const TsTask *task = &access->core->task;
+    if (!marks || !access->step.instruction->refs->is_pipelined ||
+        !ts_is_shared(access->reached.window.area->plan))
+        return NULL;
+    uint32_t *skipped = ts_some_marks(access->core, &access->reached.window, NULL);
+    for (size_t lane = 0; lane < access->step.type->lanes; lane++)
+        if (marks[lane] & TS_UNWRITTEN && ts_stage_of(marks[lane]) == TS_COPIED &&
+            task->undefined_reads.items[ts_read_of(marks[lane])].instruction->refs->is_pipelined)
+            skipped[lane] = TS_MARK_UNWRITTEN;
+    return skipped;
+}
+
 // So that a loop of atomics which change nothing is seen to be stuck.
 static bool changes_memory(const Access *access, TsTile *value) {
     if (!access->step.instruction->refs->is_atomic)
@@ -204,6 +219,7 @@ void ts_write(TsCore *core, TsStep step) {
     const TsWindow *window = &access.reached.window;
     TsArea *area = window->area;
     uint32_t *marks = taints_to_write(&access, value);
+    const uint32_t *skipped = skipped_lanes(&access, marks);
     TsNanAccess store = nan_access(&access, value);
     if ((marks && ts_is_shared(area->plan) &&
          !ts_judge_blanks(core, step.instruction, window, marks)) ||
@@ -215,6 +231,8 @@ void ts_write(TsCore *core, TsStep step) {
                 ts_lanes_of(ts_strided(pool, value)), window->rank, window->dims, step.type->bytes);
     else
         ts_write_window(core, window, ts_packed(pool, value)->data);
+    for (size_t lane = 0; skipped && lane < step.type->lanes; lane++)
+        marks[lane] = skipped[lane] ? skipped[lane] : marks[lane];
     ts_set_window_marks(core, window, marks);
     ts_take_ownership(core, window, step.instruction, true);
     area->last_tainted_write = marks ? step.instruction : area->last_tainted_write;

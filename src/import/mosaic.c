@@ -26,6 +26,16 @@ TsReg ts_condition_param(TsJaxpr *jaxpr, const char *name) {
     return is_number ? ts_truth_of(jaxpr->builder, value) : value;
 }
 
+void ts_lack_axis(TsJaxpr *jaxpr, const char *name, const TsMosaicAxis *axes, int count) {
+    TsMesh *named = TS_NEW(jaxpr->arena, TsMesh, 1);
+    for (int i = 0; i < count; i++) {
+        named->names[named->rank] = axes[i].name;
+        named->sizes[named->rank] = axes[i].size;
+        named->rank += axes[i].name != NULL;
+    }
+    ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = name, .axes = named});
+}
+
 static int add_axes(TsJaxpr *jaxpr, const char *list, int most) {
     TsMosaic *mosaic = jaxpr->pallas->mosaic;
     const TsMlirAttribute *axes = fact(jaxpr, list);
@@ -78,7 +88,7 @@ static void read_mesh(TsJaxpr *jaxpr) {
     mosaic->thread = ts_int32(jaxpr, 0);
 }
 
-void ts_name_program(TsJaxpr *jaxpr) {
+static void name_program(TsJaxpr *jaxpr) {
     const TsMosaicAxis *axes = jaxpr->pallas->mosaic->axes;
     int rank = jaxpr->pallas->plan->grid_rank;
     TsReg numbers[2 * TS_MAX_GRID_RANK];
@@ -94,6 +104,7 @@ void ts_name_program(TsJaxpr *jaxpr) {
 }
 
 static TsAtoms bind_arrays(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
+    const TsMlirAttribute *maps = ts_optional(&jaxpr->pallas->root->attributes, "index_maps");
     const TsChipPlan *plan = jaxpr->pallas->plan;
     TsAtoms arguments = ts_new_atoms(jaxpr, plan->operand_count + plan->result_count);
     for (size_t i = 0; i < arguments.count; i++) {
@@ -103,6 +114,8 @@ static TsAtoms bind_arrays(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
                        arrays[i]->shape,
                        ts_dtype_named(jaxpr, arrays[i]->dtype)};
         arguments.items[i].ref = ref;
+        if (maps)
+            arrays[i]->index_map.location = ts_jaxpr_location(jaxpr, ts_item(jaxpr, maps, i));
     }
     return arguments;
 }
@@ -132,7 +145,7 @@ static TsMosaicAxis axis_named(TsJaxpr *jaxpr, const char *name) {
     const TsMesh *mesh = &jaxpr->pallas->plan->mesh;
     int axis = ts_find_axis(mesh, name);
     if (axis < 0) {
-        ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = name});
+        ts_lack_axis(jaxpr, name, mosaic->axes, mosaic->axis_count);
         return (TsMosaicAxis){name, ts_int32(jaxpr, 0), 1};
     }
     TsReg index = program_id(jaxpr, DEVICE_ID);
@@ -175,7 +188,7 @@ static void translate_step(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
         if (mosaic->sequential >> axis & 1)
             mosaic->axes[axis].index =
                 ts_array_from(jaxpr, ts_item(jaxpr, ts_param(jaxpr, "indices"), (size_t)axis));
-    ts_name_program(jaxpr);
+    name_program(jaxpr);
     TsAtoms arguments = ts_new_atoms(jaxpr, refs->items.count);
     for (size_t i = 0; i < arguments.count; i++) {
         TsRef *ref = TS_NEW(jaxpr->arena, TsRef, 1);
@@ -255,7 +268,7 @@ void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
     install_rules(jaxpr);
     mosaic->names = fact(jaxpr, "names");
     read_mesh(jaxpr);
-    ts_name_program(jaxpr);
+    name_program(jaxpr);
     TsAtoms arguments = bind_arrays(jaxpr, arrays);
     if (mosaic->threads > 1) {
         mosaic->thread = ts_emit_fork(jaxpr->builder, mosaic->threads, TS_WARPS_IN_GROUP);

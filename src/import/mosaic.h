@@ -60,7 +60,8 @@ static inline void ts_mosaic_emit(TsJaxpr *jaxpr, TsOpcode op, TsRefOperands ref
 uint32_t ts_only_if(TsJaxpr *jaxpr, TsReg condition);
 // 0 if the operation at hand has none of that name.
 TsReg ts_condition_param(TsJaxpr *jaxpr, const char *name);
-void ts_name_program(TsJaxpr *jaxpr);
+// The flaw that `name` is none of these axes.
+void ts_lack_axis(TsJaxpr *jaxpr, const char *name, const TsMosaicAxis *axes, int count);
 
 // mosaic_clusters.c
 

@@ -20,7 +20,7 @@ static int cluster_axis(TsJaxpr *jaxpr, const TsMlirAttribute *name) {
     const char *text = ts_as_string(jaxpr, name);
     int axis = find_axis(cluster_axes(mosaic), mosaic->cluster_rank, text);
     if (axis < 0)
-        ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = text});
+        ts_lack_axis(jaxpr, text, cluster_axes(mosaic), mosaic->cluster_rank);
     return axis;
 }
 
@@ -165,7 +165,7 @@ static TsReg index_of_cluster(TsJaxpr *jaxpr, TsReg number, const char *name) {
     const TsMosaic *mosaic = jaxpr->pallas->mosaic;
     int axis = find_axis(mosaic->axes, mosaic->grid_rank, name);
     if (axis < 0) {
-        ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = name});
+        ts_lack_axis(jaxpr, name, mosaic->axes, mosaic->grid_rank);
         return number;
     }
     for (int inner = axis + 1; inner < mosaic->grid_rank; inner++)

@@ -75,8 +75,12 @@ static bool has_mode(TsJaxpr *jaxpr, const char *name) {
     return strcmp(mode ? ts_as_string(jaxpr, mode) : "ZEROS", name) == 0;
 }
 
+// The copies of a `pallas_call` have no line of their own, and take that of the index map.
 static TsMosaicRef window_param(TsJaxpr *jaxpr, const char *name) {
     TsMosaicRef window = ts_ref_param(jaxpr, name);
+    const TsLocation *index_map = window.ref.path.area->index_map.location;
+    if (index_map && !ts_optional_param(jaxpr, "at") && ts_optional_param(jaxpr, "pipelined"))
+        jaxpr->builder->location = index_map;
     window.ref.path = ts_as_one_index(jaxpr, window.ref.path);
     return window;
 }

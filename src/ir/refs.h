@@ -236,6 +236,7 @@ typedef struct {
     TsInstruction place;
     const TsAreaPlan *area; // the block, or the largest area; else NULL
     const char *text;       // the axis's name, or JAX's reason
+    const TsMesh *axes;     // those that have names there, where they are not just the chip's
     int axis;
     int64_t needed, allowed; // bytes; of a block, `allowed` is the multiple
     int64_t share;           // the bytes of the largest area

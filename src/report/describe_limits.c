@@ -78,7 +78,7 @@ void ts_describe_off_tile(TsReport *report, const TsLaunchFacts *launch, const T
 
 void ts_describe_missing_axis(TsReport *report, const TsLaunchFacts *launch,
                               const TsFinding *finding, TsEntry *entry) {
-    TsMesh mesh = launch->chip->mesh;
+    TsMesh mesh = finding->flaw->axes ? *finding->flaw->axes : launch->chip->mesh;
     if (launch->chip->core_axis && mesh.rank < TS_MAX_MESH_AXES) {
         mesh.names[mesh.rank] = launch->chip->core_axis;
         mesh.sizes[mesh.rank++] = launch->chip->cores;

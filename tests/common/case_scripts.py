@@ -35,9 +35,10 @@ def assert_fault_is_found(case, severity):
     raising = pytest.raises(tilesan.KernelFault) if severity == "error" else nullcontext()
     with tilesan.checking() as report, raising:
         run(case, "bug")
-    (fault,) = (finding for finding in report.findings if finding.severity == severity)
-    assert Path(fault.file).name == case.name
-    assert (fault.kind, fault.line) in marks(case)
+    faults = [finding for finding in report.findings if finding.severity == severity]
+    ((name, kind, line),) = {(Path(fault.file).name, fault.kind, fault.line) for fault in faults}
+    assert name == case.name
+    assert (kind, line) in marks(case)
     assert len(report.findings) <= 5 and not report.unchecked
 
 

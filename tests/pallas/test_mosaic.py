@@ -21,8 +21,12 @@ WARPGROUP = plgpu.CompilerParams(lowering_semantics=plgpu.LoweringSemantics.Warp
 PAIR = {"cluster": (2,), "cluster_names": ("pair",)}
 TWO_THREADS = {"num_threads": 2, "thread_name": "thread"}
 SWIZZLED = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
-HAS_PALLAS_CALL = hasattr(jax.config, "jax_pallas_use_mosaic_gpu")
 NO_INDEX = [()] if "idx" in inspect.signature(plgpu.load).parameters else []
+
+needs_pallas_call = pytest.mark.skipif(
+    not hasattr(jax.config, "jax_pallas_use_mosaic_gpu"),
+    reason="this JAX has no pallas_call for Mosaic GPU",
+)
 
 
 def smem(*shape, dtype=np.float32):
@@ -127,8 +131,35 @@ def test_a_pipelines_block_outside_its_array():
     assert (finding.argument, finding.block) == ("x_ref", [3, 0])
 
 
-@pytest.mark.skipif(not HAS_PALLAS_CALL, reason="this JAX has no pallas_call for Mosaic GPU")
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_pipelines_block_that_is_left_unwritten():
+    @kernel(like(8, 128))
+    def copy(x_ref, o_ref):
+        def step(indices, x_smem, o_smem):
+            @pl.when(indices[0] > 0)
+            def _():
+                o_smem[...] = x_smem[...]
+
+        specs = [plgpu.BlockSpec((2, 128), lambda i: (i, 0))]
+        plgpu.emit_pipeline(step, grid=(4,), in_specs=specs, out_specs=specs)(x_ref, o_ref)
+
+    finding = only("uninitialized", copy, X, severity="warning")
+    assert (finding.start, finding.stop) == ([0, 0], [2, 128])
+
+
+@needs_pallas_call
+def test_pallas_call_blames_the_index_map():
+    def copy(x_ref, o_ref):
+        o_ref[...] = x_ref[...]
+
+    shifted = pl.BlockSpec((2, 128), lambda i: (i + 1, 0))
+    specs = {"in_specs": [shifted], "out_specs": pl.BlockSpec((2, 128), lambda i: (i, 0))}
+    call = pl.pallas_call(copy, like(8, 128), grid=(4,), compiler_params=LANE, **specs)
+    finding = only("out-of-bounds", call, X)
+    assert (finding.block, finding.program, finding.argument) == ([4, 0], [3, 0, 0], "x_ref")
+    assert "i + 1" in source(finding)
+
+
+@needs_pallas_call
 def test_pallas_call_with_tiled_blocks_and_a_sequential_axis():
     def add_ids(x_ref, o_ref):
         x = plgpu.layout_cast(x_ref[...], plgpu.Layout.WGMMA)
@@ -262,6 +293,15 @@ def exchanged(waits):
 def test_blocks_of_a_cluster_read_each_others_memory():
     np.testing.assert_array_equal(silent(exchanged, True), X[[1, 0]])
     only("race", exchanged, False)
+
+
+def test_a_collective_axis_must_be_the_clusters():
+    @kernel(like(8, 128), smem(8, 128), plgpu.Barrier(), **PAIR)
+    def copy(x_ref, o_ref, buffer, loaded):
+        load(x_ref, buffer, loaded, collective_axes="pairs")
+        o_ref[...] = buffer[...]
+
+    assert "did you mean `pair`" in only("unbound-axis", copy, X).message
 
 
 def reused(waits):

@@ -79,6 +79,7 @@ def _over_grid(params: Params) -> tuple[Any, Params]:
     return mosaic_pipeline.pipelined(params), {
         "names": printer_names.of_arguments(params["jaxpr"], fallbacks),
         "aliases": list(params["input_output_aliases"]),
+        "index_maps": [printer.place_of_index_map(block) for block in mapping.block_mappings],
         "grid_axes": axes,
         "cluster_axes": [],
         "thread_axes": [],

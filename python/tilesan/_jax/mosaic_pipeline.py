@@ -1,11 +1,12 @@
 """Wraps the body of a `pallas_call` in the pipeline that JAX gives it for Mosaic GPU."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
-from jax._src import core
+from jax._src import core, source_info_util
 from jax._src.pallas.mosaic_gpu import core as gpu_core
 from jax._src.pallas.mosaic_gpu.pipeline import emit_pipeline
 from jax._src.state.types import TransformedRef
@@ -68,6 +69,17 @@ def _as_stored(ref: Any, spec: Any) -> tuple[Any, tuple[Any, ...]]:
     return ref.ref, (*ref.transforms, *(_Static(each) for each in spec.transforms))
 
 
+@contextmanager
+def _own_tracebacks() -> Iterator[None]:
+    """While JAX lowers, it would give every new equation the traceback of the call."""
+    holder = source_info_util._source_info_context
+    outer, holder.context = holder.context, source_info_util.new_source_info()
+    try:
+        yield
+    finally:
+        holder.context = outer
+
+
 def pipelined(params: Mapping[str, Any]) -> Any:
     """A jaxpr over whole arrays in global memory."""
     body, mapping = params["jaxpr"], params["grid_mapping"]
@@ -95,5 +107,5 @@ def pipelined(params: Mapping[str, Any]) -> Any:
 
     types = [block.array_aval for block in blocks]
     refs = [gpu_core.GMEM(each.shape, each.dtype).get_ref_aval() for each in types]
-    with mapping.trace_env():
+    with mapping.trace_env(), _own_tracebacks():
         return jax.make_jaxpr(kernel)(*refs)

@@ -53,6 +53,13 @@ def _key_axes(mapping: Any) -> tuple[int, ...]:
     return physical(mapping.array_aval)[0][len(mapping.array_aval.shape) :]
 
 
+def place_of_index_map(mapping: Any) -> list[frames.Frame]:
+    """Empty unless the user wrote it."""
+    source = mapping.index_map_jaxpr.jaxpr.debug_info
+    is_users = source.func_lineno and frames.is_users(source.func_filename)
+    return [(source.func_filename, source.func_lineno, 0)] if is_users else []
+
+
 def _block(mapping: Any) -> Any:
     block = {
         "origin": mapping.origin,
@@ -63,9 +70,8 @@ def _block(mapping: Any) -> Any:
         value = getattr(mapping.pipeline_mode, name, None)
         if value is not None:
             block[name] = max(value) if isinstance(value, tuple) else value
-    source = mapping.index_map_jaxpr.jaxpr.debug_info
-    if source.func_lineno and frames.is_users(source.func_filename):
-        block["at"] = [[source.func_filename, source.func_lineno, 0]]
+    if at := place_of_index_map(mapping):
+        block["at"] = at
     return _fact(block)
 
 
