@@ -31,7 +31,7 @@ static void check(TsImporter *importer, TsMemory memory, int64_t allowed) {
         worst = flaw.needed > worst.needed ? flaw : worst;
     }
     worst.allowed = allowed;
-    if (worst.needed > allowed) {
+    if (worst.area && worst.needed > allowed) {
         worst.place = worst.area->declaration;
         TS_PUSH(importer->arena, importer->builder->kernel->chip->flaws, worst);
     }

@@ -103,7 +103,7 @@ static void arrive_after_copies(TsImporter *importer, const TsMlirOp *op, int va
     (void)variant;
     emit(importer, TS_OP_ARRIVE,
          (TsRefOperands){.semaphore = ts_barrier_operand(importer, op, 0),
-                         .amount.value = (uint16_t)importer->gluon->warps * THREADS_IN_WARP,
+                         .amount.value = (int64_t)(int32_t)importer->gluon->warps * THREADS_IN_WARP,
                          .queue = TS_COPIES,
                          .when = TS_WHEN_DONE,
                          .keeps_count = !ts_integer_attribute_or(importer, op, "noIncrement", 0)});

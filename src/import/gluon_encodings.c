@@ -125,7 +125,7 @@ static int lay_linear(Encoding *encoding) {
         if (moved == 1 && indices[only] < tiling->shape.dims[only])
             tiling->flips[only][indices[only]] = (int64_t)(step ^ step >> 1) * tiling->lane_bytes;
     }
-    tiling->bytes <<= bases.count;
+    tiling->bytes <<= (int)bases.count;
     return first;
 }
 
