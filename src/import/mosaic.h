@@ -11,7 +11,10 @@ enum { TS_MAX_CLUSTER_RANK = 3 };
 typedef struct {
     bool is_used; // so its shape is settled
     bool is_transformed;
-    TsShape tile; // of its last axes, where newer JAX tells of that only as it is made
+    bool is_stored;     // by a TMA
+    bool has_ended;     // its scope has
+    int64_t start, end; // of a buffer in shared memory, in bytes
+    TsShape tile;       // of its last axes, where newer JAX tells of that only as it is made
     // Of a cluster barrier: an arrival reaches the blocks that differ only along one group of the
     // cluster's axes, which is a bit for each.
     uint32_t groups[TS_MAX_CLUSTER_RANK];
@@ -125,6 +128,8 @@ void ts_drain(TsJaxpr *jaxpr, TsQueue queue);
 
 // mosaic_scopes.c
 
+// Comes with a write to that ref, whose bytes may have been those of a scope that has ended.
+void ts_take_over_bytes(TsJaxpr *jaxpr, const TsPath *written, TsRefOperands how);
 void ts_check_gpu_capacity(TsJaxpr *jaxpr);
 
 // Each list ends with an empty rule.

@@ -29,6 +29,7 @@ void ts_mosaic_write(TsJaxpr *jaxpr, TsMosaicRef to, TsReg value, TsReg mask, Ts
                  jaxpr->op->name);
     value = ts_broadcast(jaxpr->builder, value, type);
     mask = mask ? mask : ts_constant(jaxpr->builder, type->as_i1, 1);
+    ts_take_over_bytes(jaxpr, &to.ref.path, how);
     how.ref = to.ref.path;
     how.peer = to.peer;
     ts_note_uses(jaxpr, &how.ref, TS_WRITTEN | (to.peer.move_count ? TS_REMOTE : 0));

@@ -110,7 +110,7 @@ static void translate_signal(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
         ts_raise(jaxpr->arena->trap, "a signal to another GPU is not supported");
     TsRef ref = ts_transformed(jaxpr, ts_ref_from(jaxpr, ts_item(jaxpr, arguments, SEMAPHORE)),
                                ts_item(jaxpr, arguments, TRANSFORMS));
-    if (ref.path.area->memory != TS_SEMAPHORES)
+    if (!ref.path.area || ref.path.area->memory != TS_SEMAPHORES)
         ts_jaxpr_malformed(jaxpr, "lacks its semaphore");
     ts_mosaic_emit(
         jaxpr, TS_OP_SIGNAL,

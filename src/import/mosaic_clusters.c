@@ -95,7 +95,7 @@ TsPeer ts_block_at(TsJaxpr *jaxpr, const TsMlirAttribute *names, const TsMlirAtt
 static TsMosaicRef answer_param(TsJaxpr *jaxpr) {
     TsMosaicRef answer = ts_ref_param(jaxpr, "result");
     TsRef *ref = &answer.ref;
-    if (!ref->dtype || ts_element_count(&ref->shape) * ref->dtype->bits != 8 * ANSWER_BYTES ||
+    if (!ref->dtype || ts_element_count(&ref->shape) * ref->dtype->bits / 8 != ANSWER_BYTES ||
         ref->dtype->bits < 8)
         ts_jaxpr_unsupported(jaxpr, "with a result that is not of 16 bytes");
     ref->dtype = ts_dtype_named(jaxpr, "int32");

@@ -85,14 +85,19 @@ static TsMosaicRef window_param(TsJaxpr *jaxpr, const char *name) {
     return window;
 }
 
-// The blocks of a team each fetch a share for all, or else each its own part. With
-// `leader_tracked`, the first block's barrier counts the bytes of them all.
-static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
-    (void)variant;
+// With `leader_tracked`, the first block's barrier counts the bytes of them all.
+static void expect_load(TsJaxpr *jaxpr, TsPath barrier, int64_t bytes) {
+    bool is_leaders = ts_optional_param(jaxpr, "leader_tracked");
+    TsTeam team = ts_team_of(jaxpr, is_leaders ? ts_param(jaxpr, "collective_axes") : NULL);
+    uint32_t after =
+        ts_only_if(jaxpr, ts_with_integer(jaxpr->builder, TS_OP_EQ, ts_place_in(jaxpr, team), 0));
+    expect(jaxpr, barrier, (TsPeer){0}, bytes * team.size);
+    ts_place_label(jaxpr->builder, after);
+}
+
+// The blocks of a team each fetch a share for all, or else each its own part.
+static void load(TsJaxpr *jaxpr) {
     TsBuilder *builder = jaxpr->builder;
-    if (!ts_optional_param(jaxpr, "barrier"))
-        ts_jaxpr_unsupported(jaxpr, "with no barrier, as on Ampere,");
-    uint32_t after = ts_only_if(jaxpr, ts_condition_param(jaxpr, "predicate"));
     TsMosaicRef source = window_param(jaxpr, "source"), target = ts_ref_param(jaxpr, "target");
     TsPath barrier = ts_barrier_param(jaxpr);
     TsTeam team = ts_team_of(jaxpr, ts_optional_param(jaxpr, "collective_axes"));
@@ -104,14 +109,13 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     ts_check_copy_starts(jaxpr, source.ref, target.ref, has_mode(jaxpr, "ZEROS"));
     ts_before_release(jaxpr);
 
-    uint32_t expected = ts_only_if(
-        jaxpr, tracking ? ts_with_integer(builder, TS_OP_EQ, ts_place_in(jaxpr, team), 0) : 0);
-    expect(jaxpr, barrier, (TsPeer){0}, tracking ? bytes * team.size : bytes);
-    ts_place_label(builder, expected);
+    expect_load(jaxpr, barrier, bytes);
     ts_mosaic_emit(jaxpr, TS_OP_ISSUE, (TsRefOperands){.queue = TS_BULK_LOADS});
-    TsReg value = ts_mosaic_read(
-        jaxpr, source,
-        (TsRefOperands){.is_async = true, .may_overhang = !has_mode(jaxpr, "PROMISE_IN_BOUNDS")});
+    TsReg value =
+        ts_mosaic_read(jaxpr, source,
+                       (TsRefOperands){.is_async = true,
+                                       .may_overhang = !has_mode(jaxpr, "PROMISE_IN_BOUNDS"),
+                                       .leaves_overhang = has_mode(jaxpr, "UNDEFINED")});
     if (split)
         value = own_part(jaxpr, value, team, ts_as_integer(jaxpr, split));
     value = shaped_for(jaxpr, value, &target.ref);
@@ -123,7 +127,21 @@ static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
         deliver(jaxpr, barrier, tracking ? ts_member_of(jaxpr, team, 0) : target.peer,
                 bytes / served.size);
     }
-    ts_place_label(builder, after);
+}
+
+static void translate_load(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    if (!ts_optional_param(jaxpr, "barrier"))
+        ts_jaxpr_unsupported(jaxpr, "with no barrier, as on Ampere,");
+    TsReg predicate = ts_condition_param(jaxpr, "predicate");
+    uint32_t after = ts_only_if(jaxpr, predicate);
+    load(jaxpr);
+    ts_place_label(jaxpr->builder, after);
+    if (predicate && ts_flag_param(jaxpr, "always_arrives")) {
+        after = ts_only_if(jaxpr, ts_not(jaxpr->builder, predicate));
+        expect_load(jaxpr, ts_barrier_param(jaxpr), 0);
+        ts_place_label(jaxpr->builder, after);
+    }
     ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
 }
 
@@ -142,6 +160,7 @@ static void translate_store(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsMosaicRef source = ts_ref_param(jaxpr, "source"), target = window_param(jaxpr, "target");
     name_buffer(jaxpr, &source.ref.path, &target.ref.path);
     ts_check_copy_starts(jaxpr, target.ref, source.ref, false);
+    ts_mosaic_area(jaxpr, source.ref.path.area)->is_stored = true;
     ts_mosaic_emit(jaxpr, TS_OP_ISSUE, (TsRefOperands){.queue = TS_BULK_STORES});
     TsReg value = ts_mosaic_read(jaxpr, source, (TsRefOperands){.is_async = true});
     write_or_update(jaxpr, target, shaped_for(jaxpr, value, &target.ref), "reduction_op",

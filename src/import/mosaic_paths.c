@@ -28,6 +28,10 @@ static const TsMlirAttribute *field(TsJaxpr *jaxpr, const TsMlirAttribute *objec
     return ts_required(jaxpr, &object->items, name);
 }
 
+static size_t operand_in(TsJaxpr *jaxpr, const TsMlirAttribute *attribute) {
+    return (size_t)ts_as_integer(jaxpr, field(jaxpr, attribute, "operand"));
+}
+
 static bool is_of_type(const TsMlirAttribute *attribute, const char *name) {
     const TsMlirAttribute *type = ts_optional(&attribute->items, "type");
     return type && type->kind == TS_MLIR_STRING && strcmp(type->text, name) == 0;
@@ -287,7 +291,7 @@ static void apply(Walk *walk, const TsMlirAttribute *given) {
 
 // The operand's type has more axes than its ref if the ref is kept without its tiles.
 static Walk start_at(TsJaxpr *jaxpr, const TsMlirAttribute *base) {
-    size_t operand = (size_t)ts_as_integer(jaxpr, field(jaxpr, base, "operand"));
+    size_t operand = operand_in(jaxpr, base);
     Walk walk = {jaxpr, .ref = ts_operand_ref(jaxpr, operand)};
     const TsMlirType *type = jaxpr->op->operands.items[operand].value->type;
     TsAreaPlan *area = walk.ref.path.area;
@@ -317,7 +321,7 @@ static Walk follow(TsJaxpr *jaxpr, const TsMlirAttribute *described) {
 TsRef ts_passed_ref(TsJaxpr *jaxpr, const TsMlirAttribute *described) {
     const TsMlirAttribute *base = field(jaxpr, described, "ref");
     if (!field(jaxpr, described, "transforms")->items.count)
-        return ts_ref_from(jaxpr, base);
+        return ts_operand_ref(jaxpr, operand_in(jaxpr, base));
     return follow(jaxpr, described).ref;
 }
 

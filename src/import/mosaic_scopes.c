@@ -98,6 +98,11 @@ static void occupy(TsJaxpr *jaxpr, const TsAreaPlan *area, const TsMlirAttribute
         rounded_up(ts_element_count(&area->shape) * area->lane_bits / 8, SHARED_ALIGNMENT);
     if (columns)
         bytes = rounded_up((int32_t)ts_as_integer(jaxpr, columns), COLUMN_ALIGNMENT) * COLUMN_BYTES;
+    if (area->memory == TS_SHARED) {
+        TsMosaicArea *known = ts_mosaic_area(jaxpr, area);
+        known->start = usage->bytes;
+        known->end = usage->bytes + ts_element_count(&area->shape) * area->lane_bits / 8;
+    }
     usage->bytes += bytes;
     usage->most_bytes = usage->bytes > usage->most_bytes ? usage->bytes : usage->most_bytes;
     if (bytes > usage->largest_bytes) {
@@ -146,6 +151,43 @@ static void forget(TsJaxpr *jaxpr, TsAtoms made, bool is_collective) {
         ts_synchronize_threads(jaxpr);
 }
 
+static void overwrite(TsJaxpr *jaxpr, TsAreaPlan *area, int64_t start, int64_t end,
+                      TsRefOperands how) {
+    TsBuilder *builder = jaxpr->builder;
+    TsShape flat = {1, {ts_element_count(&area->shape)}};
+    int32_t count = (int32_t)((end - start) * 8 / area->lane_bits);
+    TsIndex *lanes = TS_NEW(jaxpr->arena, TsIndex, 1);
+    *lanes = (TsIndex){{.value = start * 8 / area->lane_bits}, {.value = count}, .stride = 1};
+    TsPath path = {.area = area, .name = area->name};
+    path = ts_extended(builder, path, (TsTransform){TS_RESHAPE, .shape = flat});
+    path = ts_extended(builder, path, (TsTransform){TS_INDEX, lanes, .shape = flat});
+    if (count)
+        ts_emit_write(builder, ts_constant(builder, ts_type(builder, area->scalar, 1, &count), 0),
+                      0, (TsRefOperands){path, .is_async = how.is_async});
+}
+
+// Each buffer is an area of its own, so a write of all of one is also made to those that had its
+// bytes, from which a store may still be reading.
+void ts_take_over_bytes(TsJaxpr *jaxpr, const TsPath *written, TsRefOperands how) {
+    const TsChipPlan *plan = jaxpr->pallas->plan;
+    if (plan->cores > 1 || how.is_atomic || written->area->memory != TS_SHARED)
+        return;
+    TsPath whole = ts_as_one_index(jaxpr, *written);
+    if (whole.transform_count != 1 || whole.transforms->kind != TS_INDEX)
+        return;
+    for (int axis = 0; axis < whole.area->shape.rank; axis++)
+        if (whole.transforms->indices[axis].size.value != whole.area->shape.dims[axis])
+            return;
+    TsMosaicArea taker = *ts_mosaic_area(jaxpr, whole.area);
+    for (size_t i = 0; i < plan->areas.count; i++) {
+        TsMosaicArea old = *ts_mosaic_area(jaxpr, plan->areas.items[i]);
+        int64_t start = old.start > taker.start ? old.start : taker.start;
+        int64_t end = old.end < taker.end ? old.end : taker.end;
+        if (old.has_ended && old.is_stored && start < end && end <= TS_SHARED_BYTES)
+            overwrite(jaxpr, plan->areas.items[i], start - old.start, end - old.start, how);
+    }
+}
+
 static void translate_scope(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsUsage *usage = jaxpr->pallas->usage;
@@ -172,6 +214,8 @@ static void translate_scope(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     forget(jaxpr, (TsAtoms){arguments.count - given, arguments.items + given},
            axes && axes->items.count);
     ts_jaxpr_give_all(jaxpr, op, ts_jaxpr_inline(jaxpr, op, 0, arguments));
+    for (size_t i = given; i < arguments.count; i++)
+        ts_mosaic_area(jaxpr, arguments.items[i].ref->path.area)->has_ended = true;
     usage[TS_SHARED].bytes = shared;
     usage[TS_TENSOR].bytes = tensor;
 }

@@ -200,13 +200,14 @@ struct TsRefOperands {
     TsArrivalTime when;
     TsAlignmentRule rule;
     TsNumber bytes;
-    bool is_async;     // an access that belongs to the last ISSUE
-    bool is_atomic;    // a READ and the WRITE after it are one step
-    bool is_volatile;  // a READ that races with no atomic
-    bool orders;       // and they acquire and release
-    bool may_overhang; // lanes outside are read as zero and not written, unless all are outside
-    bool lacks_other;  // the lanes that a READ masks off are zero, but not to be relied on
-    bool only_reads;   // an AWAIT of TS_BULK_STORES that frees their sources, and no more
+    bool is_async;        // an access that belongs to the last ISSUE
+    bool is_atomic;       // a READ and the WRITE after it are one step
+    bool is_volatile;     // a READ that races with no atomic
+    bool orders;          // and they acquire and release
+    bool may_overhang;    // lanes outside are read as zero and not written, unless all are outside
+    bool leaves_overhang; // and those that are read are undefined instead
+    bool lacks_other;     // the lanes that a READ masks off are zero, but not to be relied on
+    bool only_reads;      // an AWAIT of TS_BULK_STORES that frees their sources, and no more
     bool knows_parity; // `amount` is the parity to wait for; else each wait is for the next phase
 };
 

@@ -23,10 +23,7 @@ TWO_THREADS = {"num_threads": 2, "thread_name": "thread"}
 SWIZZLED = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
 NO_INDEX = [()] if "idx" in inspect.signature(plgpu.load).parameters else []
 
-needs_pallas_call = pytest.mark.skipif(
-    not hasattr(jax.config, "jax_pallas_use_mosaic_gpu"),
-    reason="this JAX has no pallas_call for Mosaic GPU",
-)
+HAS_PALLAS_CALL = jax.__version_info__ < (0, 11, 2)
 
 
 def smem(*shape, dtype=np.float32):
@@ -76,6 +73,17 @@ def test_a_copy_wholly_outside_is_an_error_unless_reads_are_allowed_there():
     assert finding.argument == "x_ref"
     _, findings = run(rows_from, 16, out_of_bounds_reads="uninitialized")
     assert not [each for each in findings if each.severity == "error"]
+
+
+def test_an_overhang_that_is_not_filled_is_undefined():
+    @kernel(like(128), smem(8, 128), plgpu.Barrier())
+    def total(start, x_ref, o_ref, buffer, loaded):
+        rows = x_ref.at[pl.ds(start[0], 8)]
+        load(rows, buffer, loaded, oob_mode=plgpu.OOBFillMode.UNDEFINED)
+        o_ref[...] = buffer[0] + buffer[7]
+
+    np.testing.assert_array_equal(silent(total, ints(0), X), X[0] + X[7])
+    only("uninitialized", total, ints(1), X, severity="warning")
 
 
 def test_a_false_promise_of_bounds():
@@ -146,7 +154,15 @@ def test_a_pipelines_block_that_is_left_unwritten():
     assert (finding.start, finding.stop) == ([0, 0], [2, 128])
 
 
-@needs_pallas_call
+@pytest.mark.skipif(HAS_PALLAS_CALL, reason="this JAX has a pallas_call for Mosaic GPU")
+def test_pallas_call_is_refused_where_jax_has_none():
+    def copy(x_ref, o_ref):
+        o_ref[...] = x_ref[...]
+
+    call = pl.pallas_call(copy, like(8, 128), compiler_params=LANE)
+    assert "plgpu.kernel" in only("lowering", call, X).message
+
+
 def test_pallas_call_blames_the_index_map():
     def copy(x_ref, o_ref):
         o_ref[...] = x_ref[...]
@@ -159,7 +175,7 @@ def test_pallas_call_blames_the_index_map():
     assert "i + 1" in source(finding)
 
 
-@needs_pallas_call
+@pytest.mark.skipif(not HAS_PALLAS_CALL, reason="this JAX has no pallas_call for Mosaic GPU")
 def test_pallas_call_with_tiled_blocks_and_a_sequential_axis():
     def add_ids(x_ref, o_ref):
         x = plgpu.layout_cast(x_ref[...], plgpu.Layout.WGMMA)
@@ -343,6 +359,31 @@ def test_a_scope_starts_undefined_each_time():
                 o_ref[i] = total[...]
 
     assert only("uninitialized", accumulate, X).argument == "total"
+
+
+def in_two_scopes(waits):
+    @kernel(like(2, 128))
+    def copy(x_ref, o_ref):
+        def first(early):
+            early[...] = x_ref[0]
+            plgpu.commit_smem()
+            plgpu.copy_smem_to_gmem(early, o_ref.at[0])
+
+        def second(late):
+            if waits:
+                plgpu.wait_smem_to_gmem(0, wait_read_only=True)
+            late[...] = x_ref[1]
+            store(late, o_ref.at[1])
+
+        pl.run_scoped(first, smem(128))
+        pl.run_scoped(second, smem(128))
+
+    return copy(X)
+
+
+def test_a_scope_takes_over_the_bytes_of_an_earlier_one():
+    np.testing.assert_array_equal(silent(in_two_scopes, True), X[:2])
+    assert "late[...] =" in source(only("race", in_two_scopes, False))
 
 
 def relayed(waits):

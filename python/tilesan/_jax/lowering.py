@@ -86,6 +86,9 @@ def _switches(interpret: Any) -> tuple[int, ...]:
 
 def _mosaic_text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
     printed, facts = mosaic.Printed(params, context.avals_in), {"at": at, "mesh": mesh or None}
+    if mosaic.lacks_call(params):
+        message = "`pl.pallas_call` no longer lowers to Mosaic GPU; use `plgpu.kernel`"
+        return printed.text({**facts, "refusal": {"message": message, "at": at}})
     text = printed.text(facts)
     with devices.posing_as(printed.gpu):
         refusal = lint.refusal(context, params, text, at, lint.MOSAIC_GPU)

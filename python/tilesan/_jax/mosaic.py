@@ -93,6 +93,15 @@ def _semantics(params: Params) -> Any:
     return (params["compiler_params"] or CompilerParams()).lowering_semantics.name
 
 
+def lacks_call(params: Params) -> bool:
+    """Newer JAX has no `pallas_call` for Mosaic GPU."""
+    from jax._src.pallas.mosaic_gpu import pallas_call_registration
+
+    return "grid_mapping" in params and not hasattr(
+        pallas_call_registration, "pallas_call_lowering"
+    )
+
+
 class Printed:
     """A kernel whose root still takes facts."""
 

@@ -161,6 +161,13 @@ _BARRIER = _with_refs(barrier="transforms_treedef")
 _TO_TENSOR = _with_refs(source="smem_tree", target="tmem_tree")
 _COPY = {"source": "src_transforms_treedef", "target": "dst_transforms_treedef"}
 
+
+def _load(equation: Any) -> Parameters:
+    """Before JAX 0.12, a copy whose predicate is false still arrives on its barrier."""
+    parameters = _with_refs(**_COPY, barrier="barrier_transforms_treedef")(equation)
+    return {**parameters, "always_arrives": jax.__version_info__ < (0, 12)}
+
+
 _DESCRIBERS: dict[str, Callable[[Any], Parameters]] = {
     "get": _READ,
     "load": _READ,
@@ -170,7 +177,7 @@ _DESCRIBERS: dict[str, Callable[[Any], Parameters]] = {
     "store": _WRITE,
     "async_store_tmem": _WRITE,
     "mgpu_atomic_store": _atomic,
-    "copy_gmem_to_smem": _with_refs(**_COPY, barrier="barrier_transforms_treedef"),
+    "copy_gmem_to_smem": _load,
     "copy_smem_to_gmem": _with_refs(**_COPY),
     "async_store_smem": _with_refs(
         value=None,

@@ -57,7 +57,9 @@ def _spec(block: Any, rank: int, axes: Sequence[int]) -> Any:
     return gpu_core.BlockSpec(
         block.block_shape,
         index_map,
-        memory_space=block.transformed_block_aval.memory_space,
+        memory_space=(
+            getattr(block, "transformed_block_aval", None) or block.block_aval
+        ).memory_space,
         transforms=getattr(block, "transforms", ()),
     )
 
