@@ -267,6 +267,7 @@ void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
     TsChipPlan *plan = ts_use_gpu(jaxpr->builder, TS_MOSAIC_GPU);
     install_rules(jaxpr);
     mosaic->names = fact(jaxpr, "names");
+    plan->gpu.is_shipped = ts_as_integer(jaxpr, fact(jaxpr, "is_shipped"));
     read_mesh(jaxpr);
     name_program(jaxpr);
     TsAtoms arguments = bind_arrays(jaxpr, arrays);
@@ -275,9 +276,6 @@ void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays) {
         mosaic->axes[plan->grid_rank].index = mosaic->thread;
     }
     ts_jaxpr_inline(jaxpr, jaxpr->pallas->root, 0, arguments);
-    // JAX's own Blackwell matmul ends with a store in flight, about which a user can do nothing.
-    if (ts_as_integer(jaxpr, fact(jaxpr, "is_shipped")))
-        ts_drain(jaxpr, TS_BULK_STORES);
     if (mosaic->threads > 1)
         ts_mosaic_emit(jaxpr, TS_OP_JOIN, (TsRefOperands){0});
     ts_check_gpu_capacity(jaxpr);

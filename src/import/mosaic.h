@@ -123,8 +123,6 @@ TsPath ts_barrier_param(TsJaxpr *jaxpr);
 void ts_synchronize_threads(TsJaxpr *jaxpr);
 // Comes before an operation by which a pipeline may hand a buffer on.
 void ts_before_release(TsJaxpr *jaxpr);
-// Closes a group of what has been issued, and waits for all.
-void ts_drain(TsJaxpr *jaxpr, TsQueue queue);
 
 // mosaic_scopes.c
 

@@ -148,11 +148,6 @@ static void translate_tensor_store(TsJaxpr *jaxpr, const TsMlirOp *op, int varia
     ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
 }
 
-static void translate_drain(TsJaxpr *jaxpr, const TsMlirOp *op, int queue) {
-    ts_drain(jaxpr, (TsQueue)queue);
-    ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
-}
-
 const TsJaxprRule ts_mosaic_access_rules[] = {
     {"get", translate_access, GET},
     {"load", translate_access, GET},
@@ -162,7 +157,5 @@ const TsJaxprRule ts_mosaic_access_rules[] = {
     {"mgpu_atomic_store", translate_atomic, 0},
     {"async_load", translate_tensor_load, 0},
     {"async_store_tmem", translate_tensor_store, 0},
-    {"wait_load_tmem", translate_drain, TS_TENSOR_LOADS},
-    {"commit_tmem", translate_drain, TS_TENSOR_STORES},
     {0},
 };

@@ -84,9 +84,10 @@ void ts_synchronize_threads(TsJaxpr *jaxpr) {
     ts_mosaic_emit(jaxpr, TS_OP_WAIT_PHASE, (TsRefOperands){.semaphore = meeting});
 }
 
-void ts_drain(TsJaxpr *jaxpr, TsQueue queue) {
-    ts_mosaic_emit(jaxpr, TS_OP_COMMIT, (TsRefOperands){.queue = queue});
-    ts_mosaic_emit(jaxpr, TS_OP_AWAIT, (TsRefOperands){.queue = queue});
+static void translate_drain(TsJaxpr *jaxpr, const TsMlirOp *op, int queue) {
+    ts_mosaic_emit(jaxpr, TS_OP_COMMIT, (TsRefOperands){.queue = (TsQueue)queue});
+    ts_mosaic_emit(jaxpr, TS_OP_AWAIT, (TsRefOperands){.queue = (TsQueue)queue});
+    ts_jaxpr_give_all(jaxpr, op, (TsAtoms){0});
 }
 
 static void translate_await(TsJaxpr *jaxpr, const TsMlirOp *op, int queue) {
@@ -128,6 +129,8 @@ const TsJaxprRule ts_mosaic_barrier_rules[] = {
     {"commit_group", translate_effect, TS_OP_COMMIT},
     {"wait_smem_to_gmem", translate_await, TS_BULK_STORES},
     {"wgmma_wait", translate_await, TS_WGMMAS},
+    {"wait_load_tmem", translate_drain, TS_TENSOR_LOADS},
+    {"commit_tmem", translate_drain, TS_TENSOR_STORES},
     {"semaphore_signal", translate_signal, 0},
     {0},
 };

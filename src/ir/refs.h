@@ -256,6 +256,7 @@ typedef struct {
     int64_t clusters;  // of a device
     int slots;         // of a block
     int span;          // the slots that its first thread stands for, which share TS_REGISTERS
+    bool is_shipped;   // it is all JAX's own code, which may end with copies in flight
 } TsGpuPlan;
 
 // On a TPU, each core of each device is one program.

@@ -459,6 +459,30 @@ def test_faults_in_tensor_memory(without, kind):
     only(kind, through_tensor_memory, without)
 
 
+def test_a_scaled_product():
+    scales = plgpu.TMEM((128, 4), jnp.float8_e8m0fnu, layout=plgpu.TMEMLayout.SCALES_LAYOUT)
+    transforms = (plgpu.TilingTransform((8, 128)), plgpu.SwizzleTransform(128))
+    factor = plgpu.SMEM((128, 128), jnp.float8_e5m2, transforms=transforms)
+    staged = smem(1, 1, 32, 16, dtype=jnp.float8_e8m0fnu)
+    barriers = [plgpu.Barrier(), plgpu.Barrier(orders_tensor_core=True)]
+
+    @kernel(like(128, 128), factor, staged, *barriers, scales, plgpu.TMEM((128, 128), np.float32))
+    def square(a_ref, scales_ref, o_ref, a, staged, loaded, done, scales, acc):
+        load(a_ref, a, loaded)
+        load(scales_ref, staged, loaded)
+        plgpu.async_copy_scales_to_tmem(staged, scales)
+        by = {"a_scale": scales, "b_scale": scales}
+        plgpu.tcgen05_mma(acc, a, a.transpose((1, 0)), done, accumulate=False, **by)
+        plgpu.barrier_wait(done)
+        o_ref[...] = plgpu.async_load_tmem(acc)
+
+    a, powers = ramp(128, 128) % 5, 2 ** (ramp(128, 4) % 7 % 3)
+    tiles = powers.reshape(4, 32, 4).swapaxes(0, 1).reshape(1, 1, 32, 16)
+    result = silent(square, a.astype(jnp.float8_e5m2), tiles.astype(jnp.float8_e8m0fnu))
+    whole = a * powers.repeat(32, axis=1)
+    np.testing.assert_array_equal(result, whole @ whole.T)
+
+
 def test_a_gather_of_rows():
     @kernel(like(16, 128), smem(16, 128), plgpu.Barrier())
     def gather(x_ref, rows_ref, o_ref, buffer, loaded):

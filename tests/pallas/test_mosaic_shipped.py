@@ -59,7 +59,7 @@ def test_hopper_mixed_type_matmul():
 
 @pytest.mark.parametrize("collective", [False, True])
 def test_blackwell_matmul(collective):
-    a, b = small((256, 192), (192, 256))
+    a, b = small((256, 192), (192, 384))
     config = blackwell_matmul_mgpu.TuningConfig(128, 64, 64, 2, collective)
     np.testing.assert_array_equal(blackwell_matmul_mgpu.matmul_kernel(a, b, config), product(a, b))
 
@@ -99,7 +99,7 @@ def assert_close(actual, expected):
     ids=["causal", "pipelined"],
 )
 def test_attention(attention, causal):
-    config = attention_mgpu.TuningConfig(64, 64, 2, causal=causal)
+    config = attention_mgpu.TuningConfig(64, 64, 3, causal=causal)
     expected = attention_mgpu.attention_reference(*heads(3), causal=causal)
     assert_close(attention(*heads(3), config), expected)
 

@@ -24,7 +24,7 @@ from tilesan._patching import once_imported, replace
 _SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")
 # XLA knows these only when it compiles for a TPU.
 _TPU_OPTIONS = ("xla_tpu_", "xla_jf_", "xla_mosaic_", "xla_msa_", "xla_sc_")
-_FOR_GPUS = ("jax.experimental.pallas.mosaic_gpu", "jax.experimental.pallas.triton")
+_FOR_GPUS = tuple(f"jax.experimental.pallas.{name}" for name in ("mosaic_gpu", "triton", "ops.gpu"))
 _CUDA_VERSION = 13000
 _SHARED_BYTES = 227 << 10
 _ASKS_FOR_CUDA = "jax.experimental.pallas.ops.gpu.attention_mgpu"
@@ -50,9 +50,9 @@ def posing_as(gpu: _targets.Gpu) -> Iterator[None]:
         _posed.reset(token)
 
 
-def _imports(frame: FrameType, names: Sequence[str]) -> bool:
+def _imports(frame: FrameType, names: tuple[str, ...]) -> bool:
     modules = (each for each in list(frame.f_globals.values()) if isinstance(each, ModuleType))
-    return any(module.__name__ in names for module in modules)
+    return any(module.__name__.startswith(names) for module in modules)
 
 
 def _expects_gpu(frame: FrameType | None) -> bool:
@@ -60,7 +60,7 @@ def _expects_gpu(frame: FrameType | None) -> bool:
     while frame and str(frame.f_globals.get("__name__")).startswith(("tilesan.", "jax._src.")):
         frame = frame.f_back
     return (
-        frame is not None and _imports(frame, _FOR_GPUS) and not _imports(frame, [pltpu.__name__])
+        frame is not None and _imports(frame, _FOR_GPUS) and not _imports(frame, (pltpu.__name__,))
     )
 
 
