@@ -35,6 +35,8 @@ static void add_stall(TsText *text, const TsChipPlan *chip, const TsStall *stall
 }
 
 static const char *advice_for(const TsStall *stall) {
+    if (stall->semaphore.area->is_global)
+        return "check that each wait has its signal, from whichever block is to give it";
     if (!stall->semaphore.area->counts_bytes)
         return "check that each wait has its signal, and that every `device_id` is the one meant";
     return stall->semaphore.count
@@ -51,7 +53,9 @@ void ts_describe_stalls(TsReport *report, const TsLaunchFacts *launch, const TsF
     }
     TsText *text = &report->draft;
     const TsStalls *stalls = &finding->stalls;
-    const char *unit = launch->chip->cores > 1 ? "core" : "device";
+    const char *unit = launch->chip->gpu.dialect ? "thread"
+                       : launch->chip->cores > 1 ? "core"
+                                                 : "device";
     ts_text_add(text, "nothing can end the wait on ");
     ts_add_semaphore(text, stalls->items[0].semaphore);
     if (stalls->waiting > 1)
