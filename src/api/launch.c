@@ -243,6 +243,7 @@ void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, c
 static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
+    job->chip.has_spare_thread = job->threads > 1;
     job->threads = 1;
     job->chip.spaces = ts_plan_spaces(&launch->arena, job);
     job->plan.traces_nans = ts_checks(job, TS_NAN) && !ts_can_start_again(job->kernel->chip);

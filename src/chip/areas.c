@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 TsBuffer *ts_name_areas(TsArena *arena, const TsChipPlan *plan) {
     TsBuffer *buffers = TS_NEW(arena, TsBuffer, plan->areas.count);
@@ -67,17 +66,6 @@ static char *array_memory(TsChips *chips, const TsArea *area, size_t index) {
     return given.memory;
 }
 
-// A result is often fresh memory, whose small pages would take longer to fault in than to fill.
-static void ask_for_huge_pages(char *memory, int64_t bytes) {
-#ifdef MADV_HUGEPAGE
-    const int64_t huge = 2 << 20, skipped = (int64_t)(-(uintptr_t)memory % (uintptr_t)huge);
-    if (bytes - skipped >= huge)
-        madvise(memory + skipped, (size_t)((bytes - skipped) / huge * huge), MADV_HUGEPAGE);
-#else
-    (void)memory, (void)bytes;
-#endif
-}
-
 // An operand that the kernel writes, and that no result aliases, is copied first.
 static void place_array(TsCore *core, TsArea *area) {
     TsChips *chips = core->chips;
@@ -92,7 +80,7 @@ static void place_array(TsCore *core, TsArea *area) {
         area->memory = operand;
     area->is_stable = !plan->is_written;
     if (plan->operand < 0) {
-        ask_for_huge_pages(area->memory, area->elements * plan->lane_bytes);
+        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages, area->memory, area->elements * plan->lane_bytes);
         ts_forget(area);
         return;
     }
@@ -145,9 +133,12 @@ void ts_make_areas(TsChips *chips) {
                                  : ts_make_area(core, plan->areas.items[i]);
         ts_drop_temporaries(&chips->engine.pool);
     }
+    if (chips->engine.job->chip.has_spare_thread)
+        ts_start_paging(&chips->pages);
 }
 
 void ts_free_areas(TsChips *chips) {
+    ts_stop_paging(&chips->pages);
     for (size_t i = 0; i < chips->areas.count; i++) {
         TsArea *area = chips->areas.items[i];
         free(area->own_memory);

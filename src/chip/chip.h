@@ -6,6 +6,7 @@
 #include "base/sparse.h"
 #include "base/table.h"
 #include "check/clocks.h"
+#include "memory/pages.h"
 #include "vm/schedule.h"
 
 typedef struct TsTouched TsTouched;
@@ -103,6 +104,7 @@ struct TsChips {
     TsCore *cores; // by device, then by core
     size_t core_count;
     TS_LIST(TsArea *) areas;
+    TsPages pages;
     TsClocks clocks;
     TsTable visits;
     TsTable releases;              // a clock for each place that an atomic has released
