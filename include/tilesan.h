@@ -90,6 +90,8 @@ typedef enum {
     TILESAN_ZERO_FILL = 9, // nonzero: undefined lanes hold zero, not NaN
     TILESAN_MAY_GET_UNDEFINED =
         10, // nonzero: inputs may hold what an earlier launch left undefined
+    // Nonzero: the compiler fences a thread's own writes to shared memory, so a lack only warns.
+    TILESAN_FENCED_WRITES = 11,
 } tilesan_option;
 
 typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;

@@ -139,6 +139,7 @@ void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t v
         break;
     case TILESAN_WARPS: job->warps = count_of(launch, "warps", value, MOST_WARPS); break;
     case TILESAN_FENCED_ATOMICS: job->fences_atomics = value; break;
+    case TILESAN_FENCED_WRITES: job->chip.fences_writes = value; break;
     case TILESAN_READS_OUTSIDE: job->chip.reads_outside = value; break;
     case TILESAN_ZERO_FILL: job->chip.fills_with_zero = value; break;
     case TILESAN_MAY_GET_UNDEFINED: job->chip.may_get_undefined = value; break;

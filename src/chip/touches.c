@@ -150,6 +150,13 @@ static TsConflict conflict_with(const Newcomer *comer, const TsTouched *old) {
     return conflict;
 }
 
+// It follows the flow of control, so it cannot see from one partition into another.
+static bool is_fenced_by_compiler(const TsCore *core, const TsConflict *conflict) {
+    TsWhere reader = core->task.where, writer = conflict->rival;
+    return conflict->cause == TS_NOT_FENCED && ts_job_of(core)->chip.fences_writes &&
+           (reader.slot == writer.slot || !reader.span || !writer.span);
+}
+
 static void report(Newcomer *comer, const TsTouched *old) {
     const TsWindow *window = comer->window;
     TsConflict conflict = conflict_with(comer, old);
@@ -157,6 +164,7 @@ static void report(Newcomer *comer, const TsTouched *old) {
     TsFinding finding = ts_fault_in(window->area, kind, comer->toucher.instruction);
     finding.other = comer->reported = old->deed.instruction;
     finding.conflict = conflict;
+    finding.is_error = !is_fenced_by_compiler(comer->core, &conflict);
     // The pipeline has no line of its own, so the copy that it meets is blamed.
     if (finding.instruction->op == TS_OP_FETCH && conflict.cause < TS_NOT_SIGNALLED) {
         finding.other = finding.instruction;

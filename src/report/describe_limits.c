@@ -119,6 +119,8 @@ void ts_describe_capacity(TsReport *report, const TsLaunchFacts *launch, const T
     entry->advice = flaw->is_own_limit ? "use smaller blocks or buffers, or raise the limit"
                                        : "use smaller blocks or buffers, or leave the array in HBM "
                                          "and copy parts of it";
+    if (launch->chip->gpu.dialect)
+        entry->advice = "use smaller tiles, or fewer stages in the pipeline";
 }
 
 void ts_describe_refusal(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding,

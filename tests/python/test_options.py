@@ -70,7 +70,7 @@ def test_the_schedule_and_the_residency_are_passed(schedule, number, told):
 
 def test_defaults_cost_no_call_and_the_compilers_facts_are_passed(told):
     is_fenced = not triton.__version__.startswith(("3.6.", "3.7.", "3.8."))
-    fences = {_core.FENCED_ATOMICS: 1} if is_fenced else {}
+    fences = {_core.FENCED_ATOMICS: 1, _core.FENCED_WRITES: 1} if is_fenced else {}
     assert told(checks="default", schedule="forward") == fences
     assert told(num_warps=1) == {_core.WARPS: 1, **fences}
 

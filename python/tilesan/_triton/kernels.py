@@ -14,15 +14,16 @@ from tilesan._triton import arguments, autotune, config, driver, frontend
 
 _real_compile = triton.compiler.compile
 _MOST_ALONG_Y_OR_Z = 65_535
-# From 3.9 on, the compiler puts a barrier before each release and after each acquire.
-_FENCES_ATOMICS = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+# From 3.9 on, the compiler puts a barrier before each release and after each acquire, and a fence
+# between a write to shared memory and an asynchronous read.
+_ADDS_FENCES = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
 
 
 def _settings(warps: int) -> tuple[_core.Setting, ...]:
     """Only what differs from the library's defaults."""
     settings = [] if warps == _core.DEFAULT_WARPS else [(_core.WARPS, warps)]
-    if _FENCES_ATOMICS:
-        settings.append((_core.FENCED_ATOMICS, 1))
+    if _ADDS_FENCES:
+        settings += [(_core.FENCED_ATOMICS, 1), (_core.FENCED_WRITES, 1)]
     return tuple(settings)
 
 
