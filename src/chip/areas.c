@@ -80,7 +80,8 @@ static void place_array(TsCore *core, TsArea *area) {
         area->memory = operand;
     area->is_stable = !plan->is_written;
     if (plan->operand < 0) {
-        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages, area->memory, area->elements * plan->lane_bytes);
+        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages, area->memory,
+                      area->elements * plan->lane_bytes);
         ts_forget(area);
         return;
     }

@@ -139,7 +139,7 @@ void ts_pick_lanes(TsTrail *trail, const TsReg *picks) {
         if (outside >= 0 && (!trail->reached->mask || trail->reached->mask[lane]))
             note_stray(trail, indices, outside, &is_first);
         next = ts_place_pieces(trail, next, window->rank, outside < 0 ? offset : TS_NO_PLACE, NULL,
-                            granule);
+                               granule);
     }
     window->places = places;
     trail->granule = granule;

@@ -4,7 +4,7 @@
 const TsPath *ts_root_of(const TsCore *core, const TsPath *path) {
     if (!path->handle)
         return &path->options[ts_clamped(ts_number_of(core, path->choice), 0,
-                                      (int64_t)path->option_count - 1)];
+                                         (int64_t)path->option_count - 1)];
     uint64_t handle = (uint64_t)core->task.registers[path->handle]->base;
     if (handle >= core->chips->views.count)
         ts_raise(&core->task.engine->trap, "malformed IR: a view is used before it is made");
@@ -74,7 +74,8 @@ static int64_t measure(const TsCore *core, const TsPath *path, int *lane_bytes) 
         *lane_bytes = transform->kind == TS_BITCAST ? transform->lane_bytes : *lane_bytes;
         bytes = transform->kind == TS_INDEX ? *lane_bytes : bytes;
         for (int axis = 0; transform->kind == TS_INDEX && axis < transform->shape.rank; axis++) {
-            int64_t size = ts_clamped(ts_number_of(core, transform->indices[axis].size), 0, INT32_MAX);
+            int64_t size =
+                ts_clamped(ts_number_of(core, transform->indices[axis].size), 0, INT32_MAX);
             bytes = (TsWide)bytes * size > TS_MAX_EXTENT ? TS_MAX_EXTENT : bytes * size;
         }
     }

@@ -110,7 +110,8 @@ void ts_cast_rows(TsTrail *trail, int to) {
     window->strides[last] = window->piece_bytes = to;
 }
 
-static void shuffle(TsTrail *trail, const TsTransform *transform, int64_t old_bytes, int64_t bytes) {
+static void shuffle(TsTrail *trail, const TsTransform *transform, int64_t old_bytes,
+                    int64_t bytes) {
     int64_t each = transform->granule / trail->granule, count = bytes / trail->granule;
     int64_t *places = ts_room(trail->core, (size_t)count, sizeof *places);
     for (int64_t i = 0; i < count; i++) {
@@ -130,8 +131,8 @@ void ts_reinterpret_trail(TsTrail *trail, const TsTransform *transform) {
         ts_misfit(trail);
     if (transform->sources || !is_packed_from(window, 0))
         ts_list_trail(trail, NULL,
-             transform->sources ? ts_smaller(transform->granule, transform->lane_bytes)
-                                : transform->lane_bytes);
+                      transform->sources ? ts_smaller(transform->granule, transform->lane_bytes)
+                                         : transform->lane_bytes);
     if (trail->reached->is_void)
         return;
     if (transform->sources)

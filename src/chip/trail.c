@@ -21,7 +21,7 @@ static int64_t real_place(const TsTrail *trail, int64_t offset) {
 }
 
 int64_t *ts_place_pieces(const TsTrail *trail, int64_t *next, int axis, int64_t offset,
-                             const TsInterval *inside, int granule) {
+                         const TsInterval *inside, int granule) {
     const TsWindow *window = trail->window;
     if (axis > window->rank) {
         for (int at = 0; at < window->piece_bytes; at += granule)
@@ -32,9 +32,9 @@ int64_t *ts_place_pieces(const TsTrail *trail, int64_t *next, int axis, int64_t 
     for (int32_t i = 0; i < window->dims[axis]; i++) {
         bool is_placed = offset != TS_NO_PLACE && i >= kept.start && i < kept.end;
         next = ts_place_pieces(trail, next, axis + 1,
-                            is_placed ? offset + (i - kept.start) * window->strides[axis]
-                                      : TS_NO_PLACE,
-                            inside, granule);
+                               is_placed ? offset + (i - kept.start) * window->strides[axis]
+                                         : TS_NO_PLACE,
+                               inside, granule);
     }
     return next;
 }
@@ -47,7 +47,7 @@ void ts_make_void(TsTrail *trail) {
 void ts_list_trail(TsTrail *trail, const TsInterval *inside, int granule) {
     TsWindow *window = trail->window;
     granule = ts_smaller(ts_smaller(granule, window->piece_bytes),
-                      window->places ? trail->granule : window->piece_bytes);
+                         window->places ? trail->granule : window->piece_bytes);
     int lane_bytes = ts_lane_bytes(window);
     double count = (double)lane_bytes / granule;
     for (int axis = 0; axis < window->rank; axis++)

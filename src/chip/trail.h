@@ -27,7 +27,8 @@ static inline int64_t ts_clamped(int64_t value, int64_t lowest, int64_t highest)
 // Lays its lanes out in row-major order, from 0.
 void ts_pack_window(TsWindow *window, int lane_bytes);
 // Writes the places of what lies along the axes from that one on, and returns their end.
-int64_t *ts_place_pieces(const TsTrail *trail, int64_t *next, int axis, int64_t offset, const TsInterval *inside, int granule);
+int64_t *ts_place_pieces(const TsTrail *trail, int64_t *next, int axis, int64_t offset,
+                         const TsInterval *inside, int granule);
 // Gives the window `places`.
 // With `inside`, only those indices of each axis have places, and `first` is that of their corner.
 void ts_list_trail(TsTrail *trail, const TsInterval *inside, int granule);

@@ -1,7 +1,6 @@
 #include "memory/pages.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_WRITE
@@ -15,7 +14,7 @@ void ts_note_fresh(TsArena *arena, TsPages *pages, char *memory, int64_t bytes) 
     if (bytes - skipped < HUGE_PAGE)
         return;
     TsPageRun run = {memory + skipped, (size_t)((bytes - skipped) / HUGE_PAGE * HUGE_PAGE)};
-    if (!getenv("NOHUGE")) madvise(run.start, run.bytes, MADV_HUGEPAGE);
+    madvise(run.start, run.bytes, MADV_HUGEPAGE);
     TS_PUSH(arena, pages->runs, run);
 }
 
@@ -27,13 +26,14 @@ static void *fault_in(void *state) {
         has_more = false;
         for (size_t i = 0; i < pages->runs.count; i++)
             if (at < pages->runs.items[i].bytes)
-                has_more |= madvise(pages->runs.items[i].start + at, HUGE_PAGE, MADV_POPULATE_WRITE) == 0;
+                has_more |=
+                    madvise(pages->runs.items[i].start + at, HUGE_PAGE, MADV_POPULATE_WRITE) == 0;
     }
     return NULL;
 }
 
 void ts_start_paging(TsPages *pages) {
-    if (!pages->runs.count || getenv("NOPOP"))
+    if (!pages->runs.count)
         return;
     sigset_t all, before;
     sigfillset(&all);

@@ -1,5 +1,5 @@
-// A result is often fresh memory, whose pages take longer to fault in than to fill. So they are asked
-// to be huge, and a spare thread faults them in ahead of the kernel. Neither changes a byte.
+// A result is often fresh memory, whose pages take longer to fault in than to fill. So they are
+// asked to be huge, and a spare thread faults them in ahead of the kernel. Neither changes a byte.
 #ifndef TILESAN_MEMORY_PAGES_H
 #define TILESAN_MEMORY_PAGES_H
 

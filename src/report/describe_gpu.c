@@ -35,8 +35,10 @@ static void advise_on_race(TsReport *report, const TsChipPlan *chip, const TsFin
     bool is_other_thread =
         conflict->rival.slot != finding->where.slot || conflict->rival.core != finding->where.core;
     if (conflict->cause == TS_NOT_FENCED) {
-        entry->note = finding->is_error ? "an asynchronous operation sees a plain write only once that has been fenced"
-                                        : "this version of Triton adds the fence itself, but 3.6 does not";
+        entry->note =
+            finding->is_error
+                ? "an asynchronous operation sees a plain write only once that has been fenced"
+                : "this version of Triton adds the fence itself, but 3.6 does not";
         ts_text_add(text, "call %s between the two",
                     chip->gpu.dialect == TS_GLUON ? "`fence_async_shared()`"
                                                   : "`plgpu.commit_smem()`");
