@@ -172,7 +172,7 @@ void *ts_reserve(TsChips *chips, size_t count, size_t size);
 
 TsTile *ts_read(TsCore *core, TsStep step);
 void ts_write(TsCore *core, TsStep step);
-void ts_start_copy(TsCore *core, const TsInstruction *copy);
+void ts_start_copy(TsCore *core, const TsInstruction *instruction);
 void ts_fetch(TsCore *core, TsStep step);
 void ts_flush(TsCore *core, TsArea *block);
 

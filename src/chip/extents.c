@@ -65,11 +65,11 @@ static bool parts_overlap(Part a, Part b) {
     if (a.first + a.extent->spans[a.rank] <= b.first ||
         b.first + b.extent->spans[b.rank] <= a.first)
         return false;
-    if (!a.rank && !b.rank)
-        return true;
-    if (outer_stride(a) < outer_stride(b))
-        return parts_overlap(b, a);
     int64_t stride = outer_stride(a), lowest = 0;
+    if (stride < outer_stride(b))
+        return parts_overlap(b, a);
+    if (!stride)
+        return true;
     if (stride == outer_stride(b))
         lowest = 1 - b.extent->counts[--b.rank];
     int64_t highest = a.extent->counts[--a.rank] - 1;

@@ -113,8 +113,9 @@ static void note_stray(TsTrail *trail, const int64_t *indices, int first_axis, b
 void ts_pick_lanes(TsTrail *trail, const TsReg *picks) {
     TsWindow *window = trail->window;
     const TsTile *tiles[TS_MAX_REF_RANK];
-    const TsType *type = window->rank ? trail->core->task.registers[picks[0]]->type : NULL;
-    for (int axis = 0; axis < window->rank; axis++) {
+    int rank = window->rank;
+    const TsType *type = rank > 0 ? trail->core->task.registers[picks[0]]->type : NULL;
+    for (int axis = 0; axis < rank; axis++) {
         tiles[axis] = ts_packed(ts_pool_of(trail->core), trail->core->task.registers[picks[axis]]);
         type = type && ts_same_shape(type, tiles[axis]->type) ? type : NULL;
     }
@@ -130,7 +131,7 @@ void ts_pick_lanes(TsTrail *trail, const TsReg *picks) {
     for (size_t lane = 0; lane < type->lanes; lane++) {
         int64_t indices[TS_MAX_REF_RANK], offset = window->first;
         int outside = -1;
-        for (int axis = window->rank; axis--;) {
+        for (int axis = rank; axis--;) {
             int bytes = tiles[axis]->type->bytes;
             indices[axis] = ts_lane_read(tiles[axis]->data + lane * (size_t)bytes, bytes);
             outside = indices[axis] < 0 || indices[axis] >= window->dims[axis] ? axis : outside;

@@ -157,6 +157,10 @@ static bool is_fenced_by_compiler(const TsCore *core, const TsConflict *conflict
            (reader.slot == writer.slot || !reader.span || !writer.span);
 }
 
+static bool is_excused(const TsInstruction *access) {
+    return access->op == TS_OP_READ && access->refs->is_excused;
+}
+
 static void report(Newcomer *comer, const TsTouched *old) {
     const TsWindow *window = comer->window;
     TsConflict conflict = conflict_with(comer, old);
@@ -164,6 +168,7 @@ static void report(Newcomer *comer, const TsTouched *old) {
     TsFinding finding = ts_fault_in(window->area, kind, comer->toucher.instruction);
     finding.other = comer->reported = old->deed.instruction;
     finding.conflict = conflict;
+    finding.is_silenced = is_excused(finding.instruction) || is_excused(finding.other);
     finding.is_error = !is_fenced_by_compiler(comer->core, &conflict);
     // The pipeline has no line of its own, so the copy that it meets is blamed.
     if (finding.instruction->op == TS_OP_FETCH && conflict.cause < TS_NOT_SIGNALLED) {

@@ -107,8 +107,8 @@ static bool drop_deliveries(TsThread *thread, TsBarrierAt at, bool is_at_exit) {
         }
         finding.leak.semaphore.count += barrier->first->bytes;
     }
-    return !finding.instruction || thread->core.chips->plan->gpu.is_shipped ||
-           ts_found(&thread->core.task, &finding);
+    finding.is_silenced = thread->core.chips->plan->gpu.is_shipped;
+    return !finding.instruction || ts_found(&thread->core.task, &finding);
 }
 
 void ts_prepare_barrier(TsThread *thread, const TsInstruction *prepare) {

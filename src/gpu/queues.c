@@ -85,10 +85,11 @@ bool ts_check_queues(TsThread *thread) {
         const TsQueueState *state = &thread->queues[copies[i]];
         uint64_t over = ts_clock_time(ts_clocks_of(thread), first->core.clock,
                                       id_of(thread, queue_for_sources(copies[i])));
-        if (over >= state->issued || thread->core.chips->plan->gpu.is_shipped)
+        if (over >= state->issued)
             continue;
         TsFinding finding = {.kind = TS_SEMAPHORE_LEAK,
                              .is_error = copies[i] == TS_BULK_STORES,
+                             .is_silenced = thread->core.chips->plan->gpu.is_shipped,
                              .instruction = state->last.instruction,
                              .where = state->last.where,
                              .leak.signals = (int64_t)(state->issued - over)};

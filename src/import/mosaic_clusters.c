@@ -178,9 +178,10 @@ static void translate_query(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     TsBuilder *builder = jaxpr->builder;
     const TsMlirAttribute *names = ts_param(jaxpr, "grid_names");
     // JAX 0.10.2's collective matmul trusts the second block to read each answer within two tiles'
-    // time. An atomic read is not judged.
-    TsReg words = ts_mosaic_read(jaxpr, answer_param(jaxpr),
-                                 (TsRefOperands){.is_atomic = jaxpr->pallas->plan->gpu.is_shipped});
+    // time.
+    TsReg words =
+        ts_mosaic_read(jaxpr, answer_param(jaxpr),
+                       (TsRefOperands){.is_excused = jaxpr->pallas->plan->gpu.is_shipped});
     TsReg number = ts_drop_axis(builder, ts_slice(builder, words, 0, 0, 1, 1), 0);
     TsAtoms results = ts_new_atoms(jaxpr, names->items.count + 1);
     for (size_t i = 0; i < names->items.count; i++)

@@ -60,7 +60,7 @@ TsReg ts_compute(TsBuilder *builder, TsOpcode op, const TsReg *operands) {
     bool is_mask = scalar == TS_I1 && !is_logical;
     bool is_narrow = ts_is_float(scalar) && scalar < TS_F32;
     TsReg wide[3] = {0};
-    for (int i = 0; i < ts_ops[op].operand_count; i++)
+    for (int i = 0; i < ts_ops[op].operand_count && i < (int)TS_COUNT(wide); i++)
         wide[i] = is_mask     ? mask_as_bytes(builder, operands[i], reads_sign(op))
                   : is_narrow ? ts_convert(builder, TS_OP_FCONVERT, operands[i], TS_F32)
                               : operands[i];

@@ -208,6 +208,7 @@ struct TsRefOperands {
     bool leaves_overhang; // and those that are read are undefined instead
     bool lacks_other;     // the lanes that a READ masks off are zero, but not to be relied on
     bool only_reads;      // an AWAIT of TS_BULK_STORES that frees their sources, and no more
+    bool is_excused;      // its races are counted as silenced
     bool knows_parity; // `amount` is the parity to wait for; else each wait is for the next phase
 };
 
@@ -256,7 +257,7 @@ typedef struct {
     int64_t clusters;  // of a device
     int slots;         // of a block
     int span;          // the slots that its first thread stands for, which share TS_REGISTERS
-    bool is_shipped;   // it is all JAX's own code, which may end with copies in flight
+    bool is_shipped;   // it is all JAX's own code, whose known faults are counted as silenced
 } TsGpuPlan;
 
 // On a TPU, each core of each device is one program.

@@ -13,7 +13,8 @@ void ts_note_fresh(TsArena *arena, TsPages *pages, char *memory, int64_t bytes) 
     int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
     if (bytes - skipped < HUGE_PAGE)
         return;
-    TsPageRun run = {memory + skipped, (size_t)((bytes - skipped) / HUGE_PAGE * HUGE_PAGE)};
+    char *start = memory + skipped;
+    TsPageRun run = {start, (size_t)((bytes - skipped) / HUGE_PAGE * HUGE_PAGE)};
     madvise(run.start, run.bytes, MADV_HUGEPAGE);
     TS_PUSH(arena, pages->runs, run);
 }

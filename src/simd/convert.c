@@ -94,10 +94,12 @@ CONVERSION(odd_unsigned_64, SCALAR, float, uint64_t, unsigned_to_odd(a))
          narrow(FORMAT_##f, a, true))                                                   \
     LOOP(to_zero_##f, VECTOR, block(f16c_to_zero), 1, T, float, float, float,           \
          narrow(FORMAT_##f, a, false))
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): it loses track of a chain's first loop.
 DEFINE_NARROW(F8E4M3, uint8_t, NO_BLOCK)
 DEFINE_NARROW(F8E5M2, uint8_t, NO_BLOCK)
 DEFINE_NARROW(F16, uint16_t, F16_BLOCK)
 DEFINE_NARROW(BF16, uint16_t, NO_BLOCK)
+// NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
 // Between narrow floats and the rest. Each list gives, for the narrow float `f`, the other types
 // and the loops that take them to f32 with at most a rounding to odd.

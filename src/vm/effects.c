@@ -34,7 +34,7 @@ static void stop_for(TsTask *task, const TsFinding *finding) {
 bool ts_found(TsTask *task, TsFinding *finding) {
     TsEngine *engine = task->engine;
     bool is_wanted = ts_checks(engine->job, finding->kind);
-    finding->is_silenced = !is_wanted || ts_is_silenced(finding);
+    finding->is_silenced |= !is_wanted || ts_is_silenced(finding);
     // Lanes out of bounds are dropped all the same, which the summary must not hide.
     if (!is_wanted && finding->kind != TS_OUT_OF_BOUNDS)
         return true;

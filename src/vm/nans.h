@@ -23,6 +23,6 @@ bool ts_check_for_nans(const TsNanAccess *store);
 
 // These give the result with its marks.
 TsTile *ts_trace_nans(TsTask *task, TsStep step, TsTile *result);
-TsTile *ts_trace_loaded_nans(const TsNanAccess *load, TsTile *loaded);
+TsTile *ts_trace_loaded_nans(const TsNanAccess *access, TsTile *loaded);
 
 #endif

@@ -7,7 +7,7 @@
 enum { MOST_READS = 1024 };
 
 static bool have_one_cause(const TsBlank *a, const TsBlank *b) {
-    return !a || (a->cause == b->cause && a->is_whole == b->is_whole && a->area == b->area);
+    return !a || !b || (a->cause == b->cause && a->is_whole == b->is_whole && a->area == b->area);
 }
 
 uint32_t ts_taint_for(TsTask *task, TsUndefinedRead read, bool is_unwritten) {
