@@ -87,7 +87,7 @@ static void any_number_may_be_wrong(void **state) {
     for (int at = 0; sound[at]; at++) {
         for (size_t i = 0; strchr("01248", sound[at]) && i < sizeof numbers / sizeof *numbers;
              i++) {
-            char text[sizeof sound + 16];
+            char text[2 * sizeof sound + 16];
             snprintf(text, sizeof text, "%.*s%s%s", at, sound, numbers[i], sound + at + 1);
             float canvas[24] = {0};
             tilesan_kernel *kernel = kernel_around(text);
