@@ -80,8 +80,8 @@ static void place_array(TsCore *core, TsArea *area) {
         area->memory = operand;
     area->is_stable = !plan->is_written;
     if (plan->operand < 0) {
-        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages, area->memory,
-                      area->elements * plan->lane_bytes);
+        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages,
+                      (TsPageRun){area->memory, (size_t)(area->elements * plan->lane_bytes)});
         ts_forget(area);
         return;
     }
@@ -134,12 +134,15 @@ void ts_make_areas(TsChips *chips) {
                                  : ts_make_area(core, plan->areas.items[i]);
         ts_drop_temporaries(&chips->engine.pool);
     }
-    if (chips->engine.job->chip.has_spare_thread)
+    if (chips->engine.job->chip.has_spare_thread) {
         ts_start_paging(&chips->pages);
+        chips->engine.pool.partner = &chips->partner;
+    }
 }
 
 void ts_free_areas(TsChips *chips) {
     ts_stop_paging(&chips->pages);
+    ts_dismiss(&chips->partner);
     for (size_t i = 0; i < chips->areas.count; i++) {
         TsArea *area = chips->areas.items[i];
         free(area->own_memory);

@@ -7,6 +7,7 @@
 #include "base/table.h"
 #include "check/clocks.h"
 #include "memory/pages.h"
+#include "vm/partner.h"
 #include "vm/schedule.h"
 
 typedef struct TsTouched TsTouched;
@@ -105,6 +106,7 @@ struct TsChips {
     size_t core_count;
     TS_LIST(TsArea *) areas;
     TsPages pages;
+    TsPartner partner;
     TsClocks clocks;
     TsTable visits;
     TsTable releases;              // a clock for each place that an atomic has released

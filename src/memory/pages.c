@@ -2,33 +2,43 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23 // since Linux 5.14; an older one refuses it
 #endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, LEAST_BYTES = 1 << 20, STEP = 512 << 10 };
 
-void ts_note_fresh(TsArena *arena, TsPages *pages, char *memory, int64_t bytes) {
-    int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
-    if (bytes - skipped < HUGE_PAGE)
-        return;
-    char *start = memory + skipped;
-    TsPageRun run = {start, (size_t)((bytes - skipped) / HUGE_PAGE * HUGE_PAGE)};
-    madvise(run.start, run.bytes, MADV_HUGEPAGE);
-    TS_PUSH(arena, pages->runs, run);
+// The whole pages of that size that lie inside.
+static TsPageRun inside(TsPageRun run, size_t page) {
+    size_t skipped = -(uintptr_t)run.start % page;
+    return skipped < run.bytes
+               ? (TsPageRun){run.start + skipped, (run.bytes - skipped) / page * page}
+               : (TsPageRun){0};
 }
 
-// A kernel writes its results side by side, and most often from the front.
+void ts_note_fresh(TsArena *arena, TsPages *pages, TsPageRun run) {
+    if (run.bytes < LEAST_BYTES)
+        return;
+    TsPageRun huge = inside(run, HUGE_PAGE);
+    if (huge.bytes)
+        madvise(huge.start, huge.bytes, MADV_HUGEPAGE);
+    TS_PUSH(arena, pages->runs, inside(run, (size_t)sysconf(_SC_PAGESIZE)));
+}
+
+// A kernel writes its results side by side, and most often from the front, where it is already.
 static void *fault_in(void *state) {
     TsPages *pages = state;
     bool has_more = true;
-    for (size_t at = 0; has_more && !pages->must_stop; at += HUGE_PAGE) {
+    for (size_t at = STEP; has_more && !pages->must_stop; at += STEP) {
         has_more = false;
-        for (size_t i = 0; i < pages->runs.count; i++)
-            if (at < pages->runs.items[i].bytes)
-                has_more |=
-                    madvise(pages->runs.items[i].start + at, HUGE_PAGE, MADV_POPULATE_WRITE) == 0;
+        for (size_t i = 0; i < pages->runs.count; i++) {
+            TsPageRun run = pages->runs.items[i];
+            if (at < run.bytes)
+                has_more |= madvise(run.start + at, run.bytes - at < STEP ? run.bytes - at : STEP,
+                                    MADV_POPULATE_WRITE) == 0;
+        }
     }
     return NULL;
 }

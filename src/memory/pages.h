@@ -24,7 +24,7 @@ typedef struct {
 } TsPages;
 
 // Only before the start.
-void ts_note_fresh(TsArena *arena, TsPages *pages, char *memory, int64_t bytes);
+void ts_note_fresh(TsArena *arena, TsPages *pages, TsPageRun run);
 void ts_start_paging(TsPages *pages);
 // Before the memory, or the arena, is given up.
 void ts_stop_paging(TsPages *pages);

@@ -1,6 +1,9 @@
 // Combines many lanes into one. The order of a float sum depends on the tile's shape alone, never
 // on its form.
 #include "vm/evaluate.h"
+#include "vm/partner.h"
+
+enum { LEAST_SHARED_ROWS = 32, LEAST_SHARED_TERMS = 1 << 19 };
 
 // Halves the middle axis of [outer][size][inner] until one row of it is left, in `out`.
 static void reduce_by_halves(TsPool *pool, TsLoop *loop, char *out, const char *rows, size_t outer,
@@ -49,6 +52,30 @@ static TsMatrix matrix_of(const TsTile *tile, size_t batch) {
     return matrix;
 }
 
+typedef struct {
+    TsDot *multiply;
+    TsMatrix out, a, b, c;
+    size_t m, n, k;
+    void *scratch;
+} Product;
+
+static void multiply(const void *work) {
+    const Product *p = work;
+    p->multiply(p->out.data, p->a, p->b, p->c, p->m, p->n, p->k, p->scratch);
+}
+
+// Each sum is taken in the same order, however the rows are shared out.
+static void multiply_with(TsPartner *partner, Product upper, void *scratch) {
+    Product lower = upper;
+    upper.m /= 2;
+    lower.m -= upper.m;
+    lower.scratch = scratch;
+    TsMatrix *cut[] = {&lower.out, &lower.a, &lower.c};
+    for (size_t i = 0; i < TS_COUNT(cut); i++)
+        cut[i]->data += (ptrdiff_t)upper.m * cut[i]->row_stride;
+    ts_share(partner, multiply, &upper, &lower);
+}
+
 static TsTile *dot(TsPool *pool, TsStep step) {
     const TsType *type = step.type;
     const TsTile *a = ts_strided(pool, step.operands[0]), *b = ts_strided(pool, step.operands[1]);
@@ -56,11 +83,25 @@ static TsTile *dot(TsPool *pool, TsStep step) {
     size_t m = (size_t)type->dims[type->rank - 2], n = (size_t)type->dims[type->rank - 1];
     size_t k = (size_t)a->type->dims[type->rank - 1];
     TsTile *result = ts_new_lanes(pool, type, type->dims);
-    void *scratch = ts_scratch(pool, ts_dot_scratch_bytes(n, k, type->bytes))->data;
-    TsDot *multiply = pool->simd->dot(type->scalar);
-    for (size_t batch = 0; batch < type->lanes / (m * n); batch++)
-        multiply(matrix_of(result, batch).data, matrix_of(a, batch), matrix_of(b, batch),
-                 matrix_of(c, batch), m, n, k, scratch);
+    size_t scratch_bytes = ts_dot_scratch_bytes(n, k, type->bytes);
+    bool is_shared = pool->partner && m >= LEAST_SHARED_ROWS && m * n * k >= LEAST_SHARED_TERMS;
+    void *scratch = ts_scratch(pool, scratch_bytes)->data;
+    void *other_scratch = is_shared ? ts_scratch(pool, scratch_bytes)->data : NULL;
+    for (size_t batch = 0; batch < type->lanes / (m * n); batch++) {
+        Product product = {pool->simd->dot(type->scalar),
+                           matrix_of(result, batch),
+                           matrix_of(a, batch),
+                           matrix_of(b, batch),
+                           matrix_of(c, batch),
+                           m,
+                           n,
+                           k,
+                           scratch};
+        if (is_shared)
+            multiply_with(pool->partner, product, other_scratch);
+        else
+            multiply(&product);
+    }
     return result;
 }
 

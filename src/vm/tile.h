@@ -57,7 +57,8 @@ enum { TS_BLOCK_CLASSES = 48 };
 typedef struct {
     TsArena arena;
     const TsSimd *simd;
-    bool is_dense; // make no sums or boxes
+    bool is_dense;             // make no sums or boxes
+    struct TsPartner *partner; // may be NULL
     TsTile *temporaries;
     TsTile *free_tiles[TS_MAX_RANK + 1];
     TsBlock *free_blocks[TS_BLOCK_CLASSES];

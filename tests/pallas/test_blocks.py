@@ -297,3 +297,17 @@ def test_a_bad_size_that_blocks_share_is_one_finding():
     spec = pl.BlockSpec((4, 64), lambda i, j: (i, j))
     call = pl.pallas_call(kernel, like(8, 128), grid=(2, 2), in_specs=[spec] * 2, out_specs=spec)
     assert only("tile-alignment", call, ramp(8, 128), ramp(8, 128)).argument == "x_ref"
+
+
+def test_a_second_thread_changes_no_bit_of_a_product():
+    def kernel(a_ref, b_ref, o_ref):
+        o_ref[...] = jnp.dot(a_ref[...], b_ref[...], precision="highest")
+
+    spec = pl.BlockSpec((72, 128), lambda i: (i, 0))
+    specs = {"grid": 64, "in_specs": [spec, pl.BlockSpec()], "out_specs": spec}
+    call = jax.jit(pl.pallas_call(kernel, like(64 * 72, 128), **specs))
+    rng = np.random.default_rng(0)
+    a, b = (rng.standard_normal((size, 128), np.float32) for size in (64 * 72, 128))
+    alone = silent(call, a, b, threads=1)
+    np.testing.assert_allclose(alone, a @ b, atol=1e-4)
+    np.testing.assert_array_equal(silent(call, a, b, threads=2), alone)

@@ -1,0 +1,69 @@
+#include "vm/partner.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <time.h>
+
+enum { IDLE, OFFERED, TAKEN, DISMISSED };
+
+// A launch with few large operations is not worth a thread, and one that has stopped making them is
+// not worth a processor.
+enum {
+    REQUESTS_BEFORE_START = 8,
+    SPINS_A_YIELD = 256,
+    SPINS_BEFORE_NAP = 1 << 18,
+    NAP_NANOSECONDS = 200000
+};
+
+static bool claim(TsPartner *partner, int next) {
+    int expected = OFFERED;
+    return atomic_compare_exchange_strong(&partner->state, &expected, next);
+}
+
+static void rest(unsigned spins) {
+    if (spins > SPINS_BEFORE_NAP)
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    else if (spins % SPINS_A_YIELD == 0)
+        sched_yield();
+}
+
+static void *serve(void *state) {
+    TsPartner *partner = state;
+    for (unsigned spins = 1; partner->state != DISMISSED; spins++) {
+        if (partner->state != OFFERED || !claim(partner, TAKEN)) {
+            rest(spins);
+            continue;
+        }
+        partner->half(partner->work);
+        partner->state = IDLE;
+        spins = 0;
+    }
+    return NULL;
+}
+
+static void start(TsPartner *partner) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    partner->has_thread = pthread_create(&partner->thread, NULL, serve, partner) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *second) {
+    if (partner->requests < REQUESTS_BEFORE_START && ++partner->requests == REQUESTS_BEFORE_START)
+        start(partner);
+    partner->half = half;
+    partner->work = second;
+    partner->state = OFFERED;
+    half(first);
+    if (claim(partner, IDLE))
+        half(second);
+    for (unsigned spins = 1; partner->state == TAKEN; spins++)
+        rest(spins);
+}
+
+void ts_dismiss(TsPartner *partner) {
+    partner->state = DISMISSED;
+    if (partner->has_thread)
+        pthread_join(partner->thread, NULL);
+}
