@@ -1,6 +1,7 @@
 #include "memory/pages.h"
 
-#include <signal.h>
+#include "base/aside.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -44,13 +45,7 @@ static void *fault_in(void *state) {
 }
 
 void ts_start_paging(TsPages *pages) {
-    if (!pages->runs.count)
-        return;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pages->has_thread = pthread_create(&pages->thread, NULL, fault_in, pages) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pages->has_thread = pages->runs.count && ts_start_aside(&pages->thread, fault_in, pages);
 }
 
 void ts_stop_paging(TsPages *pages) {

@@ -1,7 +1,8 @@
 #include "vm/partner.h"
 
+#include "base/aside.h"
+
 #include <sched.h>
-#include <signal.h>
 #include <time.h>
 
 enum { IDLE, OFFERED, TAKEN, DISMISSED };
@@ -41,17 +42,9 @@ static void *serve(void *state) {
     return NULL;
 }
 
-static void start(TsPartner *partner) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    partner->has_thread = pthread_create(&partner->thread, NULL, serve, partner) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *second) {
     if (partner->requests < REQUESTS_BEFORE_START && ++partner->requests == REQUESTS_BEFORE_START)
-        start(partner);
+        partner->has_thread = ts_start_aside(&partner->thread, serve, partner);
     partner->half = half;
     partner->work = second;
     partner->state = OFFERED;
