@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { LATER_PATIENCE = TS_FULL_PATIENCE / 64, MOST_IDLE_POLLS = 1 << 23 };
-
 static void *create(const TsJob *job, TsLog *log) {
     TsGpu *gpu = calloc(1, sizeof *gpu);
     if (gpu) {
@@ -57,7 +55,7 @@ static void run_thread(TsGpu *gpu, TsThread *thread) {
     gpu->has_moved = true;
     gpu->has_progressed |= !was_polling && core->state != TS_TASK_TIRED;
     if (was_polling)
-        task->patience = LATER_PATIENCE + TS_SPARE_PATIENCE;
+        task->patience = TS_LATER_PATIENCE + TS_SPARE_PATIENCE;
     if (core->state == TS_TASK_FINISHED)
         thread->life = thread->slot ? TS_JOINED : TS_IDLE;
     gpu->turn += core->state != TS_TASK_TIRED;
@@ -106,7 +104,7 @@ static void end_round(TsGpu *gpu) {
         gpu->has_moved = gpu->has_progressed = false;
         return;
     }
-    if (is_stalled || (gpu->live && engine->idle_polls >= MOST_IDLE_POLLS)) {
+    if (is_stalled || (gpu->live && engine->idle_polls >= TS_MOST_IDLE_POLLS)) {
         if (!engine->log->suspect)
             ts_report_stalled(gpu, is_stalled);
         gpu->finished_programs = engine->job->programs;

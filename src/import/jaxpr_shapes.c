@@ -204,15 +204,6 @@ static TsReg broadcast_along(TsJaxpr *jaxpr, TsReg value, TsReg like, int axis, 
     return ts_broadcast(jaxpr->builder, value, &shape);
 }
 
-// Merges `axis` with the one after it.
-static TsReg merge_axes(TsBuilder *builder, TsReg value, int axis) {
-    const TsType *type = ts_typeof(builder, value);
-    int32_t dims[TS_MAX_RANK];
-    for (int i = 0; i + 1 < type->rank; i++)
-        dims[i] = i == axis ? type->dims[i] * type->dims[i + 1] : type->dims[i + (i > axis)];
-    return ts_reshape(builder, value, type->rank - 1, dims);
-}
-
 static void tile(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsBuilder *builder = jaxpr->builder;
@@ -222,7 +213,7 @@ static void tile(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
         if (count == 1)
             continue;
         value = ts_insert_axis(builder, value, axis);
-        value = merge_axes(builder, broadcast_along(jaxpr, value, value, axis, count), axis);
+        value = ts_merge_axes(builder, broadcast_along(jaxpr, value, value, axis, count), axis);
     }
     ts_jaxpr_give(jaxpr, op, value);
 }
@@ -233,7 +224,7 @@ TsReg ts_pad(TsJaxpr *jaxpr, TsReg value, TsReg fill, int axis, TsMargins margin
     if (margins.between) {
         value = ts_insert_axis(builder, value, axis + 1);
         TsReg gaps = broadcast_along(jaxpr, fill, value, axis + 1, margins.between);
-        value = merge_axes(builder, ts_concat(builder, value, gaps, axis + 1), axis);
+        value = ts_merge_axes(builder, ts_concat(builder, value, gaps, axis + 1), axis);
         size += (size - 1) * margins.between;
         value = ts_slice(builder, value, axis, 0, 1, (int32_t)size);
     }

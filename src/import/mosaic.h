@@ -46,10 +46,6 @@ typedef struct TsMosaic {
 // `arrays` are those of the operands, then those of the results.
 void ts_import_mosaic(TsJaxpr *jaxpr, TsAreaPlan *const *arrays);
 
-static inline TsReg ts_int32(TsJaxpr *jaxpr, int64_t value) {
-    return ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I32), value);
-}
-
 // A parameter of the operation at hand; NULL for None.
 static inline const TsMlirAttribute *ts_optional_param(TsJaxpr *jaxpr, const char *name) {
     return ts_optional(&jaxpr->op->attributes, name);

@@ -34,6 +34,10 @@ struct TsPallas {
     struct TsMosaic *mosaic; // NULL unless the kernel is for Mosaic GPU
 };
 
+static inline TsReg ts_int32(TsJaxpr *jaxpr, int64_t value) {
+    return ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I32), value);
+}
+
 // pallas.c
 
 // Raises, with the builder at the line to blame, if the kernel cannot be run.

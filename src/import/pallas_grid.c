@@ -4,10 +4,6 @@
 
 enum { CORE_AXIS, DEVICE_AXIS, GPU_DEVICE_AXIS }; // of the programs
 
-static TsReg int32(TsJaxpr *jaxpr, int64_t value) {
-    return ts_constant(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I32), value);
-}
-
 static TsReg program_id(TsJaxpr *jaxpr, int axis) {
     return ts_emit(jaxpr->builder, ts_scalar_type(jaxpr->builder, TS_I32),
                    (TsInstruction){.op = TS_OP_PROGRAM_ID, .axis = axis});
@@ -63,7 +59,7 @@ size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count) {
         int64_t steps = is_dynamic ? 0 : ts_as_integer(jaxpr, size);
         if (steps < 0 || steps > INT32_MAX)
             ts_raise(jaxpr->arena->trap, "a size of the grid must be from 0 to %d", INT32_MAX);
-        axis->size = is_dynamic ? read_bound(jaxpr, bounds[taken++]) : int32(jaxpr, steps);
+        axis->size = is_dynamic ? read_bound(jaxpr, bounds[taken++]) : ts_int32(jaxpr, steps);
         axis->name = name->kind == TS_MLIR_UNIT ? NULL : ts_as_string(jaxpr, name);
         for (int k = 0; k < vmapped.rank; k++)
             pallas->plan->vmapped_axes |= (uint32_t)(vmapped.dims[k] == (int64_t)i) << i;
@@ -105,7 +101,7 @@ void ts_fetch_block(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined bloc
             ts_jaxpr_malformed(jaxpr, "an index map does not give an index for each axis");
     }
     for (size_t axis = 0; axis < rank; axis++)
-        indices[axis] = given.count ? given.items[axis].reg : int32(jaxpr, 0);
+        indices[axis] = given.count ? given.items[axis].reg : ts_int32(jaxpr, 0);
     const TsLocation *call = jaxpr->builder->location;
     jaxpr->builder->location = block.area->index_map.location;
     ts_emit_on_refs(
@@ -171,7 +167,7 @@ static void run_axis(TsJaxpr *jaxpr, const TsPipeline *pipeline, int number) {
         plan->cores > 1 && plan->parallel_axes && number == __builtin_ctz(plan->parallel_axes);
     TsReg end = is_split ? share_of(jaxpr, axis->size, 1) : axis->size;
     TsReg next = ts_variable(builder, ts_scalar_type(builder, TS_I32));
-    ts_assign(builder, next, is_split ? share_of(jaxpr, axis->size, 0) : int32(jaxpr, 0));
+    ts_assign(builder, next, is_split ? share_of(jaxpr, axis->size, 0) : ts_int32(jaxpr, 0));
     uint32_t done = ts_new_label(builder), start = ts_begin_loop(builder, false);
     axis->index = ts_take(builder, next);
     ts_jump_unless(builder, ts_binary(builder, TS_OP_SLT, axis->index, end), done);
@@ -207,7 +203,7 @@ static void translate_grid_query(TsJaxpr *jaxpr, const TsMlirOp *op, int variant
     int64_t wanted = ts_as_integer(jaxpr, ts_required(jaxpr, &op->attributes, "axis"));
     if (pallas->plan->core_axis && !wanted) {
         ts_jaxpr_give(jaxpr, op,
-                      variant == SIZE ? int32(jaxpr, pallas->plan->cores)
+                      variant == SIZE ? ts_int32(jaxpr, pallas->plan->cores)
                                       : program_id(jaxpr, CORE_AXIS));
         return;
     }
@@ -228,13 +224,13 @@ static TsGridAxis axis_named(TsJaxpr *jaxpr, const char *name) {
         return jaxpr->pallas->grid[of_grid];
     if (plan->core_axis && strcmp(name, plan->core_axis) == 0)
         return (TsGridAxis){.index = program_id(jaxpr, CORE_AXIS),
-                            .size = int32(jaxpr, plan->cores)};
+                            .size = ts_int32(jaxpr, plan->cores)};
     if (of_mesh < 0) {
         ts_add_flaw(jaxpr, (TsFlaw){TS_NO_SUCH_AXIS, .text = name});
-        return (TsGridAxis){.index = int32(jaxpr, 0), .size = int32(jaxpr, 1)};
+        return (TsGridAxis){.index = ts_int32(jaxpr, 0), .size = ts_int32(jaxpr, 1)};
     }
     TsReg index = program_id(jaxpr, plan->gpu.dialect ? GPU_DEVICE_AXIS : DEVICE_AXIS);
-    TsReg size = int32(jaxpr, plan->mesh.sizes[of_mesh]);
+    TsReg size = ts_int32(jaxpr, plan->mesh.sizes[of_mesh]);
     for (int inner = of_mesh + 1; inner < plan->mesh.rank; inner++)
         index = ts_with_integer(jaxpr->builder, TS_OP_SDIV, index, plan->mesh.sizes[inner]);
     return (TsGridAxis){.index = ts_binary(jaxpr->builder, TS_OP_SREM, index, size), .size = size};
@@ -244,7 +240,7 @@ static void translate_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, int variant
     (void)variant;
     const TsMlirAttribute *names = ts_required(jaxpr, &op->attributes, "axis_name");
     bool is_joint = names->kind == TS_MLIR_LIST;
-    TsReg position = int32(jaxpr, 0);
+    TsReg position = ts_int32(jaxpr, 0);
     for (size_t i = 0; i < (is_joint ? names->items.count : 1); i++) {
         TsGridAxis axis =
             axis_named(jaxpr, ts_as_string(jaxpr, is_joint ? ts_item(jaxpr, names, i) : names));

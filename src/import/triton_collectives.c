@@ -114,15 +114,6 @@ static void dot(TsImporter *importer, const TsMlirOp *op, int variant) {
     ts_give(importer, op, ts_multiply_add(builder, a, b, ts_number(importer, op, 2)));
 }
 
-// Merges `axis` with the one after it.
-static TsReg merge_axes(TsBuilder *builder, TsReg value, int axis) {
-    const TsType *type = ts_typeof(builder, value);
-    int32_t dims[TS_MAX_RANK];
-    for (int i = 0; i + 1 < type->rank; i++)
-        dims[i] = i == axis ? type->dims[i] * type->dims[i + 1] : type->dims[i + (i > axis)];
-    return ts_reshape(builder, value, type->rank - 1, dims);
-}
-
 // Two E2M1 numbers a byte, the low one first. Set at the bottom of an f16's exponent, the bits of
 // one mean its value over 2^14.
 TsReg ts_unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
@@ -130,7 +121,7 @@ TsReg ts_unpack_fp4(TsBuilder *builder, TsReg packed, int axis) {
         ts_insert_axis(builder, ts_convert(builder, TS_OP_ZEXT, packed, TS_I16), axis + 1);
     TsReg pairs =
         ts_concat(builder, bytes, ts_with_integer(builder, TS_OP_LSHR, bytes, 4), axis + 1);
-    TsReg codes = merge_axes(builder, pairs, axis);
+    TsReg codes = ts_merge_axes(builder, pairs, axis);
     TsReg sign =
         ts_with_integer(builder, TS_OP_SHL, ts_with_integer(builder, TS_OP_AND, codes, 8), 12);
     TsReg rest =
@@ -181,7 +172,7 @@ static TsReg apply_scale(TsBuilder *builder, TsReg value, TsReg scale, int axis,
     scale = ts_insert_axis(builder, scale, axis + 1);
     TsType runs = *ts_typeof(builder, scale);
     runs.dims[axis + 1] = run;
-    scale = merge_axes(builder, ts_broadcast(builder, scale, &runs), axis);
+    scale = ts_merge_axes(builder, ts_broadcast(builder, scale, &runs), axis);
     return ts_convert(builder, TS_OP_FCONVERT, ts_binary(builder, TS_OP_FMUL, value, scale),
                       narrow);
 }

@@ -169,6 +169,14 @@ TsReg ts_drop_axis(TsBuilder *builder, TsReg value, int axis) {
     return ts_reshape(builder, value, type->rank, type->dims);
 }
 
+TsReg ts_merge_axes(TsBuilder *builder, TsReg value, int axis) {
+    const TsType *type = ts_typeof(builder, value);
+    int32_t dims[TS_MAX_RANK];
+    for (int i = 0; i + 1 < type->rank; i++)
+        dims[i] = i == axis ? type->dims[i] * type->dims[i + 1] : type->dims[i + (i > axis)];
+    return ts_reshape(builder, value, type->rank - 1, dims);
+}
+
 TsReg ts_swap_axes(TsBuilder *builder, TsReg value, int first, int second) {
     TsType type = *ts_typeof(builder, value);
     int32_t first_size = ts_axis_size(builder, value, first);

@@ -47,6 +47,8 @@ TsReg ts_offset(TsBuilder *builder, TsReg offset, TsReg index, int64_t scale);
 
 TsReg ts_insert_axis(TsBuilder *builder, TsReg value, int axis);
 TsReg ts_drop_axis(TsBuilder *builder, TsReg value, int axis);
+// Merges `axis` with the one after it.
+TsReg ts_merge_axes(TsBuilder *builder, TsReg value, int axis);
 TsReg ts_swap_axes(TsBuilder *builder, TsReg value, int first, int second);
 TsReg ts_slice(TsBuilder *builder, TsReg value, int axis, int32_t start, int32_t step,
                int32_t count);

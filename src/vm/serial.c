@@ -11,8 +11,6 @@
 #include <stdlib.h>
 
 enum {
-    LATER_PATIENCE = TS_FULL_PATIENCE / 64,
-    MOST_IDLE_POLLS = 1 << 23,
     ROUNDS_A_SWEEP = 64,
 };
 
@@ -120,7 +118,7 @@ static void take_turn(Serial *serial) {
     if (state == TS_TASK_STUCK)
         guarded(serial, fall_asleep);
     if (state == TS_TASK_WAITING || state == TS_TASK_STUCK) {
-        member->task.patience = LATER_PATIENCE + TS_SPARE_PATIENCE;
+        member->task.patience = TS_LATER_PATIENCE + TS_SPARE_PATIENCE;
         serial->turn = &member->next;
     } else if (state == TS_TASK_FINISHED) {
         *serial->turn = member->next;
@@ -145,7 +143,7 @@ static void give_up(Serial *serial) {
 
 static void end_round(Serial *serial) {
     if (serial->live && ((serial->is_sweep && !serial->has_moved) ||
-                         (serial->has_moved && serial->engine.idle_polls >= MOST_IDLE_POLLS)))
+                         (serial->has_moved && serial->engine.idle_polls >= TS_MOST_IDLE_POLLS)))
         guarded(serial, give_up);
     serial->is_sweep = !serial->has_moved || ++serial->rounds % ROUNDS_A_SWEEP == 0;
     serial->has_moved = false;

@@ -7,6 +7,9 @@
 // Spent only to reach the turn of an open loop: before that, a task may hold a lock.
 enum { TS_SPARE_PATIENCE = TS_FULL_PATIENCE };
 
+// The patience of a task that has waited once, and the polls after which a wait is given up.
+enum { TS_LATER_PATIENCE = TS_FULL_PATIENCE / 64, TS_MOST_IDLE_POLLS = 1 << 23 };
+
 void ts_enter_loop(TsTask *task, const TsInstruction *enter);
 // Stops the task if this turn has left everything as an earlier one did.
 void ts_turn_loop(TsTask *task, const TsInstruction *turn);
