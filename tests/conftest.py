@@ -1,3 +1,7 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("case_scripts", "golden_reports")
+# No test reads or fills the user's cache. Those of the cache itself name a folder.
+os.environ["TILESAN_CACHE"] = "off"

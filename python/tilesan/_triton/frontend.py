@@ -1,5 +1,6 @@
 """Getting a kernel's IR from Triton's front end: before any pass, and in MLIR's generic form."""
 
+import functools
 import os
 import threading
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.compiler.compiler import filter_traceback
 
 from tilesan._patching import replace
-from tilesan._triton import hints
+from tilesan._triton import cache, hints
 
 LIBRARY_PATH = os.path.join(os.path.dirname(triton.__file__), "")
 
@@ -66,11 +67,8 @@ def _visit(generator: Any, node: Any) -> Any:
         generator.builder.set_loc(outer)
 
 
-def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, Any]:
-    """The IR of an ASTSource, and the options as Triton completes them."""
-    backend = quiet_backend(make_backend(target))
-    parsed = backend.parse_options({**options, **_OVERRIDES})
-    with _translating, ExitStack() as undo:
+def _generate(source: Any, target: Any, backend: Any, parsed: Any) -> str:
+    with ExitStack() as undo:
         if _NO_LINES in os.environ:
             undo.callback(os.environ.__setitem__, _NO_LINES, os.environ.pop(_NO_LINES))
         replace(undo, CodeGenerator, "visit", _visit)
@@ -90,7 +88,17 @@ def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, A
         # There is no switch for the generic form, but MLIR uses it for a module that fails
         # verification, as one with an attribute of no dialect does.
         module.set_attr("generic", ir.builder(context).get_int32_attr(1))
-        return module.str(), backend.parse_options(options)
+        return str(module.str())
+
+
+def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, Any]:
+    """The IR of an ASTSource, and the options as Triton completes them."""
+    backend = quiet_backend(make_backend(target))
+    parsed = backend.parse_options({**options, **_OVERRIDES})
+    generate = functools.partial(_generate, source, target, backend, parsed)
+    with _translating:
+        text = cache.text_of(source, target, parsed, generate)
+    return text, backend.parse_options(options)
 
 
 def is_generic(text: str) -> bool:

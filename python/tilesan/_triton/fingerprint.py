@@ -1,0 +1,238 @@
+"""A digest of all that Triton's front end can reach from some values.
+
+Triton's own key will not do: it leaves out file names, the lines of callees, a global that is a
+dtype or is read through a module, and the types of constants. This one errs the other way. It takes
+in more than is used, and gives up on any object whose whole state it cannot see.
+"""
+
+import ast
+import enum
+import functools
+import hashlib
+import marshal
+import opcode
+import os
+import sys
+import types
+from collections import namedtuple
+from collections.abc import Iterable
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.runtime.jit import JITCallable
+
+_PLAIN = (type(None), type(...), type(NotImplemented), bool, int, float, str, bytes, range, slice)
+_MOST_VALUES = 20_000
+# What these hold is settled by the versions, which the key has already.
+_OWN_PACKAGES = ("triton", "tilesan")
+_OWN_FOLDERS = tuple(os.path.join(sys.modules[name].__path__[0], "") for name in _OWN_PACKAGES)
+_PURE_MODULES = (
+    *("_operator", "abc", "builtins", "collections", "contextlib", "copy", "dataclasses", "enum"),
+    *("functools", "itertools", "math", "operator", "typing"),
+)
+_IMPURE_BUILTINS = {"__import__", "eval", "exec", "globals", "hash", "id", "input", "open", "print"}
+_FIELD = type(vars(namedtuple("Pair", "first"))["first"])
+_ACCESSORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
+
+
+class Opaque(Exception):
+    """Something can be reached that may differ between two runs without the digest showing it."""
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in_source(source: str) -> tuple[list[str], set[str], set[str]]:
+    """The names that are read, those that are assigned, and the attributes."""
+    read, assigned, attributes = set(), set(), set()
+    for node in ast.walk(ast.parse(source)):
+        if type(node) is ast.Name:
+            (read if type(node.ctx) is ast.Load else assigned).add(node.id)
+        elif type(node) is ast.arg:
+            assigned.add(node.arg)
+        elif type(node) is ast.Attribute:
+            attributes.add(node.attr)
+    return sorted(read), assigned, attributes
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in_code(code: types.CodeType) -> list[str]:
+    if opcode.opmap["IMPORT_NAME"] in code.co_code[::2]:
+        raise Opaque
+    inner = [each for each in code.co_consts if isinstance(each, types.CodeType)]
+    return sorted(set(code.co_names).union(*map(_names_in_code, inner)))
+
+
+def _is_settled(module: str | None) -> bool:
+    return module in _PURE_MODULES or str(module).partition(".")[0] in _OWN_PACKAGES
+
+
+def _is_settled_name(value: Any) -> bool:
+    module, name = getattr(value, "__module__", None), getattr(value, "__name__", "")
+    return _is_settled(module) and vars(sys.modules[str(module)]).get(name) is value
+
+
+def has_settled_code(function: types.FunctionType) -> bool:
+    in_library = function.__globals__.get("__name__") in _PURE_MODULES
+    return in_library or function.__code__.co_filename.startswith(_OWN_FOLDERS)
+
+
+def _keeps_all_in_dict(kind: type) -> bool:
+    members = [vars(base) for base in kind.__mro__[:-1]]
+    return all(
+        not each.get("__slots__") and isinstance(each.get("__new__"), staticmethod | None)
+        for each in members
+    )
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.parts: list[object] = []
+        # Holds each object, so that its id is not given to another.
+        self._seen: dict[int, tuple[int, object]] = {}
+        # A module can be passed about, so any attribute that is named may be read from any.
+        self._modules: list[tuple[types.ModuleType, set[str]]] = []
+        self._attributes: set[str] = set()
+
+    def add(self, value: Any) -> None:
+        kind = type(value)
+        if len(self.parts) > _MOST_VALUES:
+            raise Opaque
+        if kind in _PLAIN:
+            self.parts.append(value)
+        elif kind in (tuple, list):
+            self._add_all(kind.__name__, value)
+        elif id(value) in self._seen:
+            self.parts.append(["again", self._seen[id(value)][0]])
+        else:
+            self._seen[id(value)] = len(self._seen), value
+            self._add_object(value, kind)
+
+    def add_attributes_of_modules(self) -> None:
+        before = None
+        while before != len(self.parts):
+            before = len(self.parts)
+            for module, done in self._modules:
+                members = vars(module)
+                computed = "__getattr__" in members or self._attributes & {"getattr", "hasattr"}
+                if computed and not _is_settled(module.__name__):
+                    raise Opaque
+                for name in sorted(members.keys() & self._attributes - done):
+                    done.add(name)
+                    self._add_all(module.__name__, (name, members[name]))
+
+    def _add_all(self, label: str, values: Iterable[Any]) -> None:
+        self.parts.append([label])
+        for value in values:
+            self.add(value)
+        self.parts.append([])
+
+    def _add_object(self, value: Any, kind: type) -> None:
+        if value is tl.static_print or getattr(value, "__wrapped__", None) is tl.static_print:
+            raise Opaque  # it should print in every run
+        if isinstance(value, types.ModuleType):
+            self.parts.append(["module", value.__name__])
+            if value.__name__ not in _PURE_MODULES:
+                self._modules.append((value, set()))
+        elif isinstance(value, JITCallable) and hasattr(value, "fn"):
+            self._add_jit_function(value)
+        elif kind is types.FunctionType:
+            self._add_function(value)
+        elif callable(value) and _is_settled_name(value):
+            if value.__module__ == "builtins" and value.__name__ in _IMPURE_BUILTINS:
+                raise Opaque
+            self.parts.append([value.__module__, value.__name__])
+        elif value is tuple.__new__:
+            self.parts.append(["tuple.__new__"])
+        elif isinstance(value, type):
+            self._add_class(value)
+        elif kind in (staticmethod, classmethod):
+            self._add_all(kind.__name__, [value.__func__])
+        elif kind is property:
+            self._add_all("property", [value.fget, value.fset])
+        elif kind is dict:
+            self._add_all("dict", value.items())
+        elif kind in (set, frozenset):
+            self._add_all("set", sorted(value))
+        elif isinstance(value, tuple):
+            self._add_all("tuple", [kind, *value, getattr(value, "__dict__", None)])
+        elif self._is_spelt_by_repr(value, kind):
+            self.parts.append([repr(value)])
+        elif _keeps_all_in_dict(kind):
+            self._add_all("object", [kind, *vars(value).items()])
+        else:
+            raise Opaque
+
+    @staticmethod
+    def _is_spelt_by_repr(value: Any, kind: type) -> bool:
+        if isinstance(value, enum.Enum) and type(value.value) not in _PLAIN:
+            return False
+        return (
+            hasattr(kind, "__members__")
+            or kind in (_FIELD, types.GenericAlias, types.UnionType)
+            or kind.__module__ == "typing"
+            or (kind.__module__, kind.__name__) == ("torch", "dtype")
+        ) and "at 0x" not in repr(value)
+
+    def _add_jit_function(self, function: Any) -> None:
+        code = function.fn.__code__
+        place = [code.co_filename, function.starting_line_number, function._fn_name]
+        settings = [getattr(function, name, None) for name in ("noinline", "debug", "_repr")]
+        self._add_all("jit", [type(function), *place, function.src, *function.raw_src, *settings])
+        if has_settled_code(function.fn):
+            self._add_function(function.fn)
+            return
+        if not isinstance(function, triton.JITFunction):
+            self.add(function.fn)  # Python runs it
+            return
+        self.add([function.fn.__defaults__, function.fn.__kwdefaults__])
+        read, assigned, attributes = _names_in_source(function.src)
+        self._attributes |= attributes | {"getattr", "hasattr"}.intersection(read)
+        scope = function.get_capture_scope()
+        for name in read:
+            if name in scope and (name not in assigned or _may_show_through(scope[name])):
+                self.add((name, scope[name]))
+
+    def _add_function(self, function: Any) -> None:
+        code = function.__code__
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        values = [function.__name__, function.__defaults__, function.__kwdefaults__, *cells]
+        if has_settled_code(function):
+            self._add_all("own", [code.co_filename, code.co_firstlineno, *values])
+            return
+        # Later versions of the format depend on which strings are shared.
+        self._add_all("function", [marshal.dumps(code, 2), *values, *vars(function).items()])
+        names = _names_in_code(code)
+        self._attributes.update(names)
+        for name in names:
+            if name in function.__globals__:
+                self.add((name, function.__globals__[name]))
+            elif name in _IMPURE_BUILTINS:
+                raise Opaque
+
+    def _add_class(self, kind: type) -> None:
+        if hasattr(kind, "__members__"):
+            self._add_all("enum", [kind.__qualname__, *kind.__members__.items()])
+            return
+        self._add_all("class", [kind.__module__, kind.__qualname__, *kind.__bases__])
+        for name, member in vars(kind).items():
+            # The rest of what Python itself puts there follows from what is taken in.
+            is_pythons = name.startswith(("__", "_abc_")) and name != "__annotations__"
+            if callable(member) or not (is_pythons or type(member) in _ACCESSORS):
+                self.add((name, member))
+
+
+def _may_show_through(value: Any) -> bool:
+    """Triton reads a global when a local of its name is assigned only in a branch not taken."""
+    kinds = tl.constexpr | tl.dtype | JITCallable | types.ModuleType | type | None
+    return isinstance(value, kinds) or triton.knobs.compilation.allow_non_constexpr_globals
+
+
+def digest(*values: Any) -> bytes | None:
+    """None if the values, or what they lead to, cannot be pinned down."""
+    walk = _Walk()
+    try:
+        walk.add(values)
+        walk.add_attributes_of_modules()
+    except Exception:  # any object of the user's may be met, and may raise when it is looked at
+        return None
+    return hashlib.sha256(ascii(walk.parts).encode()).digest()
