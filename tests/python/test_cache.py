@@ -96,11 +96,18 @@ def test_what_is_not_in_the_source_is_seen(launch, monkeypatch):
     launch()
     assert launch(bias=7) == (True, 208)
     assert launch(n=1) == (True, 2)
-    assert launch(scale=1.0) == launch(scale=True) == launch(num_warps=2) == (True, 201)
+    assert launch(scale=1.0) == launch(scale=True) == launch(num_ctas=2) == (True, 201)
     monkeypatch.setenv("TRITON_F32_DEFAULT", "ieee")
     assert launch() == (True, 201)
     monkeypatch.setattr(triton.language, "arange", triton.language.core.builtin(_even_arange))
     assert launch(size=8) == (True, 0)
+
+
+def test_configs_share_a_text_unless_it_depends_on_them(launch):
+    assert [launch(), launch(num_warps=2, num_stages=1)] == [(True, 201), (False, 201)]
+    source = SOURCE.replace("+ extra()", "+ tl.extra.cuda.num_warps()")
+    results = [launch(source, num_warps=warps) for warps in (4, 2, 4)]
+    assert results == [(True, 205), (True, 203), (False, 205)]
 
 
 def _even_arange(start, end, _semantic=None):

@@ -1,5 +1,6 @@
 """Keeping the front end's text on disk, as it takes longer to make than most launches take."""
 
+import copy
 import functools
 import glob
 import hashlib
@@ -22,6 +23,8 @@ from tilesan._triton import driver, fingerprint
 
 # Ours that decide a text or its key.
 _OWN_FILES = ("cache.py", "fingerprint.py", "frontend.py", "hints.py")
+# Autotuners try many values of these, which few kernels' texts depend on.
+_TUNED = ("num_warps", "num_stages", "maxnreg")
 
 
 def _sources(folder: str) -> Iterator[str]:
@@ -69,9 +72,22 @@ def _key(source: Any, target: Any, options: Any) -> bytes | None:
     )
     knobs = vars(triton.knobs.language), triton.knobs.compilation.allow_non_constexpr_globals
     targets = target, driver.current_target()
-    return fingerprint.digest(
-        installation, environment, knobs, targets, _patches(), options, source
-    )
+    others = {name: value for name, value in vars(options).items() if name not in _TUNED}
+    return fingerprint.digest(installation, environment, knobs, targets, _patches(), others, source)
+
+
+def _noting_reads(options: Any, notes: list[object]) -> Any:
+    """A copy that tells whether a tuned option was looked at."""
+
+    def read(instance: Any, name: str) -> Any:
+        if name in _TUNED or name == "__dict__":
+            notes.append(name)
+        return object.__getattribute__(instance, name)
+
+    twin = copy.copy(options)
+    kind = type(type(options).__name__, (type(options),), {"__getattribute__": read})
+    object.__setattr__(twin, "__class__", kind)
+    return twin
 
 
 def _note_warnings(undo: ExitStack, notes: list[object]) -> None:
@@ -92,17 +108,22 @@ def _note_warnings(undo: ExitStack, notes: list[object]) -> None:
     replace(undo, triton.language.core, "warn", warn)
 
 
-def text_of(source: Any, target: Any, options: Any, generate: Callable[[], str]) -> str:
-    """What `generate` gives. It runs every time for a kernel that warns as it is compiled."""
+def text_of(source: Any, target: Any, options: Any, generate: Callable[[Any], str]) -> str:
+    """What `generate` makes of the options. It always runs for a kernel that warns or prints."""
     root = _store.folder()
-    if root is None or (key := _key(source, target, options)) is None:
-        return generate()
-    if not triton.knobs.compilation.always_compile and (text := _store.read(root, key)):
+    if root is None or (general := _key(source, target, options)) is None:
+        return generate(options)
+    tuned = [getattr(options, name, None) for name in _TUNED]
+    particular = hashlib.sha256(general + ascii(tuned).encode()).digest()
+    if not triton.knobs.compilation.always_compile and (
+        text := _store.read(root, general) or _store.read(root, particular)
+    ):
         return text
     warned: list[object] = []
+    looked_at: list[object] = []
     with ExitStack() as undo:
         _note_warnings(undo, warned)
-        text = generate()
+        text = generate(_noting_reads(options, looked_at))
     if not warned:
-        _store.write(root, key, text)
+        _store.write(root, particular if looked_at else general, text)
     return text

@@ -95,7 +95,7 @@ def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, A
     """The IR of an ASTSource, and the options as Triton completes them."""
     backend = quiet_backend(make_backend(target))
     parsed = backend.parse_options({**options, **_OVERRIDES})
-    generate = functools.partial(_generate, source, target, backend, parsed)
+    generate = functools.partial(_generate, source, target, backend)
     with _translating:
         text = cache.text_of(source, target, parsed, generate)
     return text, backend.parse_options(options)
