@@ -1,4 +1,4 @@
-"""Make `import tilesan` and the `tilesan` command of this environment use the checkout.
+"""Make `import tilesan`, the `tilesan` command and `pytest --tilesan` use the checkout.
 
 An editable install would do that too, but its import hook wins over PYTHONPATH, through which the
 benchmark and the sanitizer runs choose another build.
@@ -14,3 +14,9 @@ Path(sysconfig.get_path("purelib"), "tilesan-dev.pth").write_text(f"{source}\n")
 command = Path(sysconfig.get_path("scripts"), "tilesan")
 command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m tilesan "$@"\n')
 command.chmod(0o755)
+
+# Under a name of its own, so that pip does not take tilesan to be installed.
+metadata = Path(sysconfig.get_path("purelib"), "tilesan_checkout-0.dist-info")
+metadata.mkdir(exist_ok=True)
+(metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: tilesan-checkout\nVersion: 0\n")
+(metadata / "entry_points.txt").write_text("[pytest11]\ntilesan = tilesan._pytest\n")

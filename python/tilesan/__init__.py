@@ -1,4 +1,7 @@
-"""A sanitizer for tile kernels: runs them on a CPU, and stops a bad access before it happens."""
+"""A sanitizer for tile kernels: runs them on a CPU, and stops a bad access before it happens.
+
+PYTEST_DONT_REWRITE: under `tilesan run -m pytest`, this package is imported before pytest is.
+"""
 
 from tilesan._checking import checking
 from tilesan._errors import KernelFault, UncheckedKernel

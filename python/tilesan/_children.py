@@ -1,12 +1,15 @@
 """How a child process hands its report to the process that opened the session."""
 
+import fcntl
 import json
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
+from tilesan import _core
 from tilesan._ledger import Ledger, parse, write_atomically
 
 
@@ -16,6 +19,20 @@ class ChildReport(NamedTuple):
     entries: list[str]
     summary: str
     json: str
+
+    @classmethod
+    def of(cls, ledger: Ledger, strict: bool) -> "ChildReport":
+        status = ledger.exit_status(strict)
+        return cls(os.getpid(), status, ledger.entries(), ledger.summary(), ledger.json())
+
+    def described(self, section: str) -> list[tuple[Any, str]]:
+        """The items of "findings" or of "unchecked", each with its text."""
+        texts = [
+            entry
+            for entry in self.entries
+            if entry.startswith(("error", "warning")) == (section == "findings")
+        ]
+        return list(zip(parse(self.json)[section], texts, strict=True)) if texts else []
 
 
 class Mailbox:
@@ -29,20 +46,33 @@ class Mailbox:
         # The random part is there because process ids are reused.
         self._own = os.path.join(self._folder, f"{os.getpid():010}-{os.urandom(4).hex()}.json")
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps the parent from taking a report that its child is adding to."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                lock = stack.enter_context(open(os.path.join(self._folder, "lock"), "w"))
+                fcntl.lockf(lock, fcntl.LOCK_EX)
+            yield
+
+    def awaits_report(self) -> bool:
+        """Whether the parent has taken all that this child has posted."""
+        return not os.path.exists(self._own) and os.path.exists(self._folder)
+
     def post(self, ledger: Ledger, strict: bool) -> None:
-        status = ledger.exit_status(strict)
-        report = ChildReport(os.getpid(), status, ledger.entries(), ledger.summary(), ledger.json())
         # The folder is gone once the session has closed; the entries were printed all the same.
         with suppress(FileNotFoundError):
-            write_atomically(self._own, json.dumps(report))
+            write_atomically(self._own, json.dumps(ChildReport.of(ledger, strict)))
 
-    def collect(self) -> list[ChildReport]:
+    def collect(self, take: bool = False) -> list[ChildReport]:
         reports = []
         with suppress(FileNotFoundError):
             for name in sorted(os.listdir(self._folder)):
                 if name.endswith(".json"):
                     with open(os.path.join(self._folder, name), encoding="utf-8") as file:
                         reports.append(ChildReport(*json.load(file)))
+                    if take:
+                        os.unlink(file.name)
         return reports
 
     def remove(self) -> None:
@@ -55,19 +85,24 @@ _IDENTITY = {
 }
 
 
-def merge(own: str, children: list[ChildReport]) -> Any:
-    """One JSON document for all processes, in which a fault that several met is listed once."""
-    merged = parse(own)
-    for child in children:
-        document = parse(child.json)
-        merged["launches"] += document["launches"]
-        merged["silenced"] += document["silenced"]
-        for section, keys in _IDENTITY.items():
-            known = {tuple(map(item.get, keys)): item for item in merged[section]}
-            for item in document[section]:
-                first = known.get(tuple(map(item.get, keys)))
-                if first is None:
-                    merged[section].append(item)
-                elif "count" in first:
-                    first["count"] += item["count"]
-    return merged
+def identity(section: str, item: Any) -> tuple[Any, ...]:
+    """Equal for the entries that tell of one fault."""
+    return tuple(map(item.get, _IDENTITY[section]))
+
+
+def merge(merged: Any, document: Any) -> None:
+    """Add one JSON document to another, in which a fault that both tell of is listed once."""
+    merged["launches"] += document["launches"]
+    merged["silenced"] += document["silenced"]
+    for section in _IDENTITY:
+        known = {identity(section, item): item for item in merged[section]}
+        for item in document[section]:
+            first = known.get(identity(section, item))
+            if first is None:
+                merged[section].append(item)
+            elif "count" in first:
+                first["count"] += item["count"]
+
+
+def worst(statuses: list[int]) -> int:
+    return _core.FOUND_ERROR if _core.FOUND_ERROR in statuses else max(statuses, default=0)

@@ -1,7 +1,6 @@
 """The `tilesan` command."""
 
 import argparse
-import dataclasses
 import os
 import signal
 import sys
@@ -11,7 +10,7 @@ from typing import Any, NoReturn
 
 from tilesan import _checking, _core, _launch, _script, _session
 from tilesan._console import Console
-from tilesan._options import Options
+from tilesan._options import FLAGS, Options, argument_keywords
 from tilesan._session import Session
 
 _USAGE = """%(prog)s [OPTIONS] SCRIPT.py [ARG ...]
@@ -20,7 +19,6 @@ _STATUSES = (
     "The exit status is 86 if an error was found, else 87 if a launch could not be checked, "
     "else the script's own."
 )
-_FLAGS = {"--" + option.name.replace("_", "-"): option for option in dataclasses.fields(Options)}
 
 
 class _Version(argparse.Action):
@@ -40,8 +38,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     run = top.add_subparsers(dest="command", required=True).add_parser(
         "run", help=purpose, description=purpose, usage=_USAGE, epilog=_STATUSES, allow_abbrev=False
     )
-    for flag, option in _FLAGS.items():
-        run.add_argument(flag, default=option.default, **option.metadata)
+    for flag, option in FLAGS.items():
+        run.add_argument(flag, default=option.default, **argument_keywords(option))
     for parser in (top, run):
         parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return top, run
@@ -53,7 +51,7 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     while end < len(words) and words[end].startswith("-") and not words[end].startswith("-m"):
         if words[end] == "--":
             return words[:end], words[end:]
-        option = _FLAGS.get(words[end])
+        option = FLAGS.get(words[end])
         end += 2 if option is not None and option.metadata.get("action") != "store_true" else 1
     return words[:end], words[end:]
 
@@ -124,7 +122,7 @@ def main(argv: Sequence[str] | None = None) -> Any:
     ours, theirs = _split(list(sys.argv[1:] if argv is None else argv))
     parsed = top.parse_args(ours)
     try:
-        options = Options(**{each.name: getattr(parsed, each.name) for each in _FLAGS.values()})
+        options = Options(**{each.name: getattr(parsed, each.name) for each in FLAGS.values()})
     except ValueError as error:
         parser.error(str(error))
     script = _prepare(theirs, parser)

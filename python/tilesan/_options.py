@@ -1,9 +1,10 @@
 """The options of `tilesan run` and `tilesan.checking()`, each declared once."""
 
+import copy
 import functools
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from tilesan import _core, _kinds, _targets
@@ -20,8 +21,9 @@ _CHOICES = {
 }
 
 
-def _option(default: Any, help: str, **command_line: Any) -> Any:
-    return field(default=default, metadata={"help": help, **command_line})
+def _option(default: Any, help: str, output: bool = False, **command_line: Any) -> Any:
+    """An `output` is one that only the process with the whole report acts on."""
+    return field(default=default, metadata={"help": help, "output": output, **command_line})
 
 
 def _schedule_number(schedule: Any) -> int:
@@ -40,7 +42,7 @@ class Options:
     """A field's metadata holds the keywords of its command-line argument."""
 
     json: str | os.PathLike[str] | None = _option(  # noqa: RUF009
-        None, "write the report to FILE, however the script ends", metavar="FILE"
+        None, "write the report to FILE, however the script ends", output=True, metavar="FILE"
     )
     strict: bool = _option(False, "make warnings fail the run", action="store_true")
     keep_going: bool = _option(False, "drop a bad access and go on", action="store_true")
@@ -112,6 +114,11 @@ class Options:
         kinds = _kinds.DEFAULT if self.checks is None else _kinds.select(self.checks)
         object.__setattr__(self, "checks", kinds)
 
+    def without_outputs(self) -> "Options":
+        options = copy.copy(self)
+        vars(options).update({o.name: o.default for o in fields(self) if o.metadata["output"]})
+        return options
+
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
         return frozenset(self.checks or ())
@@ -139,3 +146,10 @@ class Options:
             _core.ZERO_FILL: self.uninitialized_memory == "zero",
         }
         return self.settings + tuple((option, 1) for option, is_on in switches.items() if is_on)
+
+
+FLAGS = {"--" + option.name.replace("_", "-"): option for option in fields(Options)}
+
+
+def argument_keywords(option: Field[Any]) -> dict[str, Any]:
+    return {key: value for key, value in option.metadata.items() if key != "output"}

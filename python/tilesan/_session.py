@@ -1,16 +1,18 @@
 """The open sessions: each gathers the report of every launch made while it is open."""
 
+import copy
 import json
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tilesan import _core
-from tilesan._children import ChildReport, Mailbox, merge
+from tilesan._children import ChildReport, Mailbox, merge, worst
 from tilesan._console import Console
-from tilesan._ledger import Addition, Ledger, is_stream, write_atomically, write_to_stream
+from tilesan._ledger import Addition, Ledger, is_stream, parse, write_atomically, write_to_stream
 from tilesan._options import Options
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
@@ -31,6 +33,8 @@ class Session:
         self.console = console
         # Whether an entry is printed even though an exception carries it.
         self.shows_raised = shows_raised
+        # Whether entries are left for someone else to show.
+        self.is_quiet = False
         self.ledger = Ledger()
         self.mailbox: Mailbox | None = None
         self.in_child = False
@@ -38,14 +42,20 @@ class Session:
         self.tuned: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
         self._entries = 0
         self._children: list[ChildReport] = []
+        self._adopted: Any = None
+        self._adopted_status = 0
         self._json = None if options.json is None else os.path.abspath(options.json)
 
     def open(self) -> None:
         """Raises OSError if the JSON report cannot be written."""
         global opened
         with lock:
-            self._replace_json()
+            self.start_outputs()
             opened = (*opened, self)
+
+    def start_outputs(self) -> None:
+        """Raises OSError if they cannot be written."""
+        self._replace_json()
 
     def close(self) -> None:
         global opened
@@ -66,18 +76,42 @@ class Session:
 
     def add(self, launch: Addition) -> range:
         """Take in a launch, and return the indices of the entries that are new."""
-        self.ledger.add(launch)
-        new = range(self._entries, self.ledger.count(_core.ENTRIES))
-        self._entries = new.stop
-        try:
-            if self.in_child and self.mailbox is not None:
-                # After every launch, because children are often ended without notice.
+        if not self.in_child or self.mailbox is None:
+            if new := self._enter(launch):
+                with self._complaining():
+                    self._replace_json()
+            return new
+        with self.mailbox.held():
+            if self.mailbox.awaits_report():
+                self._start_afresh()
+            new = self._enter(launch)
+            # After every launch, because children are often ended without notice.
+            with self._complaining():
                 self.mailbox.post(self.ledger, self.options.strict)
-            elif new:
-                self._replace_json()
-        except OSError as error:
-            self.console.write(f"tilesan: cannot write the report: {error}\n")
         return new
+
+    def take(self) -> list[ChildReport]:
+        """Hand over what this process and its children have met, and start afresh."""
+        with lock:
+            parts = []
+            if self._entries or any(map(self.ledger.count, (_core.LAUNCHES, _core.SILENCED))):
+                parts.append(ChildReport.of(self.ledger, self.options.strict))
+                self._start_afresh()
+            if self.mailbox is not None and not self.in_child:
+                with self.mailbox.held():
+                    parts += self.mailbox.collect(take=True)
+            return parts
+
+    def adopt(self, part: ChildReport) -> None:
+        """Take in what another session has handed over."""
+        self._adopted_status = worst([self._adopted_status, part.exit_status])
+        if self._adopted is None:
+            self._adopted = parse(part.json)
+        else:
+            merge(self._adopted, parse(part.json))
+        if part.entries:
+            with self._complaining():
+                self._replace_json()
 
     def children(self) -> list[ChildReport]:
         if self.mailbox is None or self.in_child:
@@ -85,8 +119,15 @@ class Session:
         return self.mailbox.collect()
 
     def json(self) -> str:
-        own, children = self.ledger.json(), self.children()
-        return json.dumps(merge(own, children), indent=1) + "\n" if children else own
+        own, others = self.ledger.json(), [parse(child.json) for child in self.children()]
+        if self._adopted is not None:
+            others.append(copy.deepcopy(self._adopted))
+        if not others:
+            return own
+        merged = parse(own)
+        for document in others:
+            merge(merged, document)
+        return json.dumps(merged, indent=1) + "\n"
 
     def summary(self, colour: bool = False) -> str:
         lines = [f"process {child.pid}: {child.summary}" for child in self.children()]
@@ -96,8 +137,8 @@ class Session:
 
     def exit_status(self) -> int:
         statuses = [child.exit_status for child in self.children()]
-        statuses.append(self.ledger.exit_status(self.options.strict))
-        return _core.FOUND_ERROR if _core.FOUND_ERROR in statuses else max(statuses)
+        own = self.ledger.exit_status(self.options.strict)
+        return worst([*statuses, self._adopted_status, own])
 
     def share(self) -> Mailbox:
         """Get ready to have children."""
@@ -106,10 +147,27 @@ class Session:
         return self.mailbox
 
     def continue_in_child(self, mailbox: Mailbox | None) -> None:
-        self.ledger, self._entries = Ledger(), 0
+        self._start_afresh()
         self.mailbox, self.in_child, self._json = mailbox, True, None
         if mailbox is not None:
             mailbox.adopt()
+
+    def _start_afresh(self) -> None:
+        self.ledger, self._entries = Ledger(), 0
+        self.tuned.clear()
+
+    def _enter(self, launch: Addition) -> range:
+        self.ledger.add(launch)
+        new = range(self._entries, self.ledger.count(_core.ENTRIES))
+        self._entries = new.stop
+        return new
+
+    @contextmanager
+    def _complaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.console.write(f"tilesan: cannot write the report: {error}\n")
 
     def _replace_json(self) -> None:
         if self._json is not None and not is_stream(self._json):
@@ -130,10 +188,14 @@ def announce_options() -> None:
 def record(launch: Addition, is_raised: Callable[[str], bool] | None = None) -> None:
     """Add a launch to every open report. The outermost prints, so each entry is seen once."""
     with lock:
-        for depth, session in enumerate(opened):
+        shown = False
+        for session in opened:
             new = session.add(launch)
-            for index in new if depth == 0 else ():
-                if session.shows_raised or not (
+            if shown or session.is_quiet:
+                continue
+            shown = True
+            for index in new:
+                if any(each.shows_raised for each in opened) or not (
                     is_raised and is_raised(session.ledger.entry(index))
                 ):
                     session.console.write(session.ledger.entry(index, session.console.colour))

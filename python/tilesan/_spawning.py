@@ -16,14 +16,15 @@ class _Invitation:
 
     def __init__(self, session: _session.Session) -> None:
         with _session.lock:
-            self._terms = session.options, session.shows_raised, session.share()
+            self._terms = session.options, session.shows_raised, session.is_quiet, session.share()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _join, self._terms
 
 
-def _join(options: Options, shows_raised: bool, mailbox: Mailbox) -> None:
+def _join(options: Options, shows_raised: bool, is_quiet: bool, mailbox: Mailbox) -> None:
     session = _session.Session(options, Console(), shows_raised)
+    session.is_quiet = is_quiet
     session.continue_in_child(mailbox)
     _checking.begin(session)
 

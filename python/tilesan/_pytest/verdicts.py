@@ -1,0 +1,169 @@
+"""Deciding each test's outcome by what its launches met. It runs where the test does."""
+
+import dataclasses
+import json
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from tilesan import _core, _paths, _session
+from tilesan._children import ChildReport
+from tilesan._errors import KernelFault, UncheckedKernel
+from tilesan._ledger import parse
+from tilesan._pytest import marker
+from tilesan._pytest.marker import Marker
+from tilesan._session import Session
+
+
+@dataclasses.dataclass
+class _Test:
+    marker: Marker = dataclasses.field(default_factory=Marker)
+    complaint: str | None = None
+    # Each expected finding that came, and its text.
+    met: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
+    # A subtest is reported before that.
+    has_returned: bool = False
+
+
+class Judge:
+    """Adds to each of pytest's reports an attribute, `tilesan`, which xdist carries with it."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._test = _Test()
+        self._strays: list[ChildReport] = []
+
+    def take_strays(self) -> list[ChildReport]:
+        """What no test's report has told of."""
+        strays, self._strays = self._strays + self._session.take(), []
+        return strays
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._strays = self.take_strays()
+        try:
+            self._test = _Test(marker.read(item))
+        except ValueError as error:
+            self._test = _Test(complaint=f"@pytest.mark.tilesan: {error}")
+        options = self._session.options
+        if not self._test.marker.check:
+            self._use(dataclasses.replace(options, checks="no-all", keep_going=True))
+        yield
+        if not self._test.marker.check:
+            self._use(options)
+
+    def _use(self, options: Any) -> None:
+        self._session.options = options
+        _session.announce_options()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        self._test.met, self._test.has_returned = [], False
+        if self._test.complaint is not None:
+            pytest.fail(self._test.complaint, pytrace=False)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        yield
+        self._test.has_returned = True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        test, parts = self._test, self._session.take()
+        if call.excinfo is not None and isinstance(call.excinfo.value, _OURS):
+            _end_at_the_launch(call.excinfo)
+        report = (yield).get_result()
+        raised = None if call.excinfo is None else call.excinfo.value
+        known = len(test.met)
+        if not test.marker.check:
+            parts = []
+            if report.failed and isinstance(raised, UncheckedKernel):
+                _skip(report, f"tilesan cannot run it: {str(raised).splitlines()[0]}")
+        elif test.marker != Marker():
+            parts = [self._without_expected(part) for part in parts]
+            self._meet_expectation(report, raised)
+        entries = [entry for part in parts if part.exit_status for entry in part.entries]
+        if entries:
+            _fail(report, list(dict.fromkeys(entries)), raised)
+        report.tilesan = {
+            "parts": list(map(tuple, parts)),
+            "strays": list(map(tuple, self._strays)),
+            "expected": len(test.met) - known,
+            "opted_out": report.when == "call" and not test.marker.check,
+        }
+        self._strays = []
+
+    def _without_expected(self, part: ChildReport) -> ChildReport:
+        document, entries = parse(part.json), list(part.entries)
+        for finding, text in part.described("findings"):
+            if self._test.marker.expects(finding):
+                self._test.met.append((finding, text))
+                document.findings.remove(finding)
+                entries.remove(text)
+        strict = self._session.options.strict
+        if any(strict or finding.severity == "error" for finding in document.findings):
+            status = _core.FOUND_ERROR
+        else:
+            status = _core.LEFT_UNCHECKED if document.unchecked else 0
+        return part._replace(exit_status=status, entries=entries, json=json.dumps(document))
+
+    def _meet_expectation(self, report: pytest.TestReport, raised: BaseException | None) -> None:
+        test = self._test
+        if report.failed and any(_carries(raised, finding) for finding, _ in test.met):
+            if report.when == "setup":
+                _skip(report, "a fixture made the expected fault")
+            else:
+                report.outcome, report.longrepr = "passed", None
+        missing = test.marker.missing([finding for finding, _ in test.met])
+        if missing and report.when == "call" and test.has_returned and not _is_skip(report):
+            _fail(report, [f"tilesan: expected {' and '.join(missing)}, and found none\n"], raised)
+
+
+_OURS = (KernelFault, UncheckedKernel)
+
+
+def _carries(raised: BaseException | None, finding: Any) -> bool:
+    """Whether the exception tells of it. XLA, and a pool of processes, may change the type."""
+    seen = set()
+    while raised is not None and id(raised) not in seen:
+        seen.add(id(raised))
+        if f"error[{finding.kind}]" in str(raised):
+            return True
+        raised = raised.__cause__
+    return False
+
+
+def _end_at_the_launch(excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+    """Drop the frames beneath the user's last."""
+    trace, depth, last = excinfo.tb, 1, (excinfo.tb, 1)
+    while trace.tb_next is not None:
+        trace, depth = trace.tb_next, depth + 1
+        frame = trace.tb_frame
+        if not _paths._is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename):
+            last = trace, depth
+    last[0].tb_next = None
+    excinfo.traceback = excinfo.traceback[: last[1]]
+
+
+def _is_skip(report: pytest.TestReport) -> bool:
+    return report.skipped and not hasattr(report, "wasxfail")
+
+
+def _skip(report: pytest.TestReport, reason: str) -> None:
+    file, line, _ = report.location
+    report.outcome, report.longrepr = "skipped", (file, (line or 0) + 1, reason)
+
+
+def _fail(report: pytest.TestReport, entries: list[str], raised: BaseException | None) -> None:
+    earlier = report.longrepr if report.failed else None
+    report.outcome = "failed"
+    vars(report).pop("wasxfail", None)
+    if earlier is not None and hasattr(earlier, "addsection"):
+        # The exception has the text of the launch that raised it, less any count.
+        told = str(raised)
+        entries = [entry for entry in entries if "\n".join(entry.split("\n")[:2]) not in told]
+        if entries:
+            earlier.addsection("tilesan", "".join(entries).rstrip("\n"))
+    else:
+        report.longrepr = ("".join(entries) + str(earlier or "")).rstrip("\n")
