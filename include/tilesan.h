@@ -47,6 +47,9 @@ TILESAN_API tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t 
 TILESAN_API tilesan_kernel *tilesan_kernel_from_pallas(const char *text, size_t length);
 TILESAN_API void tilesan_kernel_destroy(tilesan_kernel *kernel);
 
+// As reports give it.
+TILESAN_API const char *tilesan_kernel_name(const tilesan_kernel *kernel);
+
 // The paths of the user's files that the kernel's lines are in; NULL past the last.
 TILESAN_API const char *tilesan_kernel_file(const tilesan_kernel *kernel, size_t index);
 
@@ -108,6 +111,26 @@ TILESAN_API void tilesan_launch_set(tilesan_launch *launch, tilesan_option optio
 // may be NULL.
 TILESAN_API void tilesan_launch_describe(tilesan_launch *launch, const char *config,
                                          const char *file, uint32_t line);
+
+// A file by its name in reports, or NULL for any; a line in it, or 0 for any.
+typedef struct {
+    const char *file;
+    uint32_t line;
+} tilesan_place;
+
+// Excuses the findings that match all of it.
+typedef struct {
+    uint32_t errors, warnings;  // bit i: those of tilesan_kind(i)
+    tilesan_place place, rival; // a race has two, in either order
+    const char *argument;       // NULL for any
+    // False: they are silenced, as by a comment. True: they are in a baseline, so the launch goes
+    // on as under TILESAN_KEEP_GOING, and reports list them apart.
+    bool is_known;
+} tilesan_waiver;
+
+// These are not copied: they, and their strings, must last until the launch has ended.
+TILESAN_API void tilesan_launch_waive(tilesan_launch *launch, const tilesan_waiver *waivers,
+                                      size_t count);
 
 // Add one argument for each parameter, in order. A host descriptor is several: its tensor; an
 // integer of tilesan_descriptor_flag bits; its sizes; its strides.

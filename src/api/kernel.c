@@ -74,6 +74,10 @@ void tilesan_kernel_destroy(tilesan_kernel *kernel) {
     free(kernel);
 }
 
+const char *tilesan_kernel_name(const tilesan_kernel *kernel) {
+    return kernel->ir.name;
+}
+
 const char *tilesan_kernel_file(const tilesan_kernel *kernel, size_t index) {
     return index < kernel->ir.sources.count ? kernel->ir.sources.items[index]->path : NULL;
 }

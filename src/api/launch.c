@@ -64,6 +64,7 @@ static void start(tilesan_launch *launch, const int64_t *grid) {
         job->grid[axis] = (int32_t)grid[axis];
     }
     job->arguments = TS_NEW(&launch->arena, int64_t, job->kernel->parameters.count);
+    job->coverage = TS_NEW(&launch->arena, _Atomic uint8_t, job->kernel->sites.count + 1);
     ts_buffers_start(&launch->arena, &job->buffers);
 }
 
@@ -145,6 +146,11 @@ void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t v
     case TILESAN_MAY_GET_UNDEFINED: job->chip.may_get_undefined = value; break;
     default: ts_raise(&launch->trap, "there is no option %d", option);
     }
+}
+
+void tilesan_launch_waive(tilesan_launch *launch, const tilesan_waiver *waivers, size_t count) {
+    GUARD(launch);
+    launch->job.waivers = (TsWaivers){waivers, count};
 }
 
 static const char *keep(tilesan_launch *launch, const char *text) {

@@ -28,6 +28,11 @@ void tilesan_report_destroy(tilesan_report *report) {
     free(report);
 }
 
+static void add_coverage(TsReport *report, const TsJob *job) {
+    for (size_t i = 0; i < job->kernel->sites.count; i++)
+        ts_report_access(report, &job->kernel->sites.items[i], job->coverage[i + 1]);
+}
+
 static void add_launch(TsReport *report, const tilesan_launch *launch) {
     const TsLog *log = &launch->log;
     for (size_t i = 0; i < log->findings.count; i++)
@@ -40,7 +45,9 @@ static void add_launch(TsReport *report, const tilesan_launch *launch) {
     case TILESAN_UNCHECKED:
         ts_report_unchecked(report, &launch->facts, log->failed_at, log->reason);
         break;
-    default: report->launches++;
+    // What a launch that was stopped has covered depends on how far its threads had come.
+    case TILESAN_FAULT: ts_report_launch(report, launch->facts.kernel); break;
+    default: ts_report_launch(report, launch->facts.kernel); add_coverage(report, &launch->job);
     }
 }
 

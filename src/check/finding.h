@@ -10,6 +10,7 @@
 typedef struct {
     TsKind kind;
     bool is_error, is_silenced;
+    bool is_known; // it is in the baseline
     const TsInstruction *instruction;
     const TsInstruction *other; // the fault's second place, such as the wrap; may be NULL
     const TsType *tile;
@@ -47,6 +48,18 @@ typedef struct {
     TsFinding *items;
     size_t count, capacity;
 } TsFindings;
+
+static inline bool ts_is_new_error(const TsFinding *finding) {
+    return finding->is_error && !finding->is_silenced && !finding->is_known;
+}
+
+// The other access of a race; else NULL.
+static inline const TsInstruction *ts_rival_of(const TsFinding *finding) {
+    return finding->kind == TS_RACE ? finding->other : NULL;
+}
+
+// The name of the pointer, of the ref as the finding's line has it, or of the axis; may be NULL.
+const char *ts_argument_of(const TsFinding *finding);
 
 static inline bool ts_is_race_with(const TsFinding *finding, const TsInstruction *access) {
     return finding->kind == TS_RACE && (finding->instruction == access || finding->other == access);

@@ -32,9 +32,11 @@ static bool supersedes(const TsFinding *error, const TsFinding *finding) {
            ts_same_location(blamed->location, promise->location);
 }
 
+// A baseline holds consequences too: else one would stop the launch once its cause is excused.
 bool ts_is_superseded(const TsFindings *findings, const TsFinding *finding) {
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i].is_error && supersedes(&findings->items[i], finding))
+    for (size_t i = 0; !finding->is_known && i < findings->count; i++)
+        if (findings->items[i].is_error && !findings->items[i].is_known &&
+            supersedes(&findings->items[i], finding))
             return true;
     return false;
 }

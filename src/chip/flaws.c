@@ -1,5 +1,4 @@
 // Reports the faults that are plain from a kernel's text.
-#include "check/silence.h"
 #include "chip/chip.h"
 
 static const TsKind kinds[] = {
@@ -10,7 +9,7 @@ static const TsKind kinds[] = {
     [TS_REFUSED] = TS_LOWERING,
 };
 
-// Returns whether it counts as an error.
+// Returns whether it counts as a new error.
 static bool report(const TsJob *job, TsLog *log, const TsFlaw *flaw) {
     TsFinding finding = {.kind = kinds[flaw->kind],
                          .is_error = true,
@@ -21,10 +20,10 @@ static bool report(const TsJob *job, TsLog *log, const TsFlaw *flaw) {
                          .flaw = flaw};
     if (!ts_checks(job, finding.kind))
         return false;
-    finding.is_silenced = ts_is_silenced(&finding);
+    ts_excuse(job->waivers, &finding);
     if (!ts_findings_add(&log->findings, &finding))
         ts_log_failure(log, NULL, "out of memory");
-    return !finding.is_silenced;
+    return ts_is_new_error(&finding);
 }
 
 // A kernel with a bad block shape still runs, as what it then meets is worth knowing too.
@@ -42,10 +41,12 @@ void ts_report_flaws(const TsJob *job, TsLog *log) {
 
 void ts_conclude_flaws(const TsJob *job, TsLog *log) {
     const TsChipPlan *plan = job->kernel->chip;
-    bool has_error = false;
-    for (size_t i = 0; i < log->findings.count; i++)
-        has_error |= log->findings.items[i].is_error && !log->findings.items[i].is_silenced;
-    for (size_t i = 0; !has_error && i < plan->flaws.count; i++)
+    bool has_error = false, is_explained = false;
+    for (size_t i = 0; i < log->findings.count; i++) {
+        has_error |= ts_is_new_error(&log->findings.items[i]);
+        is_explained |= log->findings.items[i].is_error && !log->findings.items[i].is_silenced;
+    }
+    for (size_t i = 0; !is_explained && !has_error && i < plan->flaws.count; i++)
         if (plan->flaws.items[i].kind == TS_REFUSED)
             has_error = report(job, log, &plan->flaws.items[i]);
     // Outputs that were never computed are not to be gone on with.

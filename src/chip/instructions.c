@@ -2,6 +2,7 @@
 #include "chip/paths.h"
 #include "chip/semaphores.h"
 #include "chip/shadows.h"
+#include "vm/coverage.h"
 #include "vm/undefined.h"
 
 static void report_no_peer(TsCore *core, const TsInstruction *instruction, const TsMove *move,
@@ -118,6 +119,9 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
     TsCore *core = (TsCore *)task;
     TsPool *pool = &task->engine->pool;
     const TsInstruction *instruction = step.instruction;
+    if (instruction->site)
+        ts_note_access(task, instruction,
+                       instruction->op == TS_OP_COPY ? NULL : step.operands[TS_REF_MASK]);
     // A block must stand somewhere, so its fetch is never dropped.
     if (task->undefined_reads.count && !ts_is_decided(task, step) &&
         (instruction->op != TS_OP_FETCH || task->stop != TS_TASK_RUNS))

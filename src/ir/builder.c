@@ -48,6 +48,7 @@ void ts_builder_finish(TsBuilder *builder) {
     kernel->code.items = code.items;
     kernel->code.count = kernel->code.capacity = code.count;
     ts_analyse(builder->arena, kernel, builder->label_count);
+    ts_find_sites(builder->arena, kernel);
 }
 
 static TsType *intern_type(TsBuilder *builder, TsScalar scalar, int rank, const int32_t *dims) {

@@ -170,6 +170,7 @@ typedef struct {
     bool tracks_wraps;    // the result may reach an address
     uint64_t last_uses;   // bit i: operand i is not read again
     TsReg result;
+    uint32_t site; // counts the kernel's `sites` from 1; 0 unless it is an access at one
     TsReg *operands;
     const TsLocation *location;
     int axis;
@@ -211,6 +212,15 @@ typedef struct {
     unsigned uses; // of the buffer, as TsUse bits
 } TsParameter;
 
+// A place in the source that accesses memory. Inlining may have made it several instructions.
+typedef struct {
+    const TsLocation *location;
+    const char *operation; // "load", "store", "atomic" or "copy"
+    bool has_mask;
+} TsSite;
+
+enum { TS_SAW_LANE_ON = 1, TS_SAW_LANE_OFF = 2 }; // what a launch has seen at a site
+
 typedef struct {
     const char *name;
     const TsLocation *location;
@@ -218,6 +228,7 @@ typedef struct {
     TS_LIST(TsSource *) sources;
     TS_LIST(const TsType *) registers;
     TS_LIST(TsInstruction) code;
+    TS_LIST(TsSite) sites;
     uint32_t entry;     // the code before it gives the same values in every program
     unsigned cast_uses; // of memory reached through integers, as TsUse bits
     size_t open_loop_count;
@@ -261,6 +272,9 @@ void ts_find_vectors(TsArena *arena, TsKernel *kernel);
 
 // Drops what nothing needs, turns labels into places, and works out what the machine must know.
 void ts_analyse(TsArena *arena, TsKernel *kernel, uint32_t label_count);
+
+// Fills `sites`, once the kernel is analysed.
+void ts_find_sites(TsArena *arena, TsKernel *kernel);
 
 void ts_print_kernel(TsText *text, const TsKernel *kernel);
 

@@ -11,9 +11,6 @@ TsDescriber ts_describe_overrun, ts_describe_conflict, ts_describe_revisit, ts_d
 // NULL if the words for a TPU serve.
 TsDescriber *ts_gpu_describer(const TsFinding *finding);
 
-// The name of the ref, as the finding's line has it, or of the axis; NULL if there is neither.
-const char *ts_argument_of(const TsFinding *finding);
-
 TsRunner ts_runner_at(TsReport *report, const TsChipPlan *chip, TsWhere where);
 // As in "grid step (1, 2), core 1, device (x=0)", less what there is only one of.
 void ts_add_where(TsText *text, const TsChipPlan *chip, TsWhere where);

@@ -70,14 +70,18 @@ static void add_finding(TsText *text, const TsEntry *entry) {
         ts_text_add(text, "[%" PRId64 ", %" PRId64 "]", entry->first_byte, entry->last_byte);
     else
         ts_text_add(text, "null");
+    if (entry->rival.file) {
+        add_place(text, ", \"rival\": {", entry->rival);
+        ts_text_add(text, "}");
+    }
     add_fields(text, &entry->fields);
 }
 
-static void add_entries(TsText *text, const TsReport *report, const char *name, bool unchecked) {
+static void add_entries(TsText *text, const TsEntries *entries, const char *name, bool unchecked) {
     const char *before = "\n  {";
     ts_text_add(text, ",\n \"%s\": [", name);
-    for (size_t i = 0; i < report->entries.count; i++) {
-        const TsEntry *entry = report->entries.items[i];
+    for (size_t i = 0; i < entries->count; i++) {
+        const TsEntry *entry = entries->items[i];
         if ((entry->severity == TS_UNCHECKED) != unchecked)
             continue;
         ts_text_add(text, "%s", before);
@@ -92,10 +96,38 @@ static void add_entries(TsText *text, const TsReport *report, const char *name, 
     ts_text_add(text, "]");
 }
 
+static void add_kernels(TsText *text, const TsReport *report) {
+    ts_text_add(text, ",\n \"kernels\": [");
+    for (size_t i = 0; i < report->kernels.count; i++) {
+        add_string(text, i ? ",\n  {" : "\n  {", "kernel", report->kernels.items[i]->name);
+        ts_text_add(text, ", \"launches\": %" PRId64 "}", report->kernels.items[i]->launches);
+    }
+    ts_text_add(text, "]");
+}
+
+static const char *truth(bool holds) {
+    return holds ? "true" : "false";
+}
+
+static void add_accesses(TsText *text, const TsReport *report) {
+    ts_text_add(text, ",\n \"accesses\": [");
+    for (size_t i = 0; i < report->accesses.count; i++) {
+        const TsAccessRecord *access = report->accesses.items[i];
+        add_place(text, i ? ",\n  {" : "\n  {", access->place);
+        ts_text_add(text, ", \"column\": %u, \"operation\": \"%s\", \"ran\": %s, \"masked\": %s}",
+                    access->place.column, access->operation, truth(access->ran),
+                    access->has_mask ? truth(access->masked) : "null");
+    }
+    ts_text_add(text, "]");
+}
+
 void ts_write_json(TsText *text, const TsReport *report) {
     ts_text_add(text, "{\"version\": %d, \"launches\": %" PRId64, FORMAT_VERSION, report->launches);
     ts_text_add(text, ", \"silenced\": %" PRId64, report->silenced);
-    add_entries(text, report, "findings", false);
-    add_entries(text, report, "unchecked", true);
+    add_entries(text, &report->entries, "findings", false);
+    add_entries(text, &report->entries, "unchecked", true);
+    add_entries(text, &report->baselined, "baselined", false);
+    add_kernels(text, report);
+    add_accesses(text, report);
     ts_text_add(text, "}\n");
 }

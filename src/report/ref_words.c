@@ -4,29 +4,6 @@
 
 #include <inttypes.h>
 
-static const char *name_in(const TsPath *path, const TsAreaPlan *area) {
-    const char *name = path->area == area ? path->name : NULL;
-    for (size_t i = 0; !name && i < path->option_count; i++)
-        name = name_in(&path->options[i], area);
-    return name;
-}
-
-const char *ts_argument_of(const TsFinding *finding) {
-    if (finding->kind == TS_UNBOUND_AXIS)
-        return finding->flaw->text;
-    if (!finding->area || finding->area->role != TS_ARRAY)
-        return finding->buffer ? finding->buffer->name : NULL;
-    const TsInstruction *instruction = finding->instruction;
-    const TsRefOperands *refs =
-        ts_ops[instruction->op].form == TS_FORM_REF ? instruction->refs : NULL;
-    const char *target = refs ? name_in(&refs->ref, finding->area) : NULL;
-    const char *source = refs ? name_in(&refs->source, finding->area) : NULL;
-    bool writes = finding->kind == TS_OUT_OF_BOUNDS
-                      ? finding->overrun.writes
-                      : finding->kind == TS_RACE && finding->conflict.writes;
-    return source && (!writes || !target) ? source : target ? target : finding->area->name;
-}
-
 void ts_add_field(TsReport *report, TsFields *fields, const char *name, const int64_t *numbers,
                   int count) {
     size_t length = count < 0 ? 1 : (size_t)count;

@@ -102,13 +102,15 @@ static bool is_before(TsPlace a, TsPlace b) {
     return order ? order < 0 : a.line != b.line ? a.line < b.line : a.column < b.column;
 }
 
+typedef enum { NEW, SILENCED, BASELINED } Standing;
+
 // The slot of the entry that tells of the same fault, which holds NULL if there is none yet. A race
 // is the same whichever of its two places came first.
-static TsEntry **find_entry(TsReport *report, const TsEntry *entry, TsPlace rival,
-                            bool is_silenced) {
+static TsEntry **find_entry(TsReport *report, const TsEntry *entry, Standing standing) {
     TsText *key = &report->draft;
+    TsPlace rival = entry->rival;
     key->length = 0;
-    ts_text_add(key, "%d %d %d ", entry->severity, entry->kind, is_silenced);
+    ts_text_add(key, "%d %d %d ", entry->severity, entry->kind, standing);
     bool leads = is_before(entry->place, rival);
     add_place_to_key(key, leads ? entry->place : rival);
     add_place_to_key(key, leads ? rival : entry->place);
@@ -125,8 +127,8 @@ static TsEntry *own_entry(TsReport *report, const TsEntry *borrowed, const TsLau
                           const TsLocation *location) {
     TsEntry *entry = TS_NEW(&report->arena, TsEntry, 1);
     *entry = *borrowed;
-    const char **strings[] = {&entry->message, &entry->kernel, &entry->config, &entry->argument,
-                              &entry->place.file};
+    const char **strings[] = {&entry->message,  &entry->kernel,     &entry->config,
+                              &entry->argument, &entry->place.file, &entry->rival.file};
     for (size_t i = 0; i < TS_COUNT(strings); i++)
         *strings[i] = keep(report, *strings[i]);
     if (!location)
@@ -142,6 +144,11 @@ static TsEntry *own_entry(TsReport *report, const TsEntry *borrowed, const TsLau
 static void list_entry(TsReport *report, TsEntry **slot, TsEntry *entry) {
     TS_PUSH(&report->arena, report->entries, entry);
     report->counts[entry->severity]++;
+    *slot = entry;
+}
+
+static void list_as_baselined(TsReport *report, TsEntry **slot, TsEntry *entry) {
+    TS_PUSH(&report->arena, report->baselined, entry);
     *slot = entry;
 }
 
@@ -175,12 +182,11 @@ void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFi
     TsEntry borrowed = start_entry(launch, location);
     borrowed.severity = finding->is_error ? TS_ERROR : TS_WARNING;
     borrowed.kind = finding->kind;
-    borrowed.argument = launch->chip      ? ts_argument_of(finding)
-                        : finding->buffer ? finding->buffer->name
-                                          : NULL;
-    bool has_rival = finding->kind == TS_RACE && finding->other;
-    TsPlace rival = ts_place_of(has_rival ? finding->other->location : NULL);
-    TsEntry **slot = find_entry(report, &borrowed, rival, finding->is_silenced);
+    borrowed.argument = ts_argument_of(finding);
+    const TsInstruction *rival = ts_rival_of(finding);
+    borrowed.rival = ts_place_of(rival ? rival->location : NULL);
+    Standing standing = finding->is_silenced ? SILENCED : finding->is_known ? BASELINED : NEW;
+    TsEntry **slot = find_entry(report, &borrowed, standing);
     if (!*slot && finding->is_silenced) {
         *slot = TS_NEW(&report->arena, TsEntry, 1);
         report->silenced++;
@@ -192,7 +198,7 @@ void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFi
         for (int axis = entry->rank; axis--; rest /= (size_t)finding->tile->dims[axis])
             entry->lane[axis] = (int32_t)(rest % (size_t)finding->tile->dims[axis]);
         describe(report, launch, finding, entry);
-        list_entry(report, slot, entry);
+        (finding->is_known ? list_as_baselined : list_entry)(report, slot, entry);
     }
     (*slot)->count += finding->count;
 }
@@ -203,7 +209,7 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
     borrowed.severity = TS_UNCHECKED;
     borrowed.message = reason;
     report->unchecked_launches++;
-    TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, false);
+    TsEntry **slot = find_entry(report, &borrowed, NEW);
     if (!*slot)
         list_entry(report, slot, own_entry(report, &borrowed, launch, location));
     (*slot)->count++;
@@ -219,7 +225,7 @@ static TsEntry *count_early_error(TsReport *report, TsKind kind, const char *arg
     borrowed.severity = TS_ERROR;
     borrowed.kind = kind;
     borrowed.argument = argument;
-    TsEntry **slot = find_entry(report, &borrowed, (TsPlace){0}, is_silenced);
+    TsEntry **slot = find_entry(report, &borrowed, is_silenced ? SILENCED : NEW);
     if (!*slot && is_silenced) {
         *slot = TS_NEW(&report->arena, TsEntry, 1);
         report->silenced++;

@@ -43,7 +43,7 @@ typedef struct {
     TsSeverity severity;
     TsKind kind;
     const char *message, *kernel; // `kernel` is NULL outside any
-    TsPlace place;
+    TsPlace place, rival;         // only a race has a rival
     int64_t count;
     // Each of these may be NULL.
     const char *config, *argument;
@@ -62,10 +62,26 @@ typedef struct {
 } TsEntry;
 
 typedef struct {
+    TsPlace place;
+    const char *operation;
+    bool ran; // with a lane that was on
+    bool has_mask, masked;
+} TsAccessRecord;
+
+typedef struct {
+    const char *name;
+    int64_t launches;
+} TsKernelRecord;
+
+typedef TS_LIST(TsEntry *) TsEntries;
+
+typedef struct {
     TsArena arena;
     TsText draft;
-    TS_LIST(TsEntry *) entries;
-    TsTable known;
+    TsEntries entries, baselined;
+    TS_LIST(TsAccessRecord *) accesses;
+    TS_LIST(TsKernelRecord *) kernels;
+    TsTable known, known_sites, known_kernels;
     int64_t launches, unchecked_launches, silenced;
     int64_t counts[TS_SEVERITY_COUNT];
 } TsReport;
@@ -84,6 +100,10 @@ extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
 void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding);
 void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
                          const char *reason);
+// Counts one that was checked.
+void ts_report_launch(TsReport *report, const char *kernel);
+// `seen` is TS_SAW bits.
+void ts_report_access(TsReport *report, const TsSite *site, unsigned seen);
 // For a name that was met while tracing. `kernel` may be NULL.
 void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
                             const char *kernel, const TsLocation *location, bool is_silenced);

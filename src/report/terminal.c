@@ -184,7 +184,11 @@ void ts_write_summary(TsText *text, const TsReport *report, bool colour) {
     write_tally(page, TS_UNCHECKED, report->unchecked_launches, "unchecked");
     write_tally(page, TS_ERROR, report->counts[TS_ERROR], "error");
     write_tally(page, TS_WARNING, report->counts[TS_WARNING], "warning");
-    ts_text_add(text, "%s", report->launches && !report->entries.count ? ", no findings" : "");
+    size_t baselined = report->baselined.count;
+    if (report->launches && !report->entries.count)
+        ts_text_add(text, ", no %sfindings", baselined ? "new " : "");
+    if (baselined)
+        ts_text_add(text, ", %zu in the baseline", baselined);
     if (report->silenced)
         ts_text_add(text, ", %" PRId64 " silenced", report->silenced);
     ts_text_add(text, "\n");

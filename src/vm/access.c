@@ -1,4 +1,5 @@
 // Loads, stores and atomics. Every lane of one is judged before any of them touches memory.
+#include "vm/coverage.h"
 #include "vm/nans.h"
 #include "vm/races.h"
 #include "vm/spins.h"
@@ -129,6 +130,7 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     TsTile *operands[TS_EXPECTED + 1];
     memcpy((void *)operands, (const void *)step.operands, access->operand_count * sizeof *operands);
     step = (TsStep){access, operands[TS_VALUE]->type, operands};
+    ts_note_access(task, access, operands[TS_MASK]);
     if (task->undefined_reads.count && !ts_check_addressing(task, step, &operands[TS_MASK]))
         return NULL;
     if (operands[TS_MASK]->form == TS_UNIFORM && !operands[TS_MASK]->base) {

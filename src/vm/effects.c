@@ -1,5 +1,4 @@
 // What a program tells the user: findings, failed assertions and printed lanes.
-#include "check/silence.h"
 #include "vm/undefined.h"
 
 #include <inttypes.h>
@@ -34,7 +33,8 @@ static void stop_for(TsTask *task, const TsFinding *finding) {
 bool ts_found(TsTask *task, TsFinding *finding) {
     TsEngine *engine = task->engine;
     bool is_wanted = ts_checks(engine->job, finding->kind);
-    finding->is_silenced |= !is_wanted || ts_is_silenced(finding);
+    finding->is_silenced |= !is_wanted;
+    ts_excuse(engine->job->waivers, finding);
     // Lanes out of bounds are dropped all the same, which the summary must not hide.
     if (!is_wanted && finding->kind != TS_OUT_OF_BOUNDS)
         return true;
@@ -42,7 +42,7 @@ bool ts_found(TsTask *task, TsFinding *finding) {
     memcpy(finding->program, task->program, sizeof finding->program);
     if (!finding->where.is_known)
         finding->where = task->where;
-    bool stops = finding->is_error && !finding->is_silenced && !engine->job->keeps_going;
+    bool stops = ts_is_new_error(finding) && !engine->job->keeps_going;
     const TsInstruction *suspect = engine->log->suspect;
     if (suspect && !(stops && ts_may_explain(finding, suspect))) {
         task->stop = stops && finding->kind != TS_RACE ? TS_TASK_FINISHED : task->stop;

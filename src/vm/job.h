@@ -4,8 +4,11 @@
 
 #include "check/kind.h"
 #include "check/screen.h"
+#include "check/waivers.h"
 #include "ir/refs.h"
 #include "memory/snapshot.h"
+
+#include <stdatomic.h>
 
 enum { TS_FORWARD = -1, TS_REVERSE = -2 };
 
@@ -48,7 +51,9 @@ typedef struct {
     int threads;
     bool keeps_going, is_dense;
     TsKinds checks;
-    int64_t schedule; // TS_FORWARD, TS_REVERSE or a seed
+    TsWaivers waivers;
+    _Atomic uint8_t *coverage; // TS_SAW bits, by the `site` of an instruction
+    int64_t schedule;          // TS_FORWARD, TS_REVERSE or a seed
     int resident, warps;
     bool fences_atomics;
     TsPlan plan;

@@ -1,5 +1,6 @@
 #include "vm/passes.h"
 
+#include "vm/coverage.h"
 #include "vm/plan.h"
 
 static void drop_schedule(TsPasses *passes) {
@@ -13,6 +14,7 @@ static void begin_pass(TsPasses *passes, const TsJob *job, TsLog *log, bool is_p
     passes->scheduler = passes->own_scheduler ? passes->own_scheduler : planned;
     passes->schedule = is_planned ? passes->scheduler->create(job, log) : NULL;
     passes->printed = 0;
+    ts_clear_coverage(job);
     if (!passes->schedule)
         ts_log_failure(log, NULL, "out of memory");
 }

@@ -15,6 +15,7 @@ static void configure(tilesan_launch *launch, const TsXlaRun *run, const TsKerne
     for (int option = 0; option < SWITCHES; option++)
         if (call->switches >> option & 1)
             tilesan_launch_set(launch, (tilesan_option)option, 1);
+    tilesan_launch_waive(launch, call->waivers, call->waiver_count);
     if (atomic_load(&some_launch_left_undefined))
         tilesan_launch_set(launch, TILESAN_MAY_GET_UNDEFINED, 1);
     tilesan_launch_describe(launch, NULL, call->file ? call->file : run->file,

@@ -21,6 +21,8 @@ typedef struct {
     const char *file;     // NULL if the call has no line of its own
     int64_t line;
     int64_t switches; // bit i: tilesan_option i is on, whatever the run says
+    const tilesan_waiver *waivers;
+    size_t waiver_count;
 } TsKernelCall;
 
 // What holds for one execution of the module.

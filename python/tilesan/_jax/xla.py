@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t
 from ctypes import c_void_p as pointer
 
 import jax
@@ -25,6 +25,8 @@ class KernelCall(Structure):
         ("file", c_char_p),
         ("line", c_int64),
         ("switches", c_int64),
+        ("waivers", pointer),
+        ("waiver_count", c_size_t),
     )
 
 
