@@ -9,7 +9,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 from torch.utils._device import DeviceContext, _device_constructors
 
-from tilesan._cuda import custom_ops, operations
+from tilesan._cuda import custom_ops, operations, overrides
 from tilesan._cuda.callers import calling_module, pretence
 from tilesan._cuda.tensors import RULES
 from tilesan._patching import replace
@@ -39,6 +39,9 @@ class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             if custom_ops.has_kernels(op):
                 with _entered():
                     return custom_ops.call(op, args, kwargs)
+        if overrides.exist():
+            with overrides.applying(overrides.is_on_device(args, kwargs)):
+                return operations.run(func, args, kwargs)
         return operations.run(func, args, kwargs)
 
 
@@ -97,5 +100,6 @@ def install(undo: ExitStack) -> None:
             return real_backward(*args, **kwargs)
 
     replace(undo, torch.autograd, "_engine_run_backward", run_backward)
+    overrides.install(undo, _entered)
     enter()
     undo.callback(leave)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda import placement
+from tilesan._cuda import overrides, placement
 from tilesan._cuda.callers import sees_gpu
 from tilesan._cuda.devices import select
 from tilesan._cuda.legacy import TensorType
@@ -49,13 +49,22 @@ def _answer(on_device: Any) -> Rule:
 
 def _move(caller: str, tensor: Any, place: Place, *args: Any, **kwargs: Any) -> Any:
     """`tensor.to(CPU, ...)`, with a copy where a GPU would make one."""
-    if place_of(tensor) is not place and caller.partition(".")[0] != "tilesan":
+    source = place_of(tensor)
+    if source is not place and caller.partition(".")[0] != "tilesan":
         args, kwargs = args[:2], {**kwargs, "copy": True}
-    moved = tensor.to(CPU, *args, **kwargs)
+    with overrides.applying(HOST not in (source, place)):
+        moved = tensor.to(CPU, *args, **kwargs)
     if moved is tensor:
         return moved
     poison.carry(storage_of(tensor), storage_of(moved))
     return settle(moved, place)
+
+
+def _convert(func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    """A conversion that leaves the tensor where it is."""
+    place = place_of(tensor)
+    with overrides.applying(place is not HOST):
+        return settle(func(tensor, *args, **kwargs), place)
 
 
 def _to(caller: str, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -70,7 +79,7 @@ def _to(caller: str, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
     device = args[0] if positional else kwargs.get("device")
     named = None if device is None else place_named(device)
     if named is None:
-        return settle(func(tensor, *args, **kwargs), place_of(tensor))
+        return _convert(func, tensor, *args, **kwargs)
     if device is CUDA_AS_CPU and place_of(tensor) is not HOST:
         named = place_of(tensor)
     kwargs.pop("device", None)
@@ -101,10 +110,9 @@ def _type(caller: str, func: Any, tensor: Any, dtype: Any = None, *args: Any, **
         dtype = getattr(torch.cuda, dtype.removeprefix("torch.cuda."))
     if isinstance(dtype, TensorType):
         return _move(caller, tensor, DEVICE, dtype.dtype)
-    result = func(tensor, dtype, *args, **kw)
     if isinstance(dtype, torch.dtype) or not sees_gpu(caller):
-        return settle(result, place_of(tensor))
-    return _move(caller, result, HOST)
+        return _convert(func, tensor, dtype, *args, **kw)
+    return _move(caller, func(tensor, dtype, *args, **kw), HOST)
 
 
 def _as_tensor(caller: str, func: Any, *args: Any, **kwargs: Any) -> Any:
