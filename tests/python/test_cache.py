@@ -12,7 +12,7 @@ import triton
 
 import tilesan
 from tilesan import _store
-from tilesan._triton import frontend
+from tilesan._triton import generator
 
 pytestmark = pytest.mark.usefixtures("hooks")
 
@@ -54,8 +54,8 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def launch(cache, monkeypatch):
     """Defines the kernel anew, as another process would. Tells whether the front end ran."""
-    generated, generate = [], frontend._generate
-    monkeypatch.setattr(frontend, "_generate", lambda *a: generated.append(a) or generate(*a))
+    generated, generate = [], generator.generate
+    monkeypatch.setattr(generator, "generate", lambda *a: generated.append(a) or generate(*a))
 
     def launch(source=SOURCE, file="<cached>", bias=0, size=4, n=200, scale=1, **options):
         settings = types.ModuleType("settings")

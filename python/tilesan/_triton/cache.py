@@ -14,17 +14,20 @@ from typing import Any
 
 import triton
 from triton._C import libtriton
-from triton.compiler.code_generator import CodeGenerator
-from triton.language.semantic import TritonSemantic
 
 from tilesan import _store
 from tilesan._patching import replace
 from tilesan._triton import driver, fingerprint
 
 # Ours that decide a text or its key.
-_OWN_FILES = ("cache.py", "fingerprint.py", "frontend.py", "hints.py")
+_OWN_FILES = ("cache.py", "fingerprint.py", "frontend.py", "generator.py", "hints.py")
 # Autotuners try many values of these, which few kernels' texts depend on.
 _TUNED = ("num_warps", "num_stages", "maxnreg")
+_FRONT_END = {
+    "triton.compiler.code_generator": "CodeGenerator",
+    "triton.language.core": "tensor",
+    "triton.language.semantic": "TritonSemantic",
+}
 
 
 def _sources(folder: str) -> Iterator[str]:
@@ -56,8 +59,8 @@ def _patches() -> list[Any]:
     """The methods that other packages have put into the front end."""
     return [
         (name, method)
-        for owner in (CodeGenerator, TritonSemantic, triton.language.tensor)
-        for name, method in vars(owner).items()
+        for module, owner in _FRONT_END.items()
+        for name, method in vars(getattr(sys.modules.get(module), owner, object)).items()
         if type(method) is types.FunctionType and not fingerprint.has_settled_code(method)
     ]
 
