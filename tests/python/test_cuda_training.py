@@ -164,6 +164,17 @@ def test_histogram_of_integers():
     assert counts.is_cuda and counts.dtype == torch.int32 and counts.tolist() == [1, 0, 2, 1]
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_log_softmax_of_halves_is_rounded_once(dtype):
+    x = torch.linspace(-3, 3, 4000, device="cuda").view(4, 1000).to(dtype)
+    exact = x.float().log_softmax(-1)
+    assert x.log_softmax(-1).is_cuda and torch.equal(x.log_softmax(-1), exact.to(dtype))
+    assert torch.equal(torch.log_softmax(x, -1, torch.float32), exact)
+    target, weight = torch.arange(4, device="cuda"), torch.ones(1000, device="cuda", dtype=dtype)
+    loss = torch.nn.functional.cross_entropy(x, target, weight, reduction="none")
+    assert torch.equal(loss, -exact.diagonal().to(dtype))
+
+
 def test_an_operation_that_only_cuda_has_is_named():
     q = torch.ones(1, 1, 8, 8, device="cuda")
     with pytest.raises(NotImplementedError, match=r"CPU version.*flash_attention[^\n]*$"):

@@ -1,5 +1,6 @@
 """One test of the library, run in this process with at most one fault planted."""
 
+import ast
 import contextlib
 import importlib
 import os
@@ -69,12 +70,12 @@ def _keep_first_configs() -> None:
 @contextlib.contextmanager
 def _noting_lines(package: str, reached: dict[str, set[int]]) -> Iterator[None]:
     """The lines of the package that Python runs, or that Triton compiles."""
-    visit = CodeGenerator.visit
+    visit = ast.NodeVisitor.visit
 
-    def note_node(generator: Any, node: Any) -> Any:
-        if hasattr(node, "lineno"):
-            reached[generator.jit_fn.fn.__module__].add(generator.begin_line + node.lineno)
-        return visit(generator, node)
+    def note_node(visitor: Any, node: Any) -> Any:
+        if isinstance(visitor, CodeGenerator) and hasattr(node, "lineno"):
+            reached[visitor.jit_fn.fn.__module__].add(visitor.begin_line + node.lineno)
+        return visit(visitor, node)
 
     def note_line(frame: FrameType, event: str, argument: Any) -> Any:
         module = str(frame.f_globals.get("__name__"))
@@ -83,13 +84,14 @@ def _noting_lines(package: str, reached: dict[str, set[int]]) -> Iterator[None]:
         reached[module].add(frame.f_lineno)
         return note_line
 
-    CodeGenerator.visit = note_node
-    sys.settrace(note_line)
-    try:
-        yield
-    finally:
-        sys.settrace(None)
-        CodeGenerator.visit = visit
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TILESAN_CACHE", "off")
+        patch.setattr(ast.NodeVisitor, "visit", note_node)
+        sys.settrace(note_line)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
 
 
 def run(job: Record, under: str) -> Record:

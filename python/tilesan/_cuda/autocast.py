@@ -55,6 +55,8 @@ def call(name: str, func: Callable[..., Any], args: Any, kwargs: dict[str, Any])
             return func(*args, **kwargs)
     if name in _WIDEST and len({arg.dtype for arg in args if isinstance(arg, torch.Tensor)}) < 2:
         return func(*args, **kwargs)
-    if name not in _LOW_PRECISION:
-        dtype = torch.float32
+    return call_in(dtype if name in _LOW_PRECISION else torch.float32, func, args, kwargs)
+
+
+def call_in(dtype: Any, func: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     return func(*_cast(args, dtype), **{key: _cast(value, dtype) for key, value in kwargs.items()})

@@ -23,9 +23,12 @@ Function = Callable[..., Any]
 
 _PRODUCTS = frozenset(("mm", "bmm", "addmm", "baddbmm"))
 _ATTENTION = frozenset(("scaled_dot_product_attention", "multi_head_attention_forward"))
+# In 16 bits, the CPU rounds a row's sum and its logarithm. CUDA rounds only the result.
+_LOG_SOFTMAX = frozenset(("log_softmax", "special_log_softmax", "cross_entropy"))
+_HALVES = (torch.float16, torch.bfloat16)
 _DIFFERENT_ON_DEVICE = (
     autocast.OPERATIONS | generators.RANDOM_OPERATIONS | _PRODUCTS | _ATTENTION | {"histc"}
-)
+) | _LOG_SOFTMAX
 _NO_CPU_KERNEL = re.compile(r"""Could not run \S+ .* 'CPU' backend|"\w+" not implemented for \S+""")
 
 
@@ -94,7 +97,14 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
             torch.backends.cuda.enable_math_sdp(False)
     if name in autocast.OPERATIONS and torch.is_autocast_enabled("cuda"):
         return autocast.call(name, func, args, kwargs)
+    if name in _LOG_SOFTMAX and args and args[0].dtype in _HALVES and _keeps_dtype(args, kwargs):
+        return autocast.call_in(torch.float32, func, args, kwargs).to(args[0].dtype)
     return func(*args, **kwargs)
+
+
+def _keeps_dtype(args: Any, kwargs: dict[str, Any]) -> bool:
+    given = (*args, *kwargs.values())
+    return kwargs.get("out") is None and not any(isinstance(each, torch.dtype) for each in given)
 
 
 def _is_cuda(value: Any) -> bool:
