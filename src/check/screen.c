@@ -274,6 +274,12 @@ bool ts_close_footprint(TsFootprint *footprint) {
     return is_clear;
 }
 
+void ts_discard_footprint(TsFootprint *footprint) {
+    footprint->count = footprint->finished;
+    clear_bitmaps(&footprint->spill);
+    footprint->has_spilt = false;
+}
+
 bool ts_settle_screen(TsScreen *screen, bool is_over) {
     for (TsFootprint *footprint = screen->footprints; footprint; footprint = footprint->next)
         judge(footprint, is_over);

@@ -19,6 +19,9 @@ bool ts_add_to_footprint(TsFootprint *footprint, TsOpcode access, const TsRuns *
 // Returns false if the screen has found something, which it may do only some programs later.
 bool ts_close_footprint(TsFootprint *footprint);
 
+// Forgets what the running program has touched.
+void ts_discard_footprint(TsFootprint *footprint);
+
 // The rest are called while no task runs.
 
 // Judges all that is left. Unless the launch `is_over`, unfinished programs may touch more. Returns

@@ -160,6 +160,7 @@ typedef struct {
     TsRole role;
     uint8_t operand_count, result_count; // several results are consecutive registers
     bool in_open_loop;                   // one with no count, which may wait for ever
+    bool has_members; // the first axis of its tiles counts those of a gang (gang.h)
     // These flags and `last_uses` are set by ts_analyse().
     bool is_unused;       // nothing with an effect depends on the result
     bool polls;           // an access through which the program may wait for another

@@ -1,5 +1,6 @@
 // Loads, stores and atomics. Every lane of one is judged before any of them touches memory.
 #include "vm/coverage.h"
+#include "vm/gang.h"
 #include "vm/nans.h"
 #include "vm/races.h"
 #include "vm/spins.h"
@@ -147,7 +148,8 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     if (!ts_judge_reach(&reach, access->op != TS_OP_ATOMIC && !job->is_dense) ||
         (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)) ||
         ((duties || access->op == TS_OP_ATOMIC || access->access.acquires) &&
-         !ts_check_for_races(&reach, duties)))
+         !ts_check_for_races(&reach, duties)) ||
+        (task->gang && !ts_gang_may_access(&reach)))
         return NULL;
     TsTile *result =
         access->op == TS_OP_LOAD ? read_lanes(&reach) : write_lanes(&reach, operands, duties);

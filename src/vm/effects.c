@@ -1,4 +1,5 @@
 // What a program tells the user: findings, failed assertions and printed lanes.
+#include "vm/gang.h"
 #include "vm/undefined.h"
 
 #include <inttypes.h>
@@ -38,6 +39,8 @@ bool ts_found(TsTask *task, TsFinding *finding) {
     // Lanes out of bounds are dropped all the same, which the summary must not hide.
     if (!is_wanted && finding->kind != TS_OUT_OF_BOUNDS)
         return true;
+    if (task->gang)
+        return ts_disband(task);
     finding->count = 1;
     memcpy(finding->program, task->program, sizeof finding->program);
     if (!finding->where.is_known)

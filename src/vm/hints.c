@@ -8,8 +8,9 @@ typedef struct {
     const TsPromise *hint;
     const TsBuffers *buffers;
     const TsType *type;
-    int axes;     // a scalar has one
-    int64_t step; // between the lanes of a group
+    int axes;       // a scalar has one
+    int first_axis; // along which lanes can follow on: a gang's members do not
+    int64_t step;   // between the lanes of a group
 } Claim;
 
 static int64_t number_along(const Claim *claim, int axis) {
@@ -26,11 +27,13 @@ static bool divides(int64_t number, int64_t value) {
 static bool terms_are_multiples(const Claim *claim, const TsTile *sum, int axis, int64_t number) {
     if (!ts_varies(sum, axis))
         return true;
+    bool may_follow = axis >= claim->first_axis;
     if (!sum->vectors[axis])
-        return sum->strides[axis] == claim->step || divides(number, sum->strides[axis]);
+        return (may_follow && sum->strides[axis] == claim->step) ||
+               divides(number, sum->strides[axis]);
     const int64_t *items = ts_items(sum->vectors[axis]);
     for (int32_t i = 1; i < sum->type->dims[axis]; i++)
-        if (items[i] - items[i - 1] != claim->step && !divides(number, items[i]))
+        if (!(may_follow && items[i] - items[i - 1] == claim->step) && !divides(number, items[i]))
             return false;
     return true;
 }
@@ -183,7 +186,7 @@ static bool is_multiple(const Claim *claim, uint64_t value, int64_t number) {
 }
 
 static TsBreach judge_multiples(const Claim *claim, const Lanes *lanes, uint8_t *follows) {
-    for (int axis = 0; axis < claim->type->rank; axis++)
+    for (int axis = claim->first_axis; axis < claim->type->rank; axis++)
         mark(claim, lanes, axis, TS_MAX_LANES, true, follows);
     TsBreach breach = {0};
     for (int axis = claim->axes; axis-- && !breach.lanes;) {
@@ -216,7 +219,11 @@ TsBreach ts_judge_hint(TsPool *pool, const TsBuffers *buffers, TsStep step) {
     const TsPromise *hint = step.instruction->promise;
     const TsType *type = step.operands[TS_OFFSET]->type;
     int element = hint->element_bytes ? hint->element_bytes : 1;
-    Claim claim = {hint, buffers, type, type->rank ? type->rank : 1,
+    Claim claim = {hint,
+                   buffers,
+                   type,
+                   type->rank ? type->rank : 1,
+                   step.instruction->has_members,
                    hint->kind == TS_MAX_CONSTANCY ? 0 : element};
     TsTile *origin = step.operands[TS_ORIGIN], *tile = step.operands[TS_OFFSET];
     if (holds_of_sum(&claim, origin, tile) || holds_of_rows(pool, &claim, origin, tile))

@@ -32,6 +32,9 @@ typedef struct {
     unsigned any_duties;
     TsScreen *screen;
     TsSnapshot *snapshot;
+    const TsKernel *gang; // NULL unless programs may run in gangs
+    int32_t gang_size;
+    TsArena arena;
 } TsPlan;
 
 // Of a kernel that works on refs.

@@ -10,9 +10,10 @@ typedef enum {
     TS_GOES_ON,
     TS_FAULTED,
     TS_FAILED,
-    // These two end a pass, but not the launch.
+    // Those from here on end a pass, but not the launch.
     TS_MET_RIVAL,
     TS_MET_NAN,
+    TS_DISBANDED,
 } TsEnding;
 
 typedef struct {

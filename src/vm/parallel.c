@@ -1,5 +1,6 @@
 // Threads take runs of programs, called chunks, each with a log of its own. Only the earliest
 // unfinished chunk, the head, commits; so all happens as if the programs had run in order.
+#include "vm/gang.h"
 #include "vm/schedule.h"
 
 #include <pthread.h>
@@ -27,16 +28,18 @@ typedef struct Team Team;
 typedef struct {
     _Alignas(CACHE_LINE) TsEngine engine;
     TsTask task;
+    TsGang gang;
     Team *team;
     Chunk *chunk;
-    bool is_in_program;
-    int64_t chunk_size;
+    TsTask *running;    // NULL between programs
+    int64_t chunk_size; // in gangs, if there are any
     pthread_t thread;
     bool has_thread;
 } Worker;
 
 struct Team {
     const TsJob *job;
+    TsJob gang_job;
     TsLog *log; // belongs to whoever commits the head
     int64_t deadline;
     Worker *workers;
@@ -65,8 +68,10 @@ static void free_chunks(Chunk *chunk) {
 
 static void destroy(void *state) {
     Team *team = state;
-    for (int i = 0; i < team->worker_count; i++)
+    for (int i = 0; i < team->worker_count; i++) {
         ts_engine_free(&team->workers[i].engine);
+        ts_engine_free(&team->workers[i].gang.engine);
+    }
     free_chunks(team->head);
     free_chunks(team->spare);
     pthread_cond_destroy(&team->head_moved);
@@ -85,15 +90,19 @@ static void *create(const TsJob *job, TsLog *log) {
         return NULL;
     }
     *team = (Team){.job = job,
+                   .gang_job = *job,
                    .log = log,
                    .workers = workers,
                    .worker_count = count,
                    .last_needed = job->programs - 1,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .head_moved = PTHREAD_COND_INITIALIZER};
+    team->gang_job.kernel = job->plan.gang;
     for (int i = 0; i < count; i++) {
         workers[i] = (Worker){.task.engine = &workers[i].engine, .team = team, .chunk_size = 1};
         ts_engine_start(&workers[i].engine, job);
+        if (job->plan.gang)
+            ts_gang_start(&workers[i].gang, &team->gang_job);
     }
     return team;
 }
@@ -108,6 +117,14 @@ static void commit(Team *team, Chunk *chunk) {
 
 // These three are called under the lock.
 
+// A chunk ends where a gang does, or with its row of the grid.
+static int64_t end_of_chunk(const TsJob *job, int64_t first, int64_t size, int64_t most) {
+    int64_t members = job->plan.gang ? job->plan.gang_size : 1, row = job->grid[0];
+    int64_t end = first + (size * members < most ? size * members : most);
+    int64_t column = end % row, rounded = (column + members - 1) / members * members;
+    return end - column + (rounded < row ? rounded : row);
+}
+
 static void deal_chunk(Team *team, Worker *worker) {
     int64_t left = team->last_needed + 1 - team->dealt;
     Chunk *chunk = left <= 0 ? NULL : team->spare ? team->spare : calloc(1, sizeof *chunk);
@@ -117,7 +134,7 @@ static void deal_chunk(Team *team, Worker *worker) {
     team->spare = chunk->later;
     int64_t share = left / 2 / team->worker_count + 1;
     chunk->next = team->dealt;
-    chunk->end = team->dealt += worker->chunk_size < share ? worker->chunk_size : share;
+    chunk->end = team->dealt = end_of_chunk(team->job, team->dealt, worker->chunk_size, share);
     chunk->started_at = ts_nanoseconds();
     chunk->is_done = false;
     chunk->later = NULL;
@@ -127,7 +144,7 @@ static void deal_chunk(Team *team, Worker *worker) {
     else
         team->head = chunk;
     team->tail = chunk;
-    worker->engine.log = &chunk->log;
+    worker->engine.log = worker->gang.engine.log = &chunk->log;
 }
 
 static void stop_after(Team *team, int64_t program) {
@@ -185,17 +202,27 @@ static bool has_room(Team *team, const Chunk *chunk) {
     return may_go_on;
 }
 
+static TsTask *begin(const Team *team, Worker *worker) {
+    const Chunk *chunk = worker->chunk;
+    if (team->job->plan.gang && ts_gang_begin(&worker->gang, chunk->next, chunk->end))
+        return &worker->gang.task;
+    ts_task_begin(&worker->task, chunk->next);
+    return &worker->task;
+}
+
 static void spend_fuel(Team *team, Worker *worker) {
     ts_refuel(&worker->engine);
-    while (worker->chunk && worker->engine.fuel > 0 && worker->chunk->next <= team->last_needed) {
+    ts_refuel(&worker->gang.engine);
+    while (worker->chunk && worker->engine.fuel > 0 && worker->gang.engine.fuel > 0 &&
+           worker->chunk->next <= team->last_needed) {
         Chunk *chunk = worker->chunk;
         if (team->head == chunk && (chunk->log.defers_updates || ts_log_bytes(&chunk->log)))
             commit(team, chunk);
-        if (!worker->is_in_program)
-            ts_task_begin(&worker->task, chunk->next);
-        TsTaskState state = ts_task_run(&worker->task);
-        worker->is_in_program = state == TS_TASK_TIRED;
-        chunk->next += state == TS_TASK_FINISHED;
+        TsTask *task = worker->running ? worker->running : begin(team, worker);
+        TsTaskState state = task->gang ? ts_gang_run(task->gang) : ts_task_run(task);
+        worker->running = state == TS_TASK_TIRED ? task : NULL;
+        if (state == TS_TASK_FINISHED)
+            chunk->next += task->gang ? team->job->plan.gang_size : 1;
         if (state == TS_TASK_ENDED || chunk->next == chunk->end)
             finish_chunk(team, worker);
     }

@@ -38,14 +38,16 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
         passes->scheduler->run(passes->schedule, deadline);
         bool is_over = log->ending != TS_GOES_ON || log->finished == job->programs;
         bool is_clear = !job->plan.screen || ts_settle_screen(job->plan.screen, is_over);
-        if (is_clear && log->ending != TS_MET_RIVAL && log->ending != TS_MET_NAN) {
+        if (is_clear && log->ending < TS_MET_RIVAL) {
             trim_output(passes, &log->output, start);
             if (is_over && log->suspect)
                 log->ending = TS_FAULTED;
             return;
         }
         drop_schedule(passes);
-        bool is_planned = ts_plan_next_pass(job, log->ending == TS_MET_NAN);
+        bool is_planned = is_clear && log->ending == TS_DISBANDED
+                              ? ts_plan_without_gangs(job)
+                              : ts_plan_next_pass(job, log->ending == TS_MET_NAN);
         ts_text_cut(&log->output, start);
         log->findings.count = 0;
         log->finished = log->steps = 0;

@@ -1,5 +1,6 @@
 #include "vm/plan.h"
 
+#include "ir/gang.h"
 #include "memory/poison.h"
 #include "simd/simd.h"
 
@@ -8,6 +9,7 @@
 enum {
     MOST_SMALL_BYTES = 1 << 20,
     MOST_BYTES_SEARCHED_ON_CHANCE = 16 << 20,
+    PROGRAMS_WORTH_GANGS = 16, // fewer are over before a gang's kernel is made
 };
 
 static bool can_race(const TsSpace *space) {
@@ -85,11 +87,28 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
     }
     ts_screen_destroy(plan->screen);
     plan->screen = screens ? ts_screen_create(buffers) : NULL;
-    bool may_be_undone = screens || (ts_checks(job, TS_NAN) && !plan->traces_nans);
+    bool may_be_undone = screens || plan->gang || (ts_checks(job, TS_NAN) && !plan->traces_nans);
     bool has_room = (plan->screen || !screens) && (!may_be_undone || plan_saves(job, may_stray));
     for (size_t i = 0; i < buffers->space_count; i++)
         plan->any_duties |= plan->duties[i];
     return has_room;
+}
+
+// Gangs divide the rows of the grid evenly, and are small enough for every thread to get some.
+static void form_gangs(TsJob *job) {
+    TsPlan *plan = &job->plan;
+    if (job->programs < PROGRAMS_WORTH_GANGS || job->schedule != TS_FORWARD || job->is_dense)
+        return;
+    TsTrap trap;
+    plan->arena.trap = &trap;
+    if (setjmp(trap.jump) == 0) {
+        int64_t most = ts_best_gang_size(&plan->arena, job->kernel), row = job->grid[0];
+        most = most < job->programs / job->threads ? most : job->programs / job->threads;
+        plan->gang_size = most < 2 ? 0 : (int32_t)(row / ((row + most - 1) / most));
+        if (plan->gang_size > 1)
+            plan->gang = ts_gang_kernel(&plan->arena, job->kernel, plan->gang_size);
+    }
+    plan->arena.trap = NULL;
 }
 
 bool ts_plan_first_pass(TsJob *job) {
@@ -108,7 +127,10 @@ bool ts_plan_first_pass(TsJob *job) {
         // Nothing else may touch what the atomics that threads put off will update.
         plan->is_serial |= plan->duties[i] || (space->uses & TS_USE_UPDATED && can_race(space));
     }
-    plan->is_serial |= plan->is_ordered || job->threads == 1 || job->programs == 1;
+    plan->is_serial |= plan->is_ordered || job->programs == 1;
+    if (!plan->is_serial)
+        form_gangs(job);
+    plan->is_serial |= job->threads == 1 && !plan->gang;
     return assign_duties(job, plan->is_ordered);
 }
 
@@ -119,11 +141,22 @@ bool ts_plan_next_pass(TsJob *job, bool traces_nans) {
     for (size_t i = 0; plan->screen && i < job->buffers.space_count; i++)
         plan->is_exact[i] |= ts_is_contested(plan->screen, &job->buffers.spaces[i]);
     plan->is_serial = true;
+    plan->gang = NULL;
     plan->traces_nans |= traces_nans;
     return assign_duties(job, true);
 }
 
+bool ts_plan_without_gangs(TsJob *job) {
+    TsPlan *plan = &job->plan;
+    if (plan->snapshot)
+        ts_snapshot_restore(plan->snapshot);
+    plan->gang = NULL;
+    plan->is_serial = job->threads == 1;
+    return assign_duties(job, false);
+}
+
 void ts_free_plan(TsPlan *plan) {
+    ts_arena_free(&plan->arena);
     ts_screen_destroy(plan->screen);
     ts_snapshot_destroy(plan->snapshot);
     free(plan->duties);

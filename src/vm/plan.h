@@ -4,11 +4,13 @@
 
 #include "vm/job.h"
 
-// These two return false if memory ran out.
+// These return false if memory ran out.
 bool ts_plan_first_pass(TsJob *job);
 // Undoes the last pass. The next is serial, and exact wherever programs were seen to meet, or
 // could.
 bool ts_plan_next_pass(TsJob *job, bool traces_nans);
+// Undoes the last pass. The next is like it, but has no gangs.
+bool ts_plan_without_gangs(TsJob *job);
 
 void ts_free_plan(TsPlan *plan);
 

@@ -2,6 +2,7 @@
 // barrier orders. Two accesses of as many lanes are taken to be spread alike, so a lane does not
 // race with its counterpart.
 #include "base/mix.h"
+#include "vm/gang.h"
 #include "vm/races.h"
 
 #include <stdlib.h>
@@ -253,6 +254,9 @@ void ts_compare_with_recent(TsReach *reach, TsOutline outline) {
     compare_with(&comparison, &task->recent.writes);
     if (access->op != TS_OP_LOAD)
         compare_with(&comparison, &task->recent.reads);
+    // Alone, each member could have looked further back.
+    if (task->gang && comparison.lanes_left <= 0)
+        ts_disband(task);
     remember(task, access->op == TS_OP_LOAD ? &task->recent.reads : &task->recent.writes,
              comparison.own, reach->step);
 }

@@ -1,5 +1,6 @@
 #include "vm/task.h"
 
+#include "vm/gang.h"
 #include "vm/nans.h"
 #include "vm/races.h"
 #include "vm/spins.h"
@@ -133,7 +134,10 @@ static void run_ptx(TsTask *task, TsStep step) {
 
 static void branch(TsTask *task, const TsInstruction *instruction) {
     TsTile *condition = read_register(task, instruction->operands[0]);
-    if ((condition->shadow && !ts_may_branch(task, instruction, condition)) || !condition->base)
+    const TsTile *common = ts_as_box(&task->engine->pool, condition);
+    if (!common || common->form != TS_UNIFORM)
+        ts_disband(task);
+    else if ((condition->shadow && !ts_may_branch(task, instruction, condition)) || !common->base)
         task->at = instruction->target;
 }
 
@@ -207,10 +211,14 @@ static void finish(TsTask *task) {
     TsEngine *engine = task->engine;
     if (ts_checks(engine->job, TS_MISALIGNED) && task->stop == TS_TASK_RUNS)
         ts_settle_promises(task);
+    if (task->gang && (task->stop != TS_TASK_RUNS || !ts_members_kept_apart(task->gang))) {
+        ts_disband(task);
+        return;
+    }
     ts_leave_races(task);
     ts_leave_loops(task);
     engine->fuel -= INSTRUCTION_FUEL;
-    engine->log->finished++;
+    engine->log->finished += task->gang ? engine->job->plan.gang_size : 1;
     engine->idle_polls = 0;
 }
 

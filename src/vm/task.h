@@ -32,14 +32,16 @@ enum { TS_FULL_PATIENCE = 1 << 22 };
 typedef enum {
     TS_TASK_RUNS,
     TS_TASK_FINISHED,
-    TS_TASK_TIRED,   // the engine's fuel is spent
-    TS_TASK_WAITING, // its patience is
-    TS_TASK_STUCK,   // it goes round and round until another changes memory
-    TS_TASK_ENDED,   // and so has the pass: see the log
+    TS_TASK_TIRED,     // the engine's fuel is spent
+    TS_TASK_WAITING,   // its patience is
+    TS_TASK_STUCK,     // it goes round and round until another changes memory
+    TS_TASK_ENDED,     // and so has the pass: see the log
+    TS_TASK_DISBANDED, // the members of its gang must run one by one
 } TsTaskState;
 
 struct TsTask {
     TsEngine *engine;
+    struct TsGang *gang; // NULL if it runs a single program
     TsTile **registers;
     uint32_t at;
     bool has_run;     // so the code before the kernel's entry has too

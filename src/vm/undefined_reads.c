@@ -1,6 +1,7 @@
 #include "vm/undefined.h"
 
 #include "memory/poison.h"
+#include "vm/gang.h"
 #include "vm/taints.h"
 
 // Past this many in a program, a read shares the record of an earlier one at its place.
@@ -139,6 +140,9 @@ TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded) {
         ts_marks(taints)[i] = 1;
         add_lane(&read, &lane, offset);
     }
+    // The lanes beside one may be another member's.
+    if (taints && reach->task->gang)
+        ts_disband(reach->task);
     uint32_t taint = taints ? ts_taint_for(reach->task, read, true) : 0;
     for (size_t i = 0; taints && i < type->lanes; i++)
         ts_marks(taints)[i] *= taint;

@@ -6,6 +6,7 @@ TILESAN_SEEDS=5000 tries that many kernels, and TILESAN_SEEDS=123:124 only the o
 
 import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import astuple
 from random import Random
 
@@ -16,7 +17,7 @@ import tilesan
 from accesses import HAS_BLOCK_POINTERS
 from generator.kernels import generate_kernel
 from generator.lanes import Undecided
-from generator.launches import TEMPERS, generate_launch
+from generator.launches import GRIDS_FOR_GANGS, TEMPERS, generate_launch
 from generator.memory import WORST_FIRST
 from generator.running import load_kernel, run
 
@@ -83,6 +84,13 @@ def check_launch(kernel, function, launch, keep_going):
     return next((kind for kind in WORST_FIRST if kind in kinds), "clean")
 
 
+def check_gangs(kernel, function, random):
+    """Dense tiles are never ganged."""
+    with suppress(Undecided):
+        launch = generate_launch(kernel, random, random.choice(TEMPERS[:3]), GRIDS_FOR_GANGS)
+        check_with_every_kind(function, launch, keep_going=random.random() < 0.5)
+
+
 def check_kernel(seed, folder):
     """Yields a verdict for each of several launches."""
     kernel = generate_kernel(seed, HAS_BLOCK_POINTERS)
@@ -99,6 +107,8 @@ def check_kernel(seed, folder):
             yield "undecided"
         except Exception as error:
             raise AssertionError(f"{path}, {keep_going=}, {launch}") from error
+    if seed % 4 == 0:
+        check_gangs(kernel, function, Random(seed))
 
 
 @pytest.mark.filterwarnings("ignore:tl.make_block_ptr is deprecated")

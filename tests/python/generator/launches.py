@@ -31,6 +31,7 @@ GRIDS = [
     (2, 1, 2),
     (2, 2, 2),
 ]
+GRIDS_FOR_GANGS = [(16,), (17,), (6, 3), (4, 2, 2)]
 TEMPERS = ("fitting", "short storage", "narrow view", "large scalars")
 
 
@@ -45,9 +46,9 @@ class Launch:
         return list(dict.fromkeys(tensor.storage for tensor in self.tensors))
 
 
-def generate_launch(kernel, random, temper):
+def generate_launch(kernel, random, temper, grids=GRIDS):
     """May raise Undecided."""
-    grid = random.choice(GRIDS)
+    grid = random.choice(grids)
     count = math.prod(grid)
     large = temper == "large scalars"
     scalars = {scalar.name: _scalar(random, scalar, large) for scalar in kernel.scalars}
