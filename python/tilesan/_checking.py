@@ -25,6 +25,7 @@ _HOOKED = {
     "jax": "tilesan._jax.capture",
     "helion": "tilesan._helion",
     "multiprocessing.spawn": "tilesan._spawning",
+    "os": "tilesan._subprocesses",
 }
 
 

@@ -38,6 +38,14 @@ class Console:
     def colour(self) -> bool:
         return self._terminal and not os.environ.get("NO_COLOR")
 
+    def identity(self) -> tuple[int, int] | None:
+        """Equal, in any process, for consoles that lead to one place."""
+        try:
+            status = os.fstat((self._stream or sys.stderr).fileno())
+        except (AttributeError, OSError, ValueError):
+            return None
+        return status.st_dev, status.st_ino
+
     def write(self, text: str) -> None:
         self.clear_progress()
         # Keeps the order of the two streams when both lead to one place.

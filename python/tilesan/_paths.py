@@ -16,7 +16,18 @@ def _starting_directory() -> str | None:
         return None
 
 
-_START = _starting_directory()
+_start = _starting_directory()
+
+
+def start() -> str | None:
+    return _start
+
+
+def start_at(folder: str | None) -> None:
+    """Name files as the parent process does, so that one fault is one finding."""
+    global _start
+    _start = folder
+    report_name.cache_clear()
 
 
 @functools.cache
@@ -24,8 +35,8 @@ def report_name(path: str) -> bytes:
     """Relative to the starting directory if beneath it. Names such as `<cell 3>` stay as is."""
     if os.path.isabs(path):
         path = os.path.normpath(path)
-        if _START is not None:
-            path = path.removeprefix(_START)
+        if _start is not None:
+            path = path.removeprefix(_start)
     return encode(path)
 
 

@@ -1,6 +1,7 @@
 """The open sessions: each gathers the report of every launch made while it is open."""
 
 import copy
+import itertools
 import json
 import os
 import threading
@@ -35,6 +36,8 @@ class Session:
         self.shows_raised = shows_raised
         # Whether entries are left for someone else to show.
         self.is_quiet = False
+        # Whether the programs that this process starts join the session.
+        self.invites = True
         self.ledger = Ledger()
         self.mailbox: Mailbox | None = None
         self.in_child = False
@@ -70,6 +73,7 @@ class Session:
             self._children = self.mailbox.collect()
             self.mailbox.remove()
             self.mailbox = None
+            self._show_for_children()
         if self._json is not None and is_stream(self._json):
             write_to_stream(self._json, self.json())
         self._replace_json()
@@ -87,7 +91,8 @@ class Session:
             new = self._enter(launch)
             # After every launch, because children are often ended without notice.
             with self._complaining():
-                self.mailbox.post(self.ledger, self.options.strict)
+                report = ChildReport.of(self.ledger, self.options.strict)
+                self.mailbox.post(report._replace(is_shown=not self.is_quiet))
         return new
 
     def take(self) -> list[ChildReport]:
@@ -97,7 +102,9 @@ class Session:
             if self._entries or any(map(self.ledger.count, (_core.LAUNCHES, _core.SILENCED))):
                 parts.append(ChildReport.of(self.ledger, self.options.strict))
                 self._start_afresh()
-            if self.mailbox is not None and not self.in_child:
+            if self.mailbox is not None and self.in_child:
+                self.mailbox.withdraw()
+            elif self.mailbox is not None:
                 with self.mailbox.held():
                     parts += self.mailbox.collect(take=True)
             return parts
@@ -143,7 +150,7 @@ class Session:
     def share(self) -> Mailbox:
         """Get ready to have children."""
         if self.mailbox is None:
-            self.mailbox = Mailbox()
+            self.mailbox = Mailbox(self.console.identity())
         return self.mailbox
 
     def continue_in_child(self, mailbox: Mailbox | None) -> None:
@@ -151,6 +158,15 @@ class Session:
         self.mailbox, self.in_child, self._json = mailbox, True, None
         if mailbox is not None:
             mailbox.adopt()
+
+    def _show_for_children(self) -> None:
+        outer = itertools.takewhile(lambda session: session is not self, opened)
+        if self.is_quiet or not all(session.is_quiet for session in outer):
+            return
+        unshown = [
+            entry for child in self._children if not child.is_shown for entry in child.entries
+        ]
+        self.console.write("".join(dict.fromkeys(unshown)))
 
     def _start_afresh(self) -> None:
         self.ledger, self._entries = Ledger(), 0

@@ -77,6 +77,11 @@ class Run:
         self._hand_over()
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        # Workers have sessions of their own, on this machine as on any other.
+        self._session.invites = False
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         hosts = list(map(_host, node.nodemanager.specs))
         node.workerinput["tilesan_workers_on_host"] = hosts.count(_host(node.gateway.spec))

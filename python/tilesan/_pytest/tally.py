@@ -52,7 +52,7 @@ class Tally:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off, as pytest keeps every report.
         if (told := vars(report).pop("tilesan", None)) is not None:
-            self.add(told["strays"])
+            self.add(told.get("strays", ()))
             self.add(told["parts"], report.nodeid)
             self._notes.expected += told["expected"]
             self._notes.opted_out += told["opted_out"]

@@ -88,11 +88,14 @@ class Judge:
             _fail(report, list(dict.fromkeys(entries)), raised)
         report.tilesan = {
             "parts": list(map(tuple, parts)),
-            "strays": list(map(tuple, self._strays)),
             "expected": len(test.met) - known,
             "opted_out": report.when == "call" and not test.marker.check,
         }
-        self._strays = []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._strays and hasattr(report, "tilesan"):
+            report.tilesan["strays"], self._strays = list(map(tuple, self._strays)), []
 
     def _without_expected(self, part: ChildReport) -> ChildReport:
         document, entries = parse(part.json), list(part.entries)

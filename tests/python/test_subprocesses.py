@@ -1,0 +1,80 @@
+"""A Python that a checked process starts is checked too."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tilesan
+
+# An unchecked launch, which needs no framework and so starts quickly.
+REFUSE = """
+import contextlib, sys
+from tilesan import _launch
+with contextlib.suppress(Exception):
+    _launch.refuse("k", sys.argv[1])
+"""
+
+FAULT = """\
+import triton, triton.language as tl
+
+@triton.jit
+def below(n):
+    tl.device_assert(tl.program_id(0) < n)
+
+below[(2,)](2)
+below[(4,)](2)
+print("went on")
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("refuse.py").write_text(REFUSE)
+
+
+def python(*words):
+    return [sys.executable, *words]
+
+
+def test_each_way_to_start_a_program_carries_the_session(report):
+    def command(reason):
+        return python("refuse.py", reason)
+
+    grandchild = f"import os, sys; os.execv(sys.executable, {command('exec')})"
+    subprocess.run(python("-c", grandchild), check=True)
+    subprocess.run(command("bare"), env={b"PYTHONPATH": b"elsewhere"}, check=True)
+    subprocess.run(" ".join(command("shell")), shell=True, check=True)
+    assert os.system(" ".join(command("system"))) == 0
+    os.waitpid(os.posix_spawn(sys.executable, command("spawn"), os.environ), 0)
+    reasons = {entry.reason for entry in report.unchecked}
+    assert (reasons, report.exit_status) == ({"exec", "bare", "shell", "system", "spawn"}, 87)
+
+
+def test_a_child_gets_the_options_and_its_hidden_output_is_shown_by_the_parent(capfd):
+    Path("fault.py").write_text(FAULT)
+    with tilesan.checking(keep_going=True, json="report.json") as report:
+        child = subprocess.run(python("fault.py"), capture_output=True, text=True, check=True)
+    assert (child.stdout, child.stderr) == ("went on\n", "")
+    assert (report.launches, report.exit_status) == (2, 86)
+    (finding,) = json.loads(Path("report.json").read_text())["findings"]
+    assert (finding["kind"], finding["line"]) == ("assertion", 5)
+    assert capfd.readouterr().err.count("error[assertion]") == 1
+
+
+def test_a_child_sees_its_own_environment_and_sitecustomize(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('customised')")
+    show = "import os, sys, sitecustomize; print(sitecustomize.__file__, sys.path, os.environ)"
+
+    def output():
+        return subprocess.check_output(python("-c", show), env={"PYTHONPATH": str(tmp_path)})
+
+    before = dict(os.environ), os.system, subprocess.Popen.__init__
+    with tilesan.checking():
+        checked = output()
+    assert checked == output() and checked.startswith(b"customised")
+    assert (dict(os.environ), os.system, subprocess.Popen.__init__) == before
