@@ -1,15 +1,20 @@
 """Files that a kernel compiler generated, and the user's lines that they came from."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tilesan._mlir import string
+
+Line = tuple[str, int]
+
 
 class Origin(NamedTuple):
-    kernel: str
-    path: str
+    # The user's name for the kernel, if it has one.
+    kernel: str | None
     # For each generated line, from the first.
-    lines: Sequence[int]
+    lines: Sequence[Line | None]
 
 
 origins: dict[str, Origin] = {}
@@ -18,12 +23,40 @@ origins: dict[str, Origin] = {}
 compilers: set[str] = set()
 
 
+def add_compiler(folder: str) -> None:
+    compilers.add(os.path.join(folder, ""))
+
+
 def is_compilers(path: str) -> bool:
-    return any(path.startswith(os.path.join(folder, "")) for folder in compilers)
+    return path.startswith(tuple(compilers))
+
+
+def find_origin(path: str, kernel: str) -> None:
+    """Replaced by a compiler whose kernels may turn up in a file that it did not write."""
+
+
+def _source_of(path: str, line: int) -> Line | None:
+    lines = origins[path].lines if path in origins else ()
+    return lines[line - 1] if 0 < line <= len(lines) else None
 
 
 def trace_back(path: str, line: int, column: int) -> tuple[str, int, int]:
-    origin = origins.get(path)
-    if origin is None or not 0 < line <= len(origin.lines):
-        return path, line, column
-    return origin.path, origin.lines[line - 1], 0
+    source = _source_of(path, line)
+    return (*source, 0) if source else (path, line, column)
+
+
+def relocate(path: str, name: str, text: str) -> tuple[str, str]:
+    """The user's name for a Triton kernel in that file, and its IR with the user's lines added."""
+    if path not in origins:
+        find_origin(path, name)
+    if path not in origins:
+        return name, text
+
+    def add_source(place: re.Match[str]) -> str:
+        if source := _source_of(path, int(place[1])):
+            return f"generated(({place[0]}) from {string(source[0])}:{source[1]})"
+        return place[0]
+
+    kernel = origins[path].kernel or name
+    text = text.replace(f"sym_name = {string(name)}", f"sym_name = {string(kernel)}")
+    return kernel, re.sub(re.escape(string(path)) + r":(\d+):\d+", add_source, text)

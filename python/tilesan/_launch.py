@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, Protocol
 
-from tilesan import _core, _session
+from tilesan import _core, _generated, _session
 from tilesan._console import Console
 from tilesan._core import Status, allocated, encode, take_text
 from tilesan._errors import KernelFault, UncheckedKernel, fault
@@ -45,7 +45,8 @@ class Kernel:
         if triton_path is None:
             self.handle = allocated(_core.kernel_from_pallas(data, len(data)))
         else:
-            paths = (ctypes.c_char_p * 1)(os.fsencode(triton_path))
+            folders = [os.fsencode(path) for path in (triton_path, *_generated.compilers)]
+            paths = (ctypes.c_char_p * len(folders))(*folders)
             self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
         self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
         index = 0

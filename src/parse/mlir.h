@@ -39,6 +39,7 @@ typedef struct TsMlirLocation {
     const char *file; // NULL if unknown
     uint32_t line, column;
     const char *name;                     // of the variable, if it tells one
+    const struct TsMlirLocation *origin;  // the user's line, if this one was generated from it
     const struct TsMlirLocation *same_as; // resolved by the time that parsing ends
 } TsMlirLocation;
 

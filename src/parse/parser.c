@@ -189,8 +189,10 @@ static TsMlirLocation *location_alias(Parser *parser, const char *name) {
 }
 
 // place := alias | string ':' count ':' count | string '(' place ')' | 'callsite(' place ...
-//        | 'fused' ('<' anything '>')? '[' place ... | anything
-// Of several places the first, which is the innermost, is kept. Reads the closing bracket too.
+//        | 'fused' ('<' anything '>')? '[' place ... | 'generated((' place 'from' place ...
+//        | anything
+// `generated` is ours. Of several places the first, which is the innermost, is kept.
+// Reads the closing bracket too.
 static TsMlirLocation parse_place(Parser *parser) {
     descend(parser);
     TsScanner *scanner = &parser->scanner;
@@ -209,6 +211,13 @@ static TsMlirLocation parse_place(Parser *parser) {
         }
     } else if (accept(parser, "callsite(")) {
         location = parse_place(parser);
+    } else if (accept(parser, "generated(")) {
+        TsMlirLocation *origin = TS_NEW(parser->arena, TsMlirLocation, 1);
+        require(parser, "(");
+        location = parse_place(parser);
+        require(parser, "from");
+        *origin = parse_place(parser);
+        location.origin = origin->file ? origin : NULL;
     } else if (accept(parser, "fused")) {
         if (accept(parser, "<"))
             ts_scan_to_close(scanner);

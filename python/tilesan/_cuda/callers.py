@@ -15,17 +15,21 @@ import torch
 
 from tilesan._patching import replace
 
-_TOLD_THE_TRUTH = ("torch.", "helion.", "tilesan.")
+_TOLD_THE_TRUTH = ("torch.", "helion.runtime.pallas.", "tilesan.")
 
 # These parts of PyTorch compare a tensor's device with one that the script named, or switch a
 # feature off when there is no GPU.
 _TOLD_OF_A_GPU = (
+    "torch._dynamo.device_interface.",
+    "torch._inductor.runtime.compile_tasks.",  # where Helion's host code is loaded
     "torch._library.custom_ops.",
     "torch.accelerator.",
     "torch.amp.",
     "torch.cuda.",
+    "torch.nn.attention.flex_attention.",
     "torch.optim.",
     "torch.random.",
+    "torch.utils._triton.",
     "torch.utils.checkpoint.",
     "torch.utils.data.",
 )

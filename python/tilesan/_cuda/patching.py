@@ -1,5 +1,6 @@
 """Replacements of PyTorch's exported names and classes."""
 
+import functools
 import sys
 from contextlib import ExitStack
 from types import FunctionType
@@ -58,3 +59,16 @@ def divert_class(undo: ExitStack, name: str, construct: Any) -> None:
 
 def do_nothing(*args: Any, **kwargs: Any) -> None:
     """Stands in for calls that only manage, or wait for, real hardware."""
+
+
+def forget_answers(undo: ExitStack, *modules: str) -> None:
+    """Empty the caches of what those modules know of the GPU, now and at the end."""
+
+    def forget() -> None:
+        for name in filter(sys.modules.__contains__, modules):
+            for value in list(vars(sys.modules[name]).values()):
+                if isinstance(value, functools._lru_cache_wrapper) and value.__module__ == name:
+                    value.cache_clear()
+
+    forget()
+    undo.callback(forget)

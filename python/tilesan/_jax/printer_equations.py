@@ -14,10 +14,10 @@ from tilesan._jax.printer_syntax import (
     attribute,
     dictionary,
     lanes_of,
-    string,
     type_of,
 )
 from tilesan._launch import Unsupported
+from tilesan._mlir import string
 
 # These take their bodies' constants as operands, even where the jaxpr still holds the values.
 _OPEN = frozenset({"run_scoped", "run_state", "pipeline_body", "core_map", "mpmd_map"})

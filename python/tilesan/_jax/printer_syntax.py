@@ -2,7 +2,6 @@
 
 import dataclasses
 import enum
-import functools
 import math
 import re
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ import numpy as np
 from jax._src import core
 from jax._src.state.types import AbstractRef
 
-from tilesan._core import encode
+from tilesan._mlir import string
 
 _SEMAPHORES = {"dma_sem": "dma", "semaphore": "regular", "barrier_semaphore": "barrier"}
 _SPACES = {
@@ -27,7 +26,6 @@ _SPACES = {
     "error": "smem",
     "accmemoryspace": "acc",
 }
-_UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
 
 
 class Verbatim:
@@ -39,12 +37,6 @@ class Verbatim:
 
 def operand(index: int) -> Verbatim:
     return Verbatim(f"{{operand = {index}}}")
-
-
-@functools.lru_cache(maxsize=4096)
-def string(text: str) -> str:
-    escaped = _UNPRINTABLE.sub(lambda byte: b"\\%02x" % byte[0][0], encode(text))
-    return f'"{escaped.decode()}"'
 
 
 def dictionary(entries: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from tilesan._cuda.callers import pretence
 from tilesan._patching import once_imported, replace
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -45,3 +46,7 @@ def install(undo: ExitStack) -> None:
 
     once_imported(undo, "triton", hide_launches)
     _keep_methods_known(undo)
+    if pretence.active:
+        from tilesan._cuda import tracing
+
+        tracing.install(undo)

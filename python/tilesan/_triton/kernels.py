@@ -8,7 +8,7 @@ from typing import Any
 import triton
 from triton.compiler import ASTSource, CompiledKernel
 
-from tilesan import _core, _launch, _session
+from tilesan import _core, _generated, _launch, _session
 from tilesan._core import encode
 from tilesan._triton import arguments, autotune, config, driver, frontend
 
@@ -52,7 +52,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         self._constants = config.declared_constants(source)
         self._config = encode(config.describe(self._constants))
         self._settings = _settings(operator.index(parsed.num_warps))
-        self._imported = _launch.Kernel(self.name, text, frontend.LIBRARY_PATH)
+        name, text = _generated.relocate(source.fn.fn.__code__.co_filename, self.name, text)
+        self._imported = _launch.Kernel(name, text, frontend.LIBRARY_PATH)
         if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
             # A GPU's autotuner passes over such a config, and never looks at the numbers.
             raise triton.OutOfResources(0, 0, "on-chip memory")

@@ -1,0 +1,1 @@
+"""Everything that tilesan needs from Inductor, the compiler behind `torch.compile`."""
