@@ -158,6 +158,24 @@ def test_product_with_a_wider_result():
     assert torch.mm(x, x, torch.float32).item() == 90000
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_products_of_halves_are_those_of_float32_rounded_once(dtype):
+    torch.manual_seed(0)
+    x, w, grad = (torch.randn(160, 160, device="cuda").to(dtype) for _ in range(3))
+    bias = w[0].clone()
+    y = torch.nn.functional.linear(x.requires_grad_(), w, bias)
+    assert y.is_cuda and y.grad_fn._saved_mat2.data_ptr() == w.data_ptr()
+    assert torch.equal(y, torch.addmm(bias.float(), x.float(), w.float().T).to(dtype))
+    y.backward(grad)
+    assert torch.equal(x.grad, (grad.float() @ w.float()).to(dtype))
+    batch = w.view(2, 80, 160), grad.view(2, 160, 80)
+    wide = torch.baddbmm(bias[:80].float(), *(each.float() for each in batch), beta=3, alpha=0.5)
+    assert torch.equal(torch.baddbmm(bias[:80], *batch, beta=3, alpha=0.5), wide.to(dtype))
+    assert (w.to("meta") @ w.to("meta")).dtype == dtype
+    with pytest.raises(RuntimeError, match="same dtype"):
+        w @ w.float()
+
+
 def test_histogram_of_integers():
     experts = torch.tensor([0, 2, 2, 3], device="cuda", dtype=torch.int32)
     counts = torch.histc(experts, bins=4, min=0, max=4)

@@ -28,6 +28,7 @@ def install() -> Callable[[], None]:
         legacy,
         memory,
         mode,
+        products,
         streams,
         threads,
     )
@@ -36,6 +37,6 @@ def install() -> Callable[[], None]:
         return lambda: None
     parts = (host_data, devices, streams, graphs, memory, generators, legacy, custom_ops)
     with ExitStack() as undo:
-        for part in (*parts, callers, mode, threads):
+        for part in (*parts, products, callers, mode, threads):
             part.install(undo)
         return undo.pop_all().close

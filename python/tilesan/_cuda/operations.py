@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from tilesan._cuda import autocast, generators
+from tilesan._cuda import autocast, generators, products
 from tilesan._cuda.placement import (
     CPU,
     DEVICE,
@@ -21,13 +21,11 @@ from tilesan._cuda.placement import (
 
 Function = Callable[..., Any]
 
-_PRODUCTS = frozenset(("mm", "bmm", "addmm", "baddbmm"))
 _ATTENTION = frozenset(("scaled_dot_product_attention", "multi_head_attention_forward"))
 # In 16 bits, the CPU rounds a row's sum and its logarithm. CUDA rounds only the result.
 _LOG_SOFTMAX = frozenset(("log_softmax", "special_log_softmax", "cross_entropy"))
-_HALVES = (torch.float16, torch.bfloat16)
 _DIFFERENT_ON_DEVICE = (
-    autocast.OPERATIONS | generators.RANDOM_OPERATIONS | _PRODUCTS | _ATTENTION | {"histc"}
+    autocast.OPERATIONS | generators.RANDOM_OPERATIONS | products.NAMES | _ATTENTION | {"histc"}
 ) | _LOG_SOFTMAX
 _NO_CPU_KERNEL = re.compile(r"""Could not run \S+ .* 'CPU' backend|"\w+" not implemented for \S+""")
 
@@ -81,9 +79,9 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
         with generators.default.drawing():
             return func(*args, **kwargs)
     # Only CUDA has products with a wider result, and histograms of integers.
-    if name in _PRODUCTS and args and isinstance(args[-1], torch.dtype):
+    if name in products.NAMES and args and isinstance(args[-1], torch.dtype):
         *args, kwargs["out_dtype"] = args
-    if name in _PRODUCTS and "out_dtype" in kwargs:
+    if name in products.NAMES and "out_dtype" in kwargs:
         dtype = kwargs.pop("out_dtype")
         return func(*(operand.to(dtype) for operand in args), **kwargs)
     if name == "histc" and args and not args[0].is_floating_point() and "out" not in kwargs:
@@ -97,7 +95,12 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
             torch.backends.cuda.enable_math_sdp(False)
     if name in autocast.OPERATIONS and torch.is_autocast_enabled("cuda"):
         return autocast.call(name, func, args, kwargs)
-    if name in _LOG_SOFTMAX and args and args[0].dtype in _HALVES and _keeps_dtype(args, kwargs):
+    if (
+        name in _LOG_SOFTMAX
+        and args
+        and args[0].dtype in products.HALVES
+        and _keeps_dtype(args, kwargs)
+    ):
         return autocast.call_in(torch.float32, func, args, kwargs).to(args[0].dtype)
     return func(*args, **kwargs)
 
