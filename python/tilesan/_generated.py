@@ -15,6 +15,8 @@ class Origin(NamedTuple):
     kernel: str | None
     # For each generated line, from the first.
     lines: Sequence[Line | None]
+    # The user wrote whole-tensor operations, and has no say in hints, masks or barriers.
+    is_sealed: bool = False
 
 
 origins: dict[str, Origin] = {}
@@ -52,9 +54,11 @@ def relocate(path: str, name: str, text: str) -> tuple[str, str]:
     if path not in origins:
         return name, text
 
+    seal = "sealed" if origins[path].is_sealed else ""
+
     def add_source(place: re.Match[str]) -> str:
         if source := _source_of(path, int(place[1])):
-            return f"generated(({place[0]}) from {string(source[0])}:{source[1]})"
+            return f"generated({seal}({place[0]}) from {string(source[0])}:{source[1]})"
         return place[0]
 
     kernel = origins[path].kernel or name

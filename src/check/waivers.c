@@ -20,9 +20,17 @@ static bool covers(const tilesan_waiver *waiver, const TsFinding *finding) {
     return !waiver->argument || (argument && strcmp(argument, waiver->argument) == 0);
 }
 
+// A warning about how a compiler wrote its kernel, which the user could do nothing about.
+static bool is_compilers_choice(const TsFinding *finding) {
+    const TsLocation *at = finding->instruction ? finding->instruction->location : NULL;
+    return at && at->is_sealed && !finding->is_error &&
+           (finding->kind == TS_MISALIGNED || finding->kind == TS_RACE ||
+            (finding->kind == TS_UNINITIALIZED && finding->undefined.is_padding));
+}
+
 void ts_excuse(TsWaivers waivers, TsFinding *finding) {
     bool is_known = false;
-    finding->is_silenced |= ts_is_silenced(finding);
+    finding->is_silenced |= ts_is_silenced(finding) || is_compilers_choice(finding);
     for (size_t i = 0; i < waivers.count && !finding->is_silenced; i++) {
         if (covers(&waivers.items[i], finding)) {
             finding->is_silenced = !waivers.items[i].is_known;

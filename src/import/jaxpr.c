@@ -51,9 +51,11 @@ const TsLocation *ts_jaxpr_location(TsJaxpr *jaxpr, const TsMlirAttribute *frame
         if (path->kind != TS_MLIR_STRING)
             ts_jaxpr_malformed(jaxpr, "has a frame with no file");
         int32_t line = ts_integer_item(jaxpr, frame, 1), column = ts_integer_item(jaxpr, frame, 2);
-        locations[i] = (TsLocation){source_at(jaxpr, path->text), line < 0 ? 0 : (uint32_t)line,
-                                    column < 0 ? 0 : (uint32_t)column,
-                                    i + 1 < frames->items.count ? &locations[i + 1] : NULL};
+        locations[i] =
+            (TsLocation){.source = source_at(jaxpr, path->text),
+                         .line = line < 0 ? 0 : (uint32_t)line,
+                         .column = column < 0 ? 0 : (uint32_t)column,
+                         .caller = i + 1 < frames->items.count ? &locations[i + 1] : NULL};
     }
     return locations;
 }

@@ -42,7 +42,20 @@ void ts_enter_op(TsImporter *importer, const TsMlirOp *op) {
         return;
     }
     TsLocation *location = TS_NEW(importer->arena, TsLocation, 1);
-    *location = (TsLocation){source, op->location.line, op->location.column, caller};
+    *location = (TsLocation){.source = source,
+                             .line = op->location.line,
+                             .column = op->location.column,
+                             .caller = caller};
+    const TsMlirLocation *origin = op->location.origin;
+    if (origin) {
+        const TsLocation *generated = location;
+        location = TS_NEW(importer->arena, TsLocation, 1);
+        *location = (TsLocation){.source = source_at(importer, origin->file),
+                                 .line = origin->line,
+                                 .caller = caller,
+                                 .generated = generated,
+                                 .is_sealed = op->location.is_sealed};
+    }
     importer->builder->location = location;
 }
 

@@ -88,6 +88,8 @@ typedef struct TsLocation {
     const TsSource *source;
     uint32_t line, column;
     const struct TsLocation *caller;
+    const struct TsLocation *generated; // what a kernel compiler made of this line, if one did
+    bool is_sealed;                     // the user has no say in how that accesses memory
 } TsLocation;
 
 // Register 0 is none.

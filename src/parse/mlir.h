@@ -40,6 +40,7 @@ typedef struct TsMlirLocation {
     uint32_t line, column;
     const char *name;                     // of the variable, if it tells one
     const struct TsMlirLocation *origin;  // the user's line, if this one was generated from it
+    bool is_sealed;                       // as in TsLocation
     const struct TsMlirLocation *same_as; // resolved by the time that parsing ends
 } TsMlirLocation;
 

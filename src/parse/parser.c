@@ -189,8 +189,8 @@ static TsMlirLocation *location_alias(Parser *parser, const char *name) {
 }
 
 // place := alias | string ':' count ':' count | string '(' place ')' | 'callsite(' place ...
-//        | 'fused' ('<' anything '>')? '[' place ... | 'generated((' place 'from' place ...
-//        | anything
+//        | 'fused' ('<' anything '>')? '[' place ...
+//        | 'generated(' 'sealed'? '(' place 'from' place ... | anything
 // `generated` is ours. Of several places the first, which is the innermost, is kept.
 // Reads the closing bracket too.
 static TsMlirLocation parse_place(Parser *parser) {
@@ -213,8 +213,10 @@ static TsMlirLocation parse_place(Parser *parser) {
         location = parse_place(parser);
     } else if (accept(parser, "generated(")) {
         TsMlirLocation *origin = TS_NEW(parser->arena, TsMlirLocation, 1);
+        bool is_sealed = accept(parser, "sealed");
         require(parser, "(");
         location = parse_place(parser);
+        location.is_sealed = is_sealed;
         require(parser, "from");
         *origin = parse_place(parser);
         location.origin = origin->file ? origin : NULL;

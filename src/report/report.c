@@ -136,8 +136,12 @@ static TsEntry *own_entry(TsReport *report, const TsEntry *borrowed, const TsLau
     entry->source_line = quote_line(report, location);
     ts_relate(report, entry, launch->site, "launched here", "launched at");
     for (const TsLocation *caller = location->caller; caller; caller = caller->caller)
-        if (!caller->source->is_library)
+        if (!caller->source->is_library && !(caller->generated && caller->line == location->line))
             ts_relate(report, entry, ts_place_of(caller), "called from here", "called from");
+    if (location->generated) {
+        ts_text_add(&report->draft, "in the code that was generated from that line");
+        ts_relate_quoted(report, entry, location->generated);
+    }
     return entry;
 }
 

@@ -48,5 +48,5 @@ def function_to_run(generated: Any) -> Any:
     if copy and int(copy[1]) < len(_users_kernels):
         return _users_kernels[int(copy[1])]
     if any(sources := list(_source_lines(lines))):
-        _generated.origins[path] = _generated.Origin(None, sources)
+        _generated.origins[path] = _generated.Origin(None, sources, is_sealed=True)
     return generated

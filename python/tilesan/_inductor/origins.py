@@ -1,8 +1,10 @@
 """Following the user's lines from the graph's nodes, through loop bodies, into generated code."""
 
+import contextlib
 import os
 import re
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
@@ -43,9 +45,13 @@ def _at(line: Line | None) -> Iterator[None]:
         _current.line = outer
 
 
+def _is_users(path: str) -> bool:
+    return not path.startswith(_LIBRARIES) and path != contextlib.__file__
+
+
 def _line_of(node: Any) -> Line | None:
     frames = _FRAME.findall(getattr(node, "stack_trace", None) or "")
-    lines = [(path, int(line)) for path, line in frames if not path.startswith(_LIBRARIES)]
+    lines = [(path, int(line)) for path, line in frames if _is_users(path)]
     return lines[-1] if lines else None
 
 
@@ -113,13 +119,20 @@ def _comment_operations(undo: ExitStack) -> None:
     replace(undo, InterpreterShim, "run_node", run_node)
 
 
+def _calling_line() -> Line | None:
+    """For a graph that is all PyTorch's own code, such as an optimizer's step."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    frame = next((each for each in frames if _is_users(each.f_code.co_filename)), None)
+    return frame and (frame.f_code.co_filename, frame.f_lineno)
+
+
 def _comment_kernels(undo: ExitStack) -> None:
     real_define = TritonScheduling.define_kernel
     name = "user_defined_triton_kernel_transitive_closure_source_code"
     real_copy = getattr(wrapper, name)
 
     def define_kernel(scheduling: Any, code: str, schedule: Any, *args: Any, **kwargs: Any) -> Any:
-        if line := next(filter(None, map(_line_of_buffer, schedule)), None):
+        if line := next(filter(None, map(_line_of_buffer, schedule)), None) or _calling_line():
             code = f"{comments.source(line)}\n{code}"
         return real_define(scheduling, code, schedule, *args, **kwargs)
 
