@@ -272,3 +272,12 @@ def test_a_kernel_inside_torch_compile_is_checked(report):
 
     assert torch.equal(double(count(8), 8), 2 * count(8) + 2) and report.launches == 1
     assert fault_of(double, count(8), 9).kind == "out-of-bounds"
+
+
+def test_a_compiled_kernel_has_the_name_that_its_repr_gives():
+    @triton.jit(repr=lambda given: f"idle_{given.signature['n']}_{given.constants['BLOCK']}")
+    def idle(n, BLOCK: tl.constexpr):
+        pass
+
+    kernel = idle[(1,)](2**40, BLOCK=8)
+    assert kernel.name == kernel.metadata.name == "idle_i64_8"

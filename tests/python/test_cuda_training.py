@@ -193,6 +193,14 @@ def test_log_softmax_of_halves_is_rounded_once(dtype):
     assert torch.equal(loss, -exact.diagonal().to(dtype))
 
 
+def test_the_gradient_of_a_layer_norm_of_halves_is_summed_in_float32():
+    x = torch.linspace(-3, 3, 4096 * 8, device="cuda").view(4096, 8).half()
+    bias = torch.zeros(8, device="cuda", dtype=torch.half, requires_grad=True)
+    y = torch.nn.functional.layer_norm(x, (8,), torch.ones_like(bias), bias)
+    y.backward(torch.full_like(x, 0.1))
+    assert y.dtype == torch.half and bias.grad.tolist() == [409.5] * 8
+
+
 def test_an_operation_that_only_cuda_has_is_named():
     q = torch.ones(1, 1, 8, 8, device="cuda")
     with pytest.raises(NotImplementedError, match=r"CPU version.*flash_attention[^\n]*$"):

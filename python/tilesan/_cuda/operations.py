@@ -22,11 +22,12 @@ from tilesan._cuda.placement import (
 Function = Callable[..., Any]
 
 _ATTENTION = frozenset(("scaled_dot_product_attention", "multi_head_attention_forward"))
-# In 16 bits, the CPU rounds a row's sum and its logarithm. CUDA rounds only the result.
-_LOG_SOFTMAX = frozenset(("log_softmax", "special_log_softmax", "cross_entropy"))
+# In 16 bits, the CPU rounds a row's sum and its logarithm, or each partial sum of a gradient.
+# CUDA rounds only the result.
+_ROUNDED_ONCE = frozenset(("log_softmax", "special_log_softmax", "cross_entropy", "layer_norm"))
 _DIFFERENT_ON_DEVICE = (
     autocast.OPERATIONS | generators.RANDOM_OPERATIONS | products.NAMES | _ATTENTION | {"histc"}
-) | _LOG_SOFTMAX
+) | _ROUNDED_ONCE
 _NO_CPU_KERNEL = re.compile(r"""Could not run \S+ .* 'CPU' backend|"\w+" not implemented for \S+""")
 
 
@@ -96,7 +97,7 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
     if name in autocast.OPERATIONS and torch.is_autocast_enabled("cuda"):
         return autocast.call(name, func, args, kwargs)
     if (
-        name in _LOG_SOFTMAX
+        name in _ROUNDED_ONCE
         and args
         and args[0].dtype in products.HALVES
         and _keeps_dtype(args, kwargs)

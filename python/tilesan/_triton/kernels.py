@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections import namedtuple
+from types import SimpleNamespace
 from typing import Any
 
 import triton
@@ -32,6 +33,13 @@ def _metadata_type(fields: tuple[str, ...]) -> Any:
     return namedtuple("KernelMetadata", fields)
 
 
+def _symbol(source: Any) -> str:
+    """The name of the compiled kernel, which `triton.jit(repr=...)` may choose."""
+    names = source.fn.arg_names
+    constants = {names[at[0]]: value for at, value in source.constants.items() if len(at) == 1}
+    return str(source.fn.repr(SimpleNamespace(constants=constants, signature=source.signature)))
+
+
 class CheckedKernel(CompiledKernel):  # type: ignore[misc]
     """Inherits `__getitem__` and `launch_metadata`."""
 
@@ -42,7 +50,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
 
     def __init__(self, source: Any, target: Any, options: dict[str, Any]) -> None:
         text, parsed = frontend.translate(source, target, options)
-        self.src, self.name, self.hash = source, source.name, source.hash()
+        self.src, self.name, self.hash = source, _symbol(source), source.hash()
         self.metadata_group: dict[str, str] = {}
         self._options = vars(parsed)
         facts = {"name": self.name, "hash": self.hash, "target": target}
@@ -52,7 +60,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         self._constants = config.declared_constants(source)
         self._config = encode(config.describe(self._constants))
         self._settings = _settings(operator.index(parsed.num_warps))
-        name, text = _generated.relocate(source.fn.fn.__code__.co_filename, self.name, text)
+        name, text = _generated.relocate(source.fn.fn.__code__.co_filename, source.name, text)
         self._imported = _launch.Kernel(name, text, frontend.LIBRARY_PATH)
         if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
             # A GPU's autotuner passes over such a config, and never looks at the numbers.
