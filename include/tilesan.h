@@ -112,10 +112,10 @@ TILESAN_API void tilesan_launch_set(tilesan_launch *launch, tilesan_option optio
 TILESAN_API void tilesan_launch_describe(tilesan_launch *launch, const char *config,
                                          const char *file, uint32_t line);
 
-// A file by its name in reports, or NULL for any; a line in it, or 0 for any.
+// Lines of a file, by its name in reports. With no file, it is anywhere.
 typedef struct {
     const char *file;
-    uint32_t line;
+    uint32_t first_line, last_line;
 } tilesan_place;
 
 // Excuses the findings that match all of it.
@@ -176,6 +176,10 @@ TILESAN_API tilesan_status tilesan_launch_run(tilesan_launch *launch, int millis
 
 // How many programs, or grid steps, have finished.
 TILESAN_API int64_t tilesan_launch_progress(const tilesan_launch *launch);
+
+// How a launch divides its data, as JSON; the form may change. It has the `kernel` and its
+// `config`; the `tiles` that it accesses, as shapes; its `grids`; and the shapes of its `arrays`.
+TILESAN_API char *tilesan_launch_shapes(const tilesan_launch *launch);
 
 // What the kernel has printed since the last call, in the order of its programs; NULL if nothing.
 // Take it after each run: a launch with much to print returns early.

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from tilesan import _session
+from tilesan import _session, _settings
 from tilesan._console import Console
-from tilesan._options import Options
 from tilesan._patching import once_imported
 from tilesan._report import Report
 from tilesan._session import Session
@@ -63,12 +62,11 @@ def end(session: Session) -> None:
 def checking(**options: Any) -> Iterator[Report]:
     """Check every kernel that the process launches until the block ends.
 
-    The options are those of `tilesan run`: `json`, `strict`, `keep_going`, `threads`, `autotune`,
-    `checks`, `schedule`, `resident`, `target`, `devices`, `out_of_bounds_reads` and
-    `uninitialized_memory`. Blocks nest: every open report gets a launch, and the innermost options
-    apply.
+    The options are those of `tilesan run`, such as `keep_going=True` for `--keep-going`, and they
+    override `[tool.tilesan]`. Blocks nest: every open report gets a launch, and the innermost
+    options apply.
     """
-    session = Session(Options(**options), Console())
+    session = Session(_settings.resolve(options, outer=_session.outer_options()), Console())
     begin(session)
     try:
         yield Report(session)

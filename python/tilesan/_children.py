@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
-from tilesan import _core
+from tilesan import _core, _coverage
 from tilesan._ledger import Ledger, parse, write_atomically
 
 
@@ -99,29 +99,36 @@ class Mailbox:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+_OF_FINDINGS = ("kind", "severity", "kernel", "file", "line", "column", "argument")
 _IDENTITY = {
-    "findings": ("kind", "severity", "kernel", "file", "line", "column", "argument"),
+    "findings": _OF_FINDINGS,
+    "baselined": _OF_FINDINGS,
+    "kernels": ("kernel",),
     "unchecked": ("kernel", "file", "line", "reason"),
 }
 
 
 def identity(section: str, item: Any) -> tuple[Any, ...]:
     """Equal for the entries that tell of one fault."""
-    return tuple(map(item.get, _IDENTITY[section]))
+    key = tuple(map(item.get, _IDENTITY[section]))
+    # A baseline must hold every pair of accesses that race.
+    return (*key, *item.get("rival", {}).values()) if section == "baselined" else key
 
 
 def merge(merged: Any, document: Any) -> None:
     """Add one JSON document to another, in which a fault that both tell of is listed once."""
     merged["launches"] += document["launches"]
     merged["silenced"] += document["silenced"]
-    for section in _IDENTITY:
+    _coverage.merge(merged["accesses"], document["accesses"])
+    for section in filter(document.get, _IDENTITY):
         known = {identity(section, item): item for item in merged[section]}
+        tally = "launches" if section == "kernels" else "count"
         for item in document[section]:
             first = known.get(identity(section, item))
             if first is None:
                 merged[section].append(item)
-            elif "count" in first:
-                first["count"] += item["count"]
+            else:
+                first[tally] += item[tally]
 
 
 def worst(statuses: list[int]) -> int:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
-from tilesan import _checking, _core, _launch, _script, _session
+from tilesan import _checking, _core, _launch, _script, _session, _settings
 from tilesan._console import Console
-from tilesan._options import FLAGS, Options, argument_keywords
+from tilesan._options import FLAGS, arguments
 from tilesan._session import Session
 
 _USAGE = """%(prog)s [OPTIONS] SCRIPT.py [ARG ...]
@@ -38,8 +38,8 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     run = top.add_subparsers(dest="command", required=True).add_parser(
         "run", help=purpose, description=purpose, usage=_USAGE, epilog=_STATUSES, allow_abbrev=False
     )
-    for flag, option in FLAGS.items():
-        run.add_argument(flag, default=option.default, **argument_keywords(option))
+    for flag, name, keywords in arguments():
+        run.add_argument(flag, dest=name, **keywords)
     for parser in (top, run):
         parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return top, run
@@ -121,8 +121,11 @@ def main(argv: Sequence[str] | None = None) -> Any:
     top, parser = _parsers()
     ours, theirs = _split(list(sys.argv[1:] if argv is None else argv))
     parsed = top.parse_args(ours)
+    given = {each.name: getattr(parsed, each.name) for each in FLAGS.values()}
     try:
-        options = Options(**{each.name: getattr(parsed, each.name) for each in FLAGS.values()})
+        options = _settings.resolve(
+            {name: each for name, each in given.items() if each is not None}
+        )
     except ValueError as error:
         parser.error(str(error))
     script = _prepare(theirs, parser)
@@ -130,7 +133,9 @@ def main(argv: Sequence[str] | None = None) -> Any:
     try:
         _checking.begin(session)
     except OSError as error:
-        parser.exit(2, f"tilesan: cannot write the report to {options.json!r}: {error.strerror}\n")
+        parser.exit(
+            2, f"tilesan: cannot write the report to {error.filename!r}: {error.strerror}\n"
+        )
     run = _Run(session)
     run.watch_exits()
 

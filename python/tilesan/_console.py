@@ -9,6 +9,10 @@ from typing import TextIO
 _ERASE_LINE = "\r\x1b[K"
 
 
+def printable(text: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 class Console:
     """Writes to `stream`, or else to whatever sys.stderr is at the time."""
 

@@ -1,6 +1,5 @@
 """The kinds of finding, and the lists that choose among them."""
 
-import difflib
 import itertools
 from collections.abc import Iterable
 
@@ -30,6 +29,10 @@ def select(checks: str | Iterable[str]) -> frozenset[str]:
     return chosen
 
 
+def named(names: Iterable[str]) -> frozenset[str]:
+    return frozenset().union(*map(_meaning, names))
+
+
 def bits(kinds: frozenset[str]) -> int:
     return sum(1 << KINDS.index(kind) for kind in kinds)
 
@@ -48,9 +51,15 @@ def _words(checks: str | Iterable[str]) -> list[str]:
 def _meaning(name: str) -> frozenset[str]:
     if name in _MEANINGS:
         return _MEANINGS[name]
-    # An abbreviation may be less like its own kind than like a short one.
-    candidates = [each for each in _MEANINGS if name.lower() in each] or list(_MEANINGS)
-    (nearest,) = difflib.get_close_matches(name.lower(), candidates, n=1, cutoff=0)
     raise ValueError(
-        f"there is no check {name!r}; the nearest is {nearest!r}. The kinds are: {', '.join(KINDS)}"
+        f"there is no check {name!r}; the nearest is {nearest(name, _MEANINGS)!r}. "
+        f"The kinds are: {', '.join(KINDS)}"
     )
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    import difflib  # slow to import
+
+    # An abbreviation may be less like its own word than like a short one.
+    candidates = [each for each in known if word.lower() in each] or list(known)
+    return difflib.get_close_matches(word.lower(), candidates, n=1, cutoff=0)[0]

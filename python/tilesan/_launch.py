@@ -9,7 +9,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
 from tilesan import _core, _generated, _session
 from tilesan._console import Console
@@ -17,6 +17,9 @@ from tilesan._core import Status, allocated, encode, take_text
 from tilesan._errors import KernelFault, UncheckedKernel, fault
 from tilesan._ledger import Addition, Ledger, Refusal, parse
 from tilesan._paths import Site, report_name, user_site
+
+if TYPE_CHECKING:
+    from tilesan._waivers import Waivers
 
 SLICE_MILLISECONDS = 50
 QUIET_SECONDS = 1.0
@@ -49,12 +52,21 @@ class Kernel:
             paths = (ctypes.c_char_p * len(folders))(*folders)
             self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
         self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
-        index = 0
-        while (file := _core.kernel_file(self.handle, index)) is not None:
+        self._files: list[bytes] = []
+        self._waived: tuple[Waivers | None, Any] = None, None
+        while (file := _core.kernel_file(self.handle, index := len(self._files))) is not None:
             path = os.fsdecode(file)
             source = encode("".join(linecache.getlines(path)))
             _core.kernel_set_source(self.handle, index, report_name(path), source)
-            index += 1
+            self._files.append(report_name(path))
+
+    def waived(self, waivers: "Waivers | None") -> Any:
+        """Those for this kernel, as an array that must outlive the launch that is given it."""
+        last = self._waived
+        if waivers is not last[0]:
+            name = _core.kernel_name(self.handle).decode(errors="backslashreplace")
+            last = self._waived = waivers, waivers and waivers.for_kernel(name, self._files)
+        return last[1]
 
     def __del__(self, destroy: Any = _core.kernel_destroy) -> None:
         if self.handle:
@@ -160,6 +172,8 @@ def _execute(
         unfinished[launch] = request.kernel.name, site
         for option, value in options.settings + request.settings:
             _core.launch_set(launch, option, value)
+        if options.waivers and (waived := request.kernel.waived(options.waivers)):
+            _core.launch_waive(launch, waived, len(waived))
         if os.environ.get("TILESAN_DENSE") == "1":
             _core.launch_set(launch, _core.DENSE, 1)
         _core.launch_describe(launch, request.config or None, *site)

@@ -3,11 +3,15 @@
 import copy
 import functools
 import os
-from collections.abc import Iterable
-from dataclasses import Field, dataclass, field, fields
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from tilesan import _core, _kinds, _targets
+from tilesan._project import Project
+
+if TYPE_CHECKING:
+    from tilesan._waivers import Waivers
 
 _MOST_THREADS = 1024
 _MOST_RESIDENT = 16_384
@@ -19,6 +23,15 @@ _CHOICES = {
     "out_of_bounds_reads": ("raise", "uninitialized"),
     "uninitialized_memory": ("nan", "zero"),
 }
+_FILES = {
+    "json": "JSON report",
+    "sarif": "SARIF report",
+    "write_baseline": "baseline",
+    "baseline": None,
+    "config": None,
+}
+
+Path = str | os.PathLike[str] | None
 
 
 def _option(default: Any, help: str, output: bool = False, **command_line: Any) -> Any:
@@ -41,8 +54,26 @@ def _schedule_number(schedule: Any) -> int:
 class Options:
     """A field's metadata holds the keywords of its command-line argument."""
 
-    json: str | os.PathLike[str] | None = _option(  # noqa: RUF009
+    json: Path = _option(  # noqa: RUF009
         None, "write the report to FILE, however the script ends", output=True, metavar="FILE"
+    )
+    sarif: Path = _option(  # noqa: RUF009
+        None, "write it to FILE as SARIF 2.1.0, for a pull request", output=True, metavar="FILE"
+    )
+    coverage: bool = _option(
+        False,
+        "list every access that never ran, or never had a lane masked off",
+        output=True,
+        action="store_true",
+    )
+    baseline: Path = _option(  # noqa: RUF009
+        None, "let the findings in FILE pass, so that only new ones fail", metavar="FILE"
+    )
+    write_baseline: Path = _option(  # noqa: RUF009
+        None, "let every finding pass, and write them to FILE", output=True, metavar="FILE"
+    )
+    config: Path = _option(  # noqa: RUF009
+        None, "read [tool.tilesan] from FILE (default: the nearest pyproject.toml)", metavar="FILE"
     )
     strict: bool = _option(False, "make warnings fail the run", action="store_true")
     keep_going: bool = _option(False, "drop a bad access and go on", action="store_true")
@@ -91,13 +122,13 @@ class Options:
         choices=_CHOICES["uninitialized_memory"],
     )
 
+    # These two have no flag: _settings.resolve() works them out.
+    project: Project = Project(os.sep)  # noqa: RUF009
+    waivers: "Waivers | None" = None
+
     def __post_init__(self) -> None:
-        if not isinstance(self.json, (str, os.PathLike, type(None))):
-            raise TypeError(f"json must be a path, not {self.json!r}")
-        if self.json is not None and os.fspath(self.json).endswith(".py"):
-            # As in `--json train.py data.txt`, where the report's name was left out.
-            raise ValueError(f"the JSON report would overwrite a script: {os.fspath(self.json)}")
-        for name in ("strict", "keep_going"):
+        self._check_files()
+        for name in ("coverage", "strict", "keep_going"):
             if getattr(self, name) not in (True, False):
                 raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
         limits = {"threads": _MOST_THREADS, "resident": _MOST_RESIDENT, "devices": _MOST_DEVICES}
@@ -112,16 +143,38 @@ class Options:
         _schedule_number(self.schedule)
         # An iterator can be read only once, and cannot be sent to a child.
         kinds = _kinds.DEFAULT if self.checks is None else _kinds.select(self.checks)
-        object.__setattr__(self, "checks", kinds)
+        object.__setattr__(self, "checks", kinds or "no-all")
+
+    def _check_files(self) -> None:
+        users: dict[str, str] = {}
+        for name, written in _FILES.items():
+            if (path := getattr(self, name)) is None:
+                continue
+            if not isinstance(path, (str, os.PathLike)):
+                raise TypeError(f"{name} must be a path, not {path!r}")
+            if not (path := os.fspath(path)) or "\0" in path:
+                raise ValueError(f"{name} must be a path, not {path!r}")
+            if written and path.endswith(".py"):
+                # As in `--json train.py data.txt`, where the report's name was left out.
+                raise ValueError(f"the {written} would overwrite a script: {path}")
+            other = users.setdefault(os.path.abspath(path), name)
+            if other not in (name, "write_baseline") and not path.startswith("/dev/"):
+                raise ValueError(f"{other} and {name} are the same file: {path}")
 
     def without_outputs(self) -> "Options":
         options = copy.copy(self)
-        vars(options).update({o.name: o.default for o in fields(self) if o.metadata["output"]})
+        vars(options).update({o.name: o.default for o in fields(self) if o.metadata.get("output")})
         return options
+
+    def wants(self, kind: str, kernel: str | None, path: str, line: int, name: str = "") -> bool:
+        """Whether to report an error that is met while a kernel is traced."""
+        return kind in self.kinds and not (
+            self.waivers and self.waivers.excuses(kind, kernel, path, line, name)
+        )
 
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
-        return frozenset(self.checks or ())
+        return _kinds.select(self.checks or "default")
 
     @functools.cached_property
     def settings(self) -> tuple[_core.Setting, ...]:
@@ -148,8 +201,14 @@ class Options:
         return self.settings + tuple((option, 1) for option, is_on in switches.items() if is_on)
 
 
-FLAGS = {"--" + option.name.replace("_", "-"): option for option in fields(Options)}
+FLAGS = {"--" + each.name.replace("_", "-"): each for each in fields(Options) if each.metadata}
 
 
-def argument_keywords(option: Field[Any]) -> dict[str, Any]:
-    return {key: value for key, value in option.metadata.items() if key != "output"}
+def arguments() -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each flag, its option and its keywords for argparse. One that is not given is None."""
+    for flag, option in FLAGS.items():
+        keywords = {key: value for key, value in option.metadata.items() if key != "output"}
+        yield flag, option.name, {**keywords, "default": None}
+        if keywords.get("action") == "store_true":
+            undo = {"action": "store_false", "help": f"undo `{flag[2:]} = true` in the settings"}
+            yield "--no-" + flag[2:], option.name, {**undo, "default": None}

@@ -40,6 +40,11 @@ def report_name(path: str) -> bytes:
     return encode(path)
 
 
+def full_path(name: str) -> str:
+    """Of a file as reports name it."""
+    return name if name.startswith("<") else os.path.join(_start or "", name)
+
+
 class Site(NamedTuple):
     file: bytes | None
     line: int

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from tilesan import _session
-from tilesan._ledger import parse
+from tilesan import _coverage, _session
 
 
 class Report:
@@ -16,7 +15,7 @@ class Report:
 
     def _document(self) -> Any:
         with _session.lock:
-            return parse(self._session.json())
+            return self._session.document()
 
     @property
     def launches(self) -> int:
@@ -35,8 +34,18 @@ class Report:
 
     @property
     def silenced(self) -> int:
-        """How many findings were left out, by an ignore comment or by `checks`."""
+        """How many findings were left out, by an ignore comment, a suppression or `checks`."""
         return int(self._document().silenced)
+
+    @property
+    def baselined(self) -> list[Any]:
+        """The findings that are in the baseline, and so not in `findings`."""
+        return list(self._document().baselined)
+
+    @property
+    def coverage(self) -> Any:
+        """The accesses that never ran or never had a lane masked off, as in the JSON report."""
+        return _coverage.of(self._document())
 
     @property
     def exit_status(self) -> int:

@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import json
 import os
 import threading
 import weakref
@@ -10,11 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tilesan import _core
+from tilesan import _core, _coverage
 from tilesan._children import ChildReport, Mailbox, merge, worst
 from tilesan._console import Console
-from tilesan._ledger import Addition, Ledger, is_stream, parse, write_atomically, write_to_stream
+from tilesan._ledger import Addition, Ledger, parse
 from tilesan._options import Options
+from tilesan._outputs import Outputs
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
 lock = threading.RLock()
@@ -47,10 +47,10 @@ class Session:
         self._children: list[ChildReport] = []
         self._adopted: Any = None
         self._adopted_status = 0
-        self._json = None if options.json is None else os.path.abspath(options.json)
+        self._outputs = Outputs(options)
 
     def open(self) -> None:
-        """Raises OSError if the JSON report cannot be written."""
+        """Raises OSError if an output cannot be written."""
         global opened
         with lock:
             self.start_outputs()
@@ -58,7 +58,7 @@ class Session:
 
     def start_outputs(self) -> None:
         """Raises OSError if they cannot be written."""
-        self._replace_json()
+        self._outputs.start(self.document)
 
     def close(self) -> None:
         global opened
@@ -68,22 +68,20 @@ class Session:
                 self.publish()
 
     def publish(self) -> None:
-        """Take in the children's reports, and write the JSON for the last time."""
+        """Take in the children's reports, and write the outputs for the last time."""
         if self.mailbox is not None:
             self._children = self.mailbox.collect()
             self.mailbox.remove()
             self.mailbox = None
             self._show_for_children()
-        if self._json is not None and is_stream(self._json):
-            write_to_stream(self._json, self.json())
-        self._replace_json()
+        self._outputs.finish(self.document, self.console)
 
     def add(self, launch: Addition) -> range:
         """Take in a launch, and return the indices of the entries that are new."""
         if not self.in_child or self.mailbox is None:
             if new := self._enter(launch):
                 with self._complaining():
-                    self._replace_json()
+                    self._outputs.update(self.document)
             return new
         with self.mailbox.held():
             if self.mailbox.awaits_report():
@@ -118,29 +116,28 @@ class Session:
             merge(self._adopted, parse(part.json))
         if part.entries:
             with self._complaining():
-                self._replace_json()
+                self._outputs.update(self.document)
 
     def children(self) -> list[ChildReport]:
         if self.mailbox is None or self.in_child:
             return self._children
         return self.mailbox.collect()
 
-    def json(self) -> str:
-        own, others = self.ledger.json(), [parse(child.json) for child in self.children()]
+    def document(self) -> Any:
+        """The JSON report, less its `coverage`."""
+        merged = parse(self.ledger.json())
+        for child in self.children():
+            merge(merged, parse(child.json))
         if self._adopted is not None:
-            others.append(copy.deepcopy(self._adopted))
-        if not others:
-            return own
-        merged = parse(own)
-        for document in others:
-            merge(merged, document)
-        return json.dumps(merged, indent=1) + "\n"
+            merge(merged, copy.deepcopy(self._adopted))
+        return merged
 
     def summary(self, colour: bool = False) -> str:
         lines = [f"process {child.pid}: {child.summary}" for child in self.children()]
         if not lines or self._entries or self.ledger.count(_core.LAUNCHES):
             lines.append(self.ledger.summary(colour))
-        return "".join(lines)
+        coverage = _coverage.lines(self.document(), self.options.coverage)
+        return "".join([line + "\n" for line in coverage] + lines)
 
     def exit_status(self) -> int:
         statuses = [child.exit_status for child in self.children()]
@@ -155,7 +152,7 @@ class Session:
 
     def continue_in_child(self, mailbox: Mailbox | None) -> None:
         self._start_afresh()
-        self.mailbox, self.in_child, self._json = mailbox, True, None
+        self.mailbox, self.in_child, self._outputs = mailbox, True, Outputs(_DEFAULT_OPTIONS)
         if mailbox is not None:
             mailbox.adopt()
 
@@ -185,15 +182,16 @@ class Session:
         except OSError as error:
             self.console.write(f"tilesan: cannot write the report: {error}\n")
 
-    def _replace_json(self) -> None:
-        if self._json is not None and not is_stream(self._json):
-            write_atomically(self._json, self.json())
-
 
 def options() -> Options:
     """Those in force. A computation that was compiled in a session may run after the last."""
     sessions = opened
     return sessions[-1].options if sessions else _DEFAULT_OPTIONS
+
+
+def outer_options() -> Options | None:
+    """Those that a session that began now would be inside."""
+    return options() if opened else None
 
 
 def announce_options() -> None:

@@ -4,7 +4,7 @@
 
 static bool is_at(const TsInstruction *instruction, tilesan_place place) {
     const TsLocation *at = instruction ? instruction->location : NULL;
-    return !place.file || (at && (!place.line || place.line == at->line) &&
+    return !place.file || (at && at->line >= place.first_line && at->line <= place.last_line &&
                            strcmp(place.file, at->source->name) == 0);
 }
 

@@ -62,6 +62,9 @@ static void add_finding(TsText *text, const TsEntry *entry) {
     add_string(text, "", "kind", ts_kind_names[entry->kind]);
     add_string(text, ", ", "severity", ts_severity_names[entry->severity]);
     add_string(text, ",\n   ", "message", entry->message);
+    add_string(text, ",\n   ", "detail", entry->detail);
+    add_string(text, ", ", "note", entry->note);
+    add_string(text, ", ", "advice", entry->advice);
     add_runner(text, ",\n   ", &entry->runner);
     add_string(text, ", ", "argument", entry->argument);
     add_list(text, ", ", "lane", entry->lane, entry->rank);

@@ -128,7 +128,7 @@ def test_json_is_written_when_an_exception_ends_the_block(tmp_path):
     with pytest.raises(IndexError), tilesan.checking(json=path) as report:
         overrun()
     expected = {"version": 1, "launches": 1, "silenced": 0, "unchecked": []}
-    assert json.loads(path.read_text()) == {**expected, "findings": report.findings}
+    assert json.loads(path.read_text()).items() >= {**expected, "findings": report.findings}.items()
     assert list(tmp_path.iterdir()) == [path]
 
 

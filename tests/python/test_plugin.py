@@ -1,6 +1,5 @@
 """`pytest --tilesan`, mostly run inside this process, on kernels that need no tensors."""
 
-import dataclasses
 import json
 import os
 import subprocess
@@ -11,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tilesan._options import Options
+from tilesan._options import FLAGS
 
 KERNELS = """\
 import contextlib, os, subprocess, sys
@@ -221,7 +220,7 @@ def test_a_marker_excuses_nothing_else(run):
 
 def test_every_option_has_a_flag_and_a_bad_one_is_refused(run):
     usage = run("", "--help", preamble="", plugin="").out
-    for option in dataclasses.fields(Options):
+    for option in FLAGS.values():
         assert f"--tilesan-{option.name.replace('_', '-')}" in usage
     for flags, complaint in {
         "--tilesan --tilesan-threads=0": "threads must be from 1",

@@ -36,9 +36,9 @@ def _report(name: Any, bound: Any) -> None:
     if probes.is_expected(stack):
         return
     axes = [(str(axis), size) for axis, size in bound.items() if type(size) is int]
-    is_wanted = "unbound-axis" in _session.options().kinds
     place = frames.place(stack)
     kernel = _kernel(stack)
+    is_wanted = _session.options().wants("unbound-axis", kernel, *place[:2], str(name))
 
     def add(report: int | None) -> None:
         _mesh.add_unbound_axis(report, axes, str(name), kernel, *place, is_wanted)

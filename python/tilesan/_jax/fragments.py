@@ -68,8 +68,9 @@ def _report(array: Any, index: Any) -> None:
     taken = _slice(array, index) if _is_written_by_user(stack) else None
     if taken is None:
         return
-    is_wanted = "tile-alignment" in _session.options().kinds
-    add = _layout.addition(taken, _kernel(stack), *frames.place(stack), is_wanted)
+    kernel, place = _kernel(stack), frames.place(stack)
+    is_wanted = _session.options().wants("tile-alignment", kernel, *place[:2])
+    add = _layout.addition(taken, kernel, *place, is_wanted)
     alone = Ledger()
     alone.add(add)
     if alone.entries():

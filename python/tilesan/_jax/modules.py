@@ -1,15 +1,18 @@
 """The kernel calls of one XLA module."""
 
-import functools
+import ctypes
 import itertools
 import threading
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tilesan._core import allocated
 from tilesan._jax import xla
 from tilesan._launch import Kernel
 from tilesan._paths import Site
+
+if TYPE_CHECKING:
+    from tilesan._waivers import Waivers
 
 _ids = itertools.count()
 
@@ -31,6 +34,8 @@ class Module:
     def __init__(self) -> None:
         self.id = next(_ids)
         self.calls: list[Call] = []
+        self._table: Any = None
+        self._waivers: Waivers | None = None
         # One execution at a time. It may outlast its watch, or the other way round.
         self.watched, self.executing = threading.Lock(), threading.Lock()
         self.handle = allocated(xla.create(self.id))
@@ -38,9 +43,13 @@ class Module:
     def __del__(self, destroy: Any = xla.destroy) -> None:
         destroy(self.handle)
 
-    @functools.cached_property
-    def table(self) -> Any:
+    def table(self, waivers: "Waivers | None") -> Any:
         """The calls as the handler takes them. Ask once the lowering is over."""
+        if self._table is None or self._waivers is not waivers:
+            self._table, self._waivers = self._tabulate(waivers), waivers
+        return self._table
+
+    def _tabulate(self, waivers: "Waivers | None") -> Any:
         rows = [
             xla.KernelCall(
                 call.kernel.handle,
@@ -48,8 +57,11 @@ class Module:
                 call.communicates,
                 *call.site,
                 sum(1 << option for option in call.switches),
+                ctypes.cast(waived, ctypes.c_void_p),
+                len(waived or ()),
             )
             for call in self.calls
+            for waived in [call.kernel.waived(waivers)]
         ]
         return (xla.KernelCall * len(rows))(*rows)
 

@@ -100,7 +100,7 @@ class Watch:
         settings = _session.options().pallas_settings
         if os.environ.get("TILESAN_DENSE") == "1":
             settings += ((_core.DENSE, 1),)
-        calls = module.table
+        calls = module.table(_session.options().waivers)
         return xla.Run(calls, len(calls), *self._site, patience, len(settings), settings)
 
     def _name_and_site(self, module: Module, index: int) -> tuple[str, Site]:

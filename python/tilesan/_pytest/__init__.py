@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from tilesan._options import FLAGS, argument_keywords
+from tilesan._options import FLAGS, arguments
 
 _MARKER = (
     "tilesan(expect=None, check=True): under --tilesan, expect=True or expect='KIND' passes only "
@@ -21,13 +21,8 @@ def _spelling(flag: str) -> str:
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("tilesan", "checking tile kernels on the CPU").addoption
     add("--tilesan", action="store_true", help="run every kernel on the CPU, checked")
-    for flag, option in FLAGS.items():
-        add(
-            _spelling(flag),
-            dest="tilesan_" + option.name,
-            default=None,
-            **argument_keywords(option),
-        )
+    for flag, name, keywords in arguments():
+        add(_spelling(flag), dest="tilesan_" + name, **keywords)
 
 
 def _given(parsed: argparse.Namespace) -> dict[str, object]:

@@ -7,19 +7,23 @@ from typing import Any
 
 import pytest
 
-from tilesan import _checking, _launch, _session
+from tilesan import _checking, _launch, _session, _settings
 from tilesan._console import Console
-from tilesan._options import Options
+from tilesan._options import FLAGS, Options
 from tilesan._pytest.tally import Tally
 from tilesan._pytest.verdicts import Judge
 from tilesan._session import Session
 
 
-def _options(given: dict[str, Any]) -> Options:
-    try:
+def _options(given: dict[str, Any], root: str) -> Options:
+    outer = _session.outer_options()
+    if outer is not None:
         # Under `tilesan run -m pytest`, that command's options are the defaults.
-        outer = _session.options().without_outputs()
-        return dataclasses.replace(outer, **given)
+        names = {each.name for each in FLAGS.values()} - {"config", "baseline"}
+        defaults = {name: getattr(outer.without_outputs(), name) for name in names}
+        given = {name: each for name, each in defaults.items() if each is not None} | given
+    try:
+        return _settings.resolve(given, root, outer)
     except ValueError as error:
         raise pytest.UsageError(f"tilesan: {error}") from None
 
@@ -29,7 +33,7 @@ class Run:
 
     def __init__(self, config: pytest.Config, given: dict[str, Any]) -> None:
         self._config = config
-        self._options = _options(given)
+        self._options = _options(given, str(config.rootpath))
         self._session = Session(self._options.without_outputs(), Console())
         self._session.is_quiet = True
         self._judge = Judge(self._session)

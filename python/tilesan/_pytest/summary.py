@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from tilesan import _coverage
+from tilesan._console import printable
+
 _MOST_KERNELS = 10
 
 # Its text, and pytest's names for its colours.
@@ -30,9 +33,9 @@ class Notes:
     opted_out: int = 0
 
 
-def lines(document: Any, notes: Notes, verbosity: int) -> list[Line]:
+def lines(document: Any, notes: Notes, verbosity: int, all_coverage: bool) -> list[Line]:
     text = [line for sighting in notes.sightings.values() for line in _entry(sighting)]
-    text += _kernels(document, verbosity)
+    text += _kernels(document, verbosity) + _coverage.lines(document, all_coverage)
     return [(line, {}) for line in text] + [_total(document, notes)]
 
 
@@ -40,14 +43,10 @@ def _counted(count: int, noun: str, ending: str = "s") -> str:
     return f"{count} {noun}{'' if count == 1 else ending}"
 
 
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def _entry(sighting: Sighting) -> list[str]:
     text = [line for line in sighting.text.split("\n") if line and not line.startswith("  met ")]
     first, *others = sighting.tests
-    where = "outside any test" if first is None else f"in {_printable(first)}"
+    where = "outside any test" if first is None else f"in {printable(first)}"
     more = f", and in {_counted(len(others), 'other test')}" if others else ""
     return [*(text[:2] if sighting.is_shown else text), f"  met {where}{more}", ""]
 
@@ -56,7 +55,7 @@ def _kernels(document: Any, verbosity: int) -> list[str]:
     columns: dict[str, Counter[str]] = {
         name: Counter() for name in ("checked", "unchecked", "errors", "warnings")
     }
-    for kernel in document.get("kernels", ()):
+    for kernel in document.kernels:
         columns["checked"][kernel.kernel] += kernel.launches
     for entry in document.unchecked:
         columns["unchecked"][entry.kernel] += entry.count
@@ -74,7 +73,7 @@ def _kernels(document: Any, verbosity: int) -> list[str]:
     rows = ["  ".join(columns) + "  kernel"]
     for name in shown:
         counts = [f"{counts[name]:{len(title)}}" for title, counts in columns.items()]
-        rows.append("  ".join([*counts, _printable(name)]))
+        rows.append("  ".join([*counts, printable(name)]))
     if len(shown) < len(names):
         rows.append(f"and {_counted(len(names) - len(shown), 'more kernel')}, which -v lists")
     return rows
@@ -84,7 +83,7 @@ def _total(document: Any, notes: Notes) -> Line:
     severities = Counter(finding.severity for finding in document.findings)
     unchecked = sum(entry.count for entry in document.unchecked)
     launches = _counted(document.launches, "launch", "es")
-    kernels = _counted(len(document.get("kernels", ())), "kernel")
+    kernels = _counted(len(document.kernels), "kernel")
     is_clean = bool(document.launches) and not severities and not unchecked
     words = {
         f"{launches} of {kernels} checked": document.launches,
@@ -92,7 +91,8 @@ def _total(document: Any, notes: Notes) -> Line:
         f"{unchecked} unchecked": unchecked,
         _counted(severities["error"], "error"): severities["error"],
         _counted(severities["warning"], "warning"): severities["warning"],
-        "no other findings" if notes.expected else "no findings": is_clean,
+        f"no {'new ' if document.baselined else 'other ' * bool(notes.expected)}findings": is_clean,
+        f"{len(document.baselined)} in the baseline": document.baselined,
         f"{document.silenced} silenced": document.silenced,
         f"{_counted(notes.opted_out, 'test')} opted out": notes.opted_out,
     }

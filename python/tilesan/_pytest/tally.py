@@ -7,7 +7,7 @@ import pytest
 
 from tilesan._children import ChildReport, identity
 from tilesan._console import Console
-from tilesan._ledger import Refusal, parse
+from tilesan._ledger import Refusal
 from tilesan._options import Options
 from tilesan._paths import Site
 from tilesan._pytest import summary
@@ -78,4 +78,5 @@ class Tally:
         self._is_shown = True
 
     def _lines(self, verbosity: int) -> list[summary.Line]:
-        return summary.lines(parse(self._session.json()), self._notes, verbosity)
+        session = self._session
+        return summary.lines(session.document(), self._notes, verbosity, session.options.coverage)

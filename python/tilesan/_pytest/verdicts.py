@@ -49,8 +49,11 @@ class Judge:
         options = self._session.options
         if not self._test.marker.check:
             self._use(dataclasses.replace(options, checks="no-all", keep_going=True))
+        elif self._test.marker != Marker() and options.waivers is not None:
+            # A fault that is expected does not belong in the baseline.
+            self._use(dataclasses.replace(options, waivers=options.waivers.without_baseline()))
         yield
-        if not self._test.marker.check:
+        if self._session.options is not options:
             self._use(options)
 
     def _use(self, options: Any) -> None:

@@ -1,0 +1,85 @@
+"""The files that a session's whole report is written to."""
+
+import errno
+import json
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from tilesan import _coverage
+from tilesan._console import Console, printable
+from tilesan._ledger import is_stream, write_atomically, write_to_stream
+from tilesan._options import Options
+
+# Gives the JSON report, which takes time.
+Source = Callable[[], Any]
+
+
+class Outputs:
+    """Each method raises OSError if one cannot be written."""
+
+    def __init__(self, options: Options) -> None:
+        self._project = options.project
+        # Absolute, as the script may change its folder.
+        self._json, self._sarif, self._baseline = (
+            None if path is None else os.path.abspath(path)
+            for path in (options.json, options.sarif, options.write_baseline)
+        )
+
+    def start(self, report: Source) -> None:
+        if self._baseline and not os.access(folder := os.path.dirname(self._baseline), os.W_OK):
+            cause = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
+            raise OSError(cause, os.strerror(cause), self._baseline)
+        self.update(report)
+
+    def update(self, report: Source) -> None:
+        """Files are kept up to date, so that findings survive a kill."""
+        for path, render in self._reports():
+            if not is_stream(path):
+                write_atomically(path, render(report()))
+
+    def finish(self, report: Source, console: Console) -> None:
+        # One that fails does not cost the others.
+        with ExitStack() as writes:
+            if self._baseline:
+                writes.callback(self._write_baseline, self._baseline, report(), console)
+            for path, render in reversed(self._reports()):
+                write = write_to_stream if is_stream(path) else write_atomically
+                writes.callback(write, path, render(report()))
+
+    def _reports(self) -> list[tuple[str, Callable[[Any], str]]]:
+        formats = ((self._json, _as_json), (self._sarif, self._as_sarif))
+        return [(path, render) for path, render in formats if path]
+
+    def _write_baseline(self, path: str, report: Any, console: Console) -> None:
+        from tilesan import _baseline
+
+        try:
+            count = _baseline.write(path, report, self._project)
+        except ValueError as error:
+            raise OSError(errno.EINVAL, str(error), path) from None
+        console.write(f"tilesan: wrote {count} finding{'s' * (count != 1)} to {printable(path)}\n")
+
+    def _as_sarif(self, report: Any) -> str:
+        from tilesan import _sarif
+
+        return _sarif.text(report, self._project)
+
+
+def _as_json(report: Any) -> str:
+    return _object({**report, "coverage": _coverage.of(report)}, " ") + "\n"
+
+
+def _object(fields: dict[str, Any], indent: str) -> str:
+    """A line for each field, and for each item of a list."""
+    lines = []
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            text = _object(value, indent + " ")
+        elif isinstance(value, list):
+            text = "[" + ",".join(f"\n{indent} {json.dumps(item)}" for item in value) + "]"
+        else:
+            text = json.dumps(value)
+        lines.append(f"{json.dumps(key)}: {text}")
+    return "{" + f",\n{indent}".join(lines) + "}"
