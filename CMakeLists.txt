@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(tilesan LANGUAGES C)
 
 option(TILESAN_TESTS "Build the C tests, which need cmocka" OFF)
+option(TILESAN_AVX512 "On x86-64, build the loops for AVX-512 too" ON)
 option(TILESAN_WERROR "Treat warnings as errors" OFF)
 set(TILESAN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -23,7 +24,8 @@ if(TILESAN_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TILESAN_SANITIZE)
-  add_compile_options(-g -O1 -fsanitize=${TILESAN_SANITIZE} -fno-sanitize-recover=all)
+  # Reports need only lines. The rest of -g adds half again to the time that the loops take to build.
+  add_compile_options(-g1 -O1 -fsanitize=${TILESAN_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TILESAN_SANITIZE})
 endif()
 
@@ -54,4 +56,5 @@ if(TILESAN_TESTS)
     target_include_directories(${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE})
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+  target_compile_definitions(test_kernels PRIVATE KERNELS="${PROJECT_SOURCE_DIR}/tests/c/kernels")
 endif()

@@ -7,7 +7,11 @@
 #include <cpuid.h>
 
 extern const TsSimd ts_baseline_simd, ts_avx2_simd, ts_avx512_simd;
+#ifdef TS_WITH_AVX512
 static const TsSimd *const levels[] = {&ts_baseline_simd, &ts_avx2_simd, &ts_avx512_simd};
+#else
+static const TsSimd *const levels[] = {&ts_baseline_simd, &ts_avx2_simd};
+#endif
 
 // Older compilers cannot ask __builtin_cpu_supports() for this one.
 static bool has_f16c(void) {
