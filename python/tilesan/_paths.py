@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from types import CodeType
 from typing import NamedTuple
 
 from tilesan import _generated
@@ -60,10 +61,17 @@ def _is_framework(module: str | None, path: str) -> bool:
     return module.partition(".")[0] in ("tilesan", "torch", "triton", "jax", "jaxlib", "contextlib")
 
 
+# Functions that only pass a launch on, so their caller is named. By id: code is slow to hash.
+relays: dict[int, CodeType] = {}
+
+
 def user_site() -> Site:
     """The innermost line of the stack that is the user's."""
     frame = sys._getframe(1)
-    while _is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename):
+    while (
+        _is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename)
+        or id(frame.f_code) in relays
+    ):
         if frame.f_back is None:
             return Site(None, 0)
         frame = frame.f_back

@@ -167,3 +167,41 @@ def test_the_choice_is_not_left_for_a_real_gpu():
         launch(tuner, 32)
         assert len(tuner.cache) == 1
     assert tuner.cache == {}
+
+
+def own_tuner_class():
+    class OwnTuner(triton.runtime.Autotuner):
+        """Times the configs itself, and keeps the winner where later runs find it."""
+
+        winners, calls = {}, 0
+
+        def run(self, *args, **kwargs):
+            self.calls += 1
+            self.nargs = dict(zip(self.arg_names, args, strict=False))
+            config = self.configs[0]
+            if len(self.configs) > 1:
+                times = {each: self._bench(*args, config=each, **kwargs) for each in self.configs}
+                config = self.winners.setdefault(args[1], min(times, key=times.get))
+            return self.fn.run(*args, **kwargs, **config.all_kwargs())
+
+    return OwnTuner
+
+
+@pytest.mark.parametrize("older", [own_tuner_class(), None], ids=["older", "newer"])
+def test_a_tuner_with_its_own_run_has_every_config_checked_and_times_none(report, older):
+    configs = [triton.Config({"BLOCK": block}) for block in (4, 8, 32)]
+    tuner = (older or own_tuner_class())(increment, increment.arg_names, configs, ["n"], None, None)
+    assert launch(tuner, 64) == [1]
+    assert (report.launches, tuner.calls, tuner.winners, tuner.configs) == (2 + 1, 1, {}, configs)
+    with pytest.raises(tilesan.KernelFault, match="BLOCK=32"):
+        launch(tuner, 16)
+
+
+def test_a_launch_through_a_library_s_layer_is_blamed_on_its_caller(report):
+    class Layer(triton.KernelInterface):
+        def run(self, *args, grid, warmup):
+            increment[grid](*args, BLOCK=8)
+
+    with pytest.raises(tilesan.KernelFault) as fault:
+        Layer()[(1,)](torch.zeros(7, device="cuda"), 7)
+    assert f"test_autotune.py:{fault.tb.tb_lineno};" in str(fault.value)

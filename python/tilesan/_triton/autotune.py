@@ -3,8 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -63,19 +63,25 @@ class _Call(NamedTuple):
         conflicts = self.kwargs.keys() & config.kwargs.keys()
         if conflicts:
             raise ValueError(f"Conflicting meta-parameters: {', '.join(sorted(conflicts))}")
-        outer = current.trial, current.tuned
-        current.trial = trial or current.trial
-        current.tuned += _telling_names(config, self.tuner.configs)
-        try:
+        with launching(self.tuner, config, trial):
             # A config's num_warps and the like override the call's, as in Triton's benchmarks.
             return self.tuner.fn.run(*self.args, **{**self.kwargs, **config.all_kwargs()})
-        finally:
-            current.trial, current.tuned = outer
+
+
+@contextmanager
+def launching(tuner: Any, config: Any, trial: Trial | None = None) -> Iterator[None]:
+    outer = current.trial, current.tuned
+    current.trial = trial or current.trial
+    current.tuned += _telling_names(config, tuner.configs)
+    try:
+        yield
+    finally:
+        current.trial, current.tuned = outer
 
 
 def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
     call = _Call(tuner, args, kwargs)
-    config = tuner.best_config = _choose(call) if len(tuner.configs) > 1 else tuner.configs[0]
+    config = tuner.best_config = choose(tuner, args, kwargs, tuner.cache)
     if config.pre_hook is not None:
         config.pre_hook(call.named(config))
     return call.launch(config)
@@ -86,18 +92,21 @@ def skip_disk_cache(tuner: Any, key: Any, configs: Any, benchmark: Callable[[], 
     return False
 
 
-def _choose(call: _Call) -> Any:
-    tuner, session = call.tuner, _session.opened[-1]
+def choose(tuner: Any, args: tuple[Any, ...], kwargs: dict[str, Any], cache: Any) -> Any:
+    """Check the configs that this call might get, and return the one to keep."""
+    if len(tuner.configs) == 1:
+        return tuner.configs[0]
+    call, session = _Call(tuner, args, kwargs), _session.opened[-1]
     named = call.named()
     key = _tuning_key(tuner, named)
     candidates = vars(tuner).setdefault("_tilesan_candidates", {})
     # A GPU prunes, benchmarks and runs the tuner's hooks only for a new key. Later calls get
     # whichever config won, so with other sizes any of the first call's candidates may run.
-    benchmarks = key not in tuner.cache
+    benchmarks = key not in cache
     if benchmarks:
         candidates[key] = _prune(call)
-    elif tuner.cache[key] not in candidates.get(key, ()):
-        return tuner.cache[key]  # the script put it there
+    elif cache[key] not in candidates.get(key, ()):
+        return cache[key]  # the script put it there
     configs = candidates[key]
 
     checked = session.tuned.setdefault(tuner, {})
@@ -114,7 +123,7 @@ def _choose(call: _Call) -> Any:
             checked.clear()
         checked[shape] = config
     if benchmarks:
-        tuner.cache[key] = config
+        cache[key] = config
         tuner.bench_time = 0.0
         tuner.configs_timings = {each: [1.0 + (each is not config)] * 3 for each in configs}
         tuner.pre_hook(call.named(config), reset_only=True)

@@ -13,7 +13,7 @@ from triton.runtime.autotuner import Autotuner
 from tilesan import _launch
 from tilesan._cuda import hardware
 from tilesan._patching import replace
-from tilesan._triton import arguments, autotune, driver, frontend, kernels
+from tilesan._triton import arguments, autotune, driver, frontend, kernels, layers
 
 
 def _shadow(undo: ExitStack, owner: type, name: str, create: Callable[[Any], Any]) -> None:
@@ -80,3 +80,4 @@ def install(undo: ExitStack) -> None:
     replace(undo, Autotuner, "run", autotune.run)
     # For subclasses that bring their own `run`.
     replace(undo, Autotuner, "check_disk_cache", autotune.skip_disk_cache)
+    layers.install(undo)
