@@ -37,7 +37,7 @@ class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if type(func) in _OPERATOR_TYPES and not types and custom_ops.is_custom(func):
             op = custom_ops.overload_of(func, args, kwargs)
             if custom_ops.has_kernels(op):
-                with _entered():
+                with entered():
                     return custom_ops.call(op, args, kwargs)
         if overrides.exist():
             with overrides.applying(overrides.is_on_device(args, kwargs)):
@@ -75,6 +75,10 @@ def enter() -> bool:
     return absent
 
 
+def is_on() -> bool:
+    return any(torch._C._get_function_stack_at(index) is _MODE for index in range(_depth()))
+
+
 def leave() -> None:
     for mode in _take_stack():
         if mode is not _MODE:
@@ -82,7 +86,7 @@ def leave() -> None:
 
 
 @contextmanager
-def _entered() -> Iterator[None]:
+def entered() -> Iterator[None]:
     """PyTorch turns a mode off while it handles a call; the script's code within needs it on."""
     was_off = enter()
     try:
@@ -96,10 +100,10 @@ def install(undo: ExitStack) -> None:
     real_backward = torch.autograd._engine_run_backward
 
     def run_backward(*args: Any, **kwargs: Any) -> Any:
-        with _entered():
+        with entered():
             return real_backward(*args, **kwargs)
 
     replace(undo, torch.autograd, "_engine_run_backward", run_backward)
-    overrides.install(undo, _entered)
+    overrides.install(undo, entered)
     enter()
     undo.callback(leave)

@@ -5,8 +5,9 @@ from typing import Any
 
 import helion
 from helion._compiler.compile_environment import CompileEnvironment
+from helion.runtime.kernel import BoundKernel
 
-from tilesan._cuda import placement
+from tilesan._cuda import mode, placement
 from tilesan._cuda.callers import pretence
 from tilesan._cuda.patching import forget_answers
 from tilesan._patching import replace
@@ -41,4 +42,6 @@ def install(undo: ExitStack) -> None:
         _need_no_tpu(undo)
     if pretence.active:
         _place_fake_tensors(undo)
+        # `torch.compile` traces the kernel's host code with the mode off.
+        replace(undo, BoundKernel, "__init__", mode.entered()(BoundKernel.__init__))
         forget_answers(undo, "helion._compat", "helion._hardware")

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import torch
-from torch._inductor import compile_fx, ir, scheduler
+from torch._inductor import compile_fx, ir, scheduler, utils
 from torch._inductor.codegen.common import get_scheduling_for_device
 from torch._inductor.graph import GraphLowering
 from torch._inductor.lowering import lowerings
@@ -45,6 +45,7 @@ def _take_the_cpu_for_a_gpu(undo: ExitStack) -> None:
     for module in (compile_fx, ir, scheduler):
         replace(undo, module, "is_gpu", lambda device: device in ("cpu", "cuda"))
     replace(undo, scheduler.Scheduler, "create_backend", _create_backend)
+    replace(undo, utils, "_use_template_for_cpu", lambda layout: False)
     # A kernel would take each tensor of no axes by value, even one that it writes.
     replace(undo, GraphLowering, "is_unspec_arg", lambda graph, name: False)
     attention = importlib.import_module("torch._inductor.kernel.flex.flex_attention")
