@@ -218,6 +218,26 @@ def test_a_marker_excuses_nothing_else(run):
     assert result.status == 86
 
 
+def test_a_shared_fixture_is_under_the_marker_of_its_own_scope(run):
+    result = run("""
+        @pytest.fixture(scope="class")
+        def shared():
+            caught(bad)
+            yield
+            caught(unchecked)
+        @pytest.mark.tilesan(check=False)
+        class TestWhole:
+            def test_excused(self, shared): pass
+        class TestOne:
+            @pytest.mark.tilesan(check=False)
+            def test_first(self, shared): pass
+        def test_after(): good()
+    """)
+    assert result.outcomes == {"excused": "passed", "first": "error in setup", "after": "passed"}
+    (finding,), (unchecked,) = result.report["findings"], result.report["unchecked"]
+    assert (finding["count"], unchecked["count"]) == (1, 1)
+
+
 def test_every_option_has_a_flag_and_a_bad_one_is_refused(run):
     usage = run("", "--help", preamble="", plugin="").out
     for option in FLAGS.values():

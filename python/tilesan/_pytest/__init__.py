@@ -51,3 +51,5 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", _MARKER)
+    if config.option.tilesan and not config.pluginmanager.has_plugin("tilesan-run"):
+        raise pytest.UsageError("the tilesan plugin was loaded too late to check; add `-p tilesan`")

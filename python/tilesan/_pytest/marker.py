@@ -24,9 +24,9 @@ class Marker(NamedTuple):
         return [f"`{kind}`" for kind in sorted(self.expected_kinds - {f.kind for f in findings})]
 
 
-def read(item: pytest.Item) -> Marker:
+def read(node: pytest.Item | pytest.Collector) -> Marker:
     """Raises ValueError if the marker is wrong."""
-    mark = item.get_closest_marker("tilesan")
+    mark = node.get_closest_marker("tilesan")
     if mark is None:
         return Marker()
     expect, check = mark.kwargs.get("expect"), mark.kwargs.get("check", True)

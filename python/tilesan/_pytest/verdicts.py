@@ -1,18 +1,18 @@
 """Deciding each test's outcome by what its launches met. It runs where the test does."""
 
 import dataclasses
-import json
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any
 
 import pytest
 
-from tilesan import _core, _paths, _session
+from tilesan import _paths
 from tilesan._children import ChildReport
 from tilesan._errors import KernelFault, UncheckedKernel
-from tilesan._ledger import parse
 from tilesan._pytest import marker
 from tilesan._pytest.marker import Marker
+from tilesan._pytest.sieve import Sieve
 from tilesan._session import Session
 
 
@@ -20,8 +20,8 @@ from tilesan._session import Session
 class _Test:
     marker: Marker = dataclasses.field(default_factory=Marker)
     complaint: str | None = None
-    # Each expected finding that came, and its text.
-    met: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
+    # The expected findings that came.
+    met: list[Any] = dataclasses.field(default_factory=list)
     # A subtest is reported before that.
     has_returned: bool = False
 
@@ -30,13 +30,13 @@ class Judge:
     """Adds to each of pytest's reports an attribute, `tilesan`, which xdist carries with it."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._sieve = Sieve(session)
         self._test = _Test()
         self._strays: list[ChildReport] = []
 
     def take_strays(self) -> list[ChildReport]:
         """What no test's report has told of."""
-        strays, self._strays = self._strays + self._session.take(), []
+        strays, self._strays = self._strays + self._sieve.take()[0], []
         return strays
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -46,19 +46,25 @@ class Judge:
             self._test = _Test(marker.read(item))
         except ValueError as error:
             self._test = _Test(complaint=f"@pytest.mark.tilesan: {error}")
-        options = self._session.options
-        if not self._test.marker.check:
-            self._use(dataclasses.replace(options, checks="no-all", keep_going=True))
-        elif self._test.marker != Marker() and options.waivers is not None:
-            # A fault that is expected does not belong in the baseline.
-            self._use(dataclasses.replace(options, waivers=options.waivers.without_baseline()))
+        self._sieve.use(self._test.marker)
         yield
-        if self._session.options is not options:
-            self._use(options)
+        self._test = _Test()
+        self._sieve.use(Marker())
 
-    def _use(self, options: Any) -> None:
-        self._session.options = options
-        _session.announce_options()
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
+        """A fixture that tests share is under the marker of its own scope, not of one of them."""
+        own = Marker()
+        with suppress(ValueError):
+            own = marker.read(request.node)
+        outer = self._sieve.use(own)
+        yield
+        self._sieve.use(outer)
+        # Runs just before its teardown.
+        request.addfinalizer(lambda: self._sieve.use(own))
+
+    def pytest_fixture_post_finalizer(self) -> None:
+        self._sieve.use(self._test.marker)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
@@ -73,25 +79,23 @@ class Judge:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
-        test, parts = self._test, self._session.take()
+        test, (parts, expected) = self._test, self._sieve.take()
         if call.excinfo is not None and isinstance(call.excinfo.value, _OURS):
             _end_at_the_launch(call.excinfo)
         report = (yield).get_result()
         raised = None if call.excinfo is None else call.excinfo.value
-        known = len(test.met)
+        test.met += expected
         if not test.marker.check:
-            parts = []
             if report.failed and isinstance(raised, UncheckedKernel):
                 _skip(report, f"tilesan cannot run it: {str(raised).splitlines()[0]}")
         elif test.marker != Marker():
-            parts = [self._without_expected(part) for part in parts]
             self._meet_expectation(report, raised)
         entries = [entry for part in parts if part.exit_status for entry in part.entries]
         if entries:
             _fail(report, list(dict.fromkeys(entries)), raised)
         report.tilesan = {
             "parts": list(map(tuple, parts)),
-            "expected": len(test.met) - known,
+            "expected": len(expected),
             "opted_out": report.when == "call" and not test.marker.check,
         }
 
@@ -100,28 +104,14 @@ class Judge:
         if self._strays and hasattr(report, "tilesan"):
             report.tilesan["strays"], self._strays = list(map(tuple, self._strays)), []
 
-    def _without_expected(self, part: ChildReport) -> ChildReport:
-        document, entries = parse(part.json), list(part.entries)
-        for finding, text in part.described("findings"):
-            if self._test.marker.expects(finding):
-                self._test.met.append((finding, text))
-                document.findings.remove(finding)
-                entries.remove(text)
-        strict = self._session.options.strict
-        if any(strict or finding.severity == "error" for finding in document.findings):
-            status = _core.FOUND_ERROR
-        else:
-            status = _core.LEFT_UNCHECKED if document.unchecked else 0
-        return part._replace(exit_status=status, entries=entries, json=json.dumps(document))
-
     def _meet_expectation(self, report: pytest.TestReport, raised: BaseException | None) -> None:
         test = self._test
-        if report.failed and any(_carries(raised, finding) for finding, _ in test.met):
+        if report.failed and any(_carries(raised, finding) for finding in test.met):
             if report.when == "setup":
                 _skip(report, "a fixture made the expected fault")
             else:
                 report.outcome, report.longrepr = "passed", None
-        missing = test.marker.missing([finding for finding, _ in test.met])
+        missing = test.marker.missing(test.met)
         if missing and report.when == "call" and test.has_returned and not _is_skip(report):
             _fail(report, [f"tilesan: expected {' and '.join(missing)}, and found none\n"], raised)
 
