@@ -95,6 +95,8 @@ typedef enum {
         10, // nonzero: inputs may hold what an earlier launch left undefined
     // Nonzero: the compiler fences a thread's own writes to shared memory, so a lack only warns.
     TILESAN_FENCED_WRITES = 11,
+    // Nonzero: run only what feeds addresses, masks and branches. Results may be left unwritten.
+    TILESAN_ADDRESSES_ONLY = 12,
 } tilesan_option;
 
 typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;
@@ -166,6 +168,14 @@ TILESAN_API bool tilesan_launch_left_undefined(const tilesan_launch *launch);
 // For reports: the line that allocated the storage at `memory` and had it poisoned.
 TILESAN_API void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory,
                                                const char *file, uint32_t line);
+
+// For TILESAN_ADDRESSES_ONLY: the storage at `memory` does not hold its true values. Unless it
+// `has_memory`, that pointer is only a name, which no other storage's bytes overlap. The launch is
+// unchecked if it needs them.
+TILESAN_API void tilesan_launch_withhold(tilesan_launch *launch, const void *memory,
+                                         bool has_memory);
+// Whether a launch that has ended left out its writes to the storage at `memory`.
+TILESAN_API bool tilesan_launch_skipped(const tilesan_launch *launch, const void *memory);
 
 // Whether running may change the storage at `memory`. Ask once everything has been added.
 TILESAN_API bool tilesan_launch_may_write(tilesan_launch *launch, const void *memory);

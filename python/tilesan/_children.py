@@ -105,6 +105,7 @@ _IDENTITY = {
     "baselined": _OF_FINDINGS,
     "kernels": ("kernel",),
     "unchecked": ("kernel", "file", "line", "reason"),
+    "omitted": ("kind", "kernel", "file", "line", "reason"),
 }
 
 
@@ -119,6 +120,7 @@ def merge(merged: Any, document: Any) -> None:
     """Add one JSON document to another, in which a fault that both tell of is listed once."""
     merged["launches"] += document["launches"]
     merged["silenced"] += document["silenced"]
+    merged["addresses_only"] += document["addresses_only"]
     _coverage.merge(merged["accesses"], document["accesses"])
     for section in filter(document.get, _IDENTITY):
         known = {identity(section, item): item for item in merged[section]}

@@ -17,7 +17,7 @@ class Status(enum.IntEnum):
 
 
 THREADS, KEEP_GOING, DENSE, CHECKS, SCHEDULE, RESIDENT, WARPS, FENCED_ATOMICS = range(8)
-READS_OUTSIDE, ZERO_FILL, FENCED_WRITES = 8, 9, 11
+READS_OUTSIDE, ZERO_FILL, FENCED_WRITES, ADDRESSES_ONLY = 8, 9, 11, 12
 FORWARD, REVERSE = -1, -2
 DEFAULT_WARPS = 4
 LAUNCHES, ERRORS, WARNINGS, ENTRIES, SILENCED = range(5)
@@ -69,6 +69,8 @@ _VIEW = (c_size_t, c_char_p, c_size_t, c_size_t, pointer, pointer)
 launch_add_tensor = _bind("launch_add_tensor", None, pointer, c_char_p, *_STORAGE, *_VIEW)
 launch_add_storage = _bind("launch_add_storage", None, pointer, *_STORAGE)
 launch_add_allocation = _bind("launch_add_allocation", None, pointer, pointer, c_char_p, c_uint32)
+launch_withhold = _bind("launch_withhold", None, pointer, pointer, c_bool)
+launch_skipped = _bind("launch_skipped", c_bool, pointer, pointer)
 launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
 launch_run = _bind("launch_run", c_int, pointer, c_int)
 launch_progress = _bind("launch_progress", c_int64, pointer)

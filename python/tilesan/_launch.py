@@ -8,10 +8,11 @@ import os
 import struct
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
-from tilesan import _core, _generated, _session
+from tilesan import _core, _generated, _session, _skipped
 from tilesan._console import Console
 from tilesan._core import Status, allocated, encode, take_text
 from tilesan._errors import KernelFault, UncheckedKernel, fault
@@ -82,6 +83,7 @@ class Storage(NamedTuple):
     size: int
     on_host: bool
     allocated_at: Site | None  # if it was poisoned
+    has_memory: bool = True  # if not, the address is only a name
 
 
 class View(NamedTuple):
@@ -128,11 +130,12 @@ def run(request: Request, trial: Trial | None) -> None:
 
     from tilesan._torch.mirror import mirrored
 
-    written = _written(request, storages)
+    real = [each for each in storages if each.has_memory]
+    written = _written(request, real)
     if trial is not None and trial.in_place:
         for storage in written:
             trial.save(storage)
-    with mirrored(storages, written, discard=trial is not None and not trial.in_place) as memory:
+    with mirrored(real, written, discard=trial is not None and not trial.in_place) as memory:
         _execute(request, storages, memory, prints=trial is None)
 
 
@@ -181,10 +184,32 @@ def _execute(
         for storage in storages:
             if (allocated_at := storage.allocated_at) and allocated_at.file:
                 _core.launch_add_allocation(launch, memory(storage), *allocated_at)
-        _finish(launch, request, sessions[0].console, prints)
+        if options.addresses_only:
+            with _withholding(launch, storages, memory, marks=prints):
+                _finish(launch, request, sessions[0].console, prints)
+        else:
+            _finish(launch, request, sessions[0].console, prints)
     finally:
         unfinished.pop(launch, None)
         _core.launch_destroy(launch)
+
+
+@contextmanager
+def _withholding(
+    launch: int, storages: list[Storage], memory: Callable[[Storage], int], marks: bool
+) -> Iterator[None]:
+    """Tell the launch which data is not there, and then note what it has left uncomputed."""
+    if obstacle := _skipped.obstacle():
+        raise Unsupported(obstacle)
+    for storage in storages:
+        if not storage.has_memory or _skipped.is_marked(storage.owner):
+            _core.launch_withhold(launch, memory(storage), storage.has_memory)
+    try:
+        yield
+    finally:
+        for storage in storages if marks else ():
+            if storage.has_memory and _core.launch_skipped(launch, memory(storage)):
+                _skipped.mark(storage.owner)
 
 
 @functools.cache

@@ -77,6 +77,12 @@ class Options:
     )
     strict: bool = _option(False, "make warnings fail the run", action="store_true")
     keep_going: bool = _option(False, "drop a bad access and go on", action="store_true")
+    addresses_only: bool = _option(
+        False,
+        "run only what feeds addresses, masks and branches: results are not computed, and meta "
+        "and fake tensors work",
+        action="store_true",
+    )
     threads: int | None = _option(
         None, "run each launch on N threads (default: one per processor)", metavar="N", type=int
     )
@@ -128,7 +134,7 @@ class Options:
 
     def __post_init__(self) -> None:
         self._check_files()
-        for name in ("coverage", "strict", "keep_going"):
+        for name in ("coverage", "strict", "keep_going", "addresses_only"):
             if getattr(self, name) not in (True, False):
                 raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
         limits = {"threads": _MOST_THREADS, "resident": _MOST_RESIDENT, "devices": _MOST_DEVICES}
@@ -182,6 +188,7 @@ class Options:
         values_and_defaults = {
             _core.THREADS: (self.threads or 0, 0),
             _core.KEEP_GOING: (int(self.keep_going), 0),
+            _core.ADDRESSES_ONLY: (int(self.addresses_only), 0),
             _core.CHECKS: (_kinds.bits(self.kinds), _kinds.bits(_kinds.DEFAULT)),
             _core.SCHEDULE: (_schedule_number(self.schedule), _core.FORWARD),
             _core.RESIDENT: (self.resident or 0, 0),

@@ -33,6 +33,11 @@ class Report:
         return list(self._document().unchecked)
 
     @property
+    def omitted(self) -> list[Any]:
+        """The checks that `addresses_only` could not make, as in the JSON report."""
+        return list(self._document().omitted)
+
+    @property
     def silenced(self) -> int:
         """How many findings were left out, by an ignore comment, a suppression or `checks`."""
         return int(self._document().silenced)

@@ -2,9 +2,9 @@
 #ifndef TILESAN_API_HANDLES_H
 #define TILESAN_API_HANDLES_H
 
+#include "addresses/addresses.h"
 #include "report/report.h"
 #include "tilesan.h"
-#include "vm/passes.h"
 
 struct tilesan_kernel {
     TsTrap trap; // its message says why the import failed
@@ -22,6 +22,7 @@ struct tilesan_launch {
     TsLaunchFacts facts;
     size_t argument_count;
     bool is_sealed;
+    TsAddresses addresses;
     TsPasses passes;
     TsLog log;
 };

@@ -144,6 +144,7 @@ void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t v
     case TILESAN_READS_OUTSIDE: job->chip.reads_outside = value; break;
     case TILESAN_ZERO_FILL: job->chip.fills_with_zero = value; break;
     case TILESAN_MAY_GET_UNDEFINED: job->chip.may_get_undefined = value; break;
+    case TILESAN_ADDRESSES_ONLY: launch->addresses.is_wanted = value; break;
     default: ts_raise(&launch->trap, "there is no option %d", option);
     }
 }
@@ -247,6 +248,16 @@ void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, c
             ((TsAllocation){memory, keep(launch, file), line}));
 }
 
+void tilesan_launch_withhold(tilesan_launch *launch, const void *memory, bool has_memory) {
+    GUARD(launch);
+    TS_PUSH(&launch->arena, launch->addresses.withheld,
+            ((TsWithheld){memory, has_memory ? TS_NO_VALUES : TS_NO_MEMORY}));
+}
+
+bool tilesan_launch_skipped(const tilesan_launch *launch, const void *memory) {
+    return ts_skips_writes(&launch->job, memory);
+}
+
 static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
@@ -272,6 +283,7 @@ static void seal(tilesan_launch *launch) {
     ts_seal_buffers(&launch->arena, &job->buffers, job->kernel->cast_uses);
     job->threads = job->threads ? job->threads : usable_processors();
     launch->is_sealed = true;
+    ts_plan_addresses(&launch->arena, &launch->addresses, job, &launch->passes);
     if (job->kernel->chip)
         seal_on_chips(launch);
 }
@@ -299,7 +311,7 @@ tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds) {
         return ts_launch_status(launch);
     int64_t deadline =
         milliseconds < 0 ? INT64_MAX : ts_nanoseconds() + INT64_C(1000000) * milliseconds;
-    ts_run_passes(&launch->passes, &launch->job, &launch->log, deadline);
+    ts_run_addresses(&launch->addresses, &launch->passes, &launch->job, &launch->log, deadline);
     if (ts_launch_status(launch) == TILESAN_RUNNING)
         return TILESAN_RUNNING;
     ts_free_passes(&launch->passes, &launch->job);

@@ -41,14 +41,21 @@ static void add_launch(TsReport *report, const tilesan_launch *launch) {
     switch (ts_launch_status(launch)) {
     case TILESAN_RUNNING:
         ts_report_unchecked(report, &launch->facts, NULL, "the launch was interrupted");
-        break;
+        return;
     case TILESAN_UNCHECKED:
         ts_report_unchecked(report, &launch->facts, log->failed_at, log->reason);
-        break;
+        return;
     // What a launch that was stopped has covered depends on how far its threads had come.
     case TILESAN_FAULT: ts_report_launch(report, launch->facts.kernel); break;
-    default: ts_report_launch(report, launch->facts.kernel); add_coverage(report, &launch->job);
+    default:
+        ts_report_launch(report, launch->facts.kernel);
+        if (!launch->job.is_sliced)
+            add_coverage(report, &launch->job);
+        if (launch->addresses.omission)
+            ts_report_omission(report, &launch->facts, TS_RACE, launch->addresses.omitted_at,
+                               launch->addresses.omission);
     }
+    report->sliced_launches += launch->job.is_sliced;
 }
 
 static bool recover(tilesan_report *report) {

@@ -241,8 +241,9 @@ static void add_lane(const Judge *judge, const TsSpace *space, size_t lane, TsCl
     for (int at = 0; at < bytes; at += step) {
         const char *place = touch->places[lane] + at;
         bool changes = touch->instruction->op == TS_OP_STORE
-                           ? ts_lane_read(place, step) !=
-                                 ts_lane_read(touch->values + lane * (size_t)bytes + at, step)
+                           ? touch->instruction->access.is_hollow ||
+                                 ts_lane_read(place, step) !=
+                                     ts_lane_read(touch->values + lane * (size_t)bytes + at, step)
                            : !judge->only_looks && ts_lane_writes(touch, lane);
         TsPast **cell = cell_at(history, space, place), *past = *cell ? *cell : history->blank;
         if (past->touch != history->touches) {

@@ -54,7 +54,8 @@ int32_t ts_add_tensor(TsArena *arena, TsBuffers *buffers, const char *name, TsSt
     tensor = copy_tensor(arena, name, tensor);
     TsView view =
         ts_view_of(arena, tensor->element_bytes, tensor->rank, tensor->shape, tensor->strides);
-    return add(arena, buffers, (TsBuffer){name, storage, start, tensor, view, uses, NULL, false});
+    return add(arena, buffers,
+               (TsBuffer){name, storage, start, tensor, view, uses, NULL, false, TS_NO_LACK});
 }
 
 int32_t ts_add_address(TsArena *arena, TsBuffers *buffers, const char *name, uint64_t address,
@@ -222,6 +223,14 @@ const TsSpace *ts_find_space(const TsBuffers *buffers, const char *place) {
             high = middle;
     }
     return NULL;
+}
+
+void ts_raise_lack(TsTrap *trap, const char *subject, const TsBuffer *buffer) {
+    ts_raise(trap, "%s needs the contents of `%s`, %s", subject,
+             buffer->name ? buffer->name : "a storage",
+             buffer->lack == TS_NO_MEMORY
+                 ? "which is a meta or fake tensor"
+                 : "which depend on results that an addresses-only launch did not compute");
 }
 
 const TsAllocation *ts_allocation_of(const TsBuffers *buffers, const TsBuffer *buffer) {

@@ -28,6 +28,7 @@ typedef struct {
     unsigned uses;
     int cell_shift;
     int64_t first_cell;
+    bool is_hollow; // its contents are of no use to the launch, and may not exist
 } TsSpace;
 
 // `count` runs of adjacent bytes, in one space.
@@ -36,6 +37,9 @@ typedef struct {
     char *first;
     int64_t bytes, count, stride;
 } TsRuns;
+
+// What a storage is without. If that is memory, its `memory` is only a name.
+typedef enum { TS_NO_LACK, TS_NO_MEMORY, TS_NO_VALUES } TsLack;
 
 // What one pointer argument, or one cast integer, points into. Offsets count from that pointer.
 typedef struct {
@@ -47,6 +51,7 @@ typedef struct {
     unsigned uses;          // TsUse bits; once sealed, those of all that shares its memory
     const TsSpace *space;   // once sealed; NULL if the launch never writes there
     bool is_stray;          // the pointer is in no storage, though an offset may lead into one
+    TsLack lack;
 } TsBuffer;
 
 // Where a poisoned storage came from.
@@ -91,6 +96,9 @@ static inline const TsSpace *ts_space_at(const TsBuffers *buffers, const char *p
                                          const TsSpace *near) {
     return near && ts_space_holds(near, place) ? near : ts_find_space(buffers, place);
 }
+
+// Says that `subject` needs what the buffer lacks.
+_Noreturn void ts_raise_lack(TsTrap *trap, const char *subject, const TsBuffer *buffer);
 
 // NULL unless the storage is known to have been poisoned.
 const TsAllocation *ts_allocation_of(const TsBuffers *buffers, const TsBuffer *buffer);

@@ -124,12 +124,27 @@ static void add_accesses(TsText *text, const TsReport *report) {
     ts_text_add(text, "]");
 }
 
+static void add_omissions(TsText *text, const TsReport *report) {
+    ts_text_add(text, ",\n \"addresses_only\": %" PRId64 ", \"omitted\": [",
+                report->sliced_launches);
+    for (size_t i = 0; i < report->omissions.count; i++) {
+        const TsOmission *omission = &report->omissions.items[i];
+        add_string(text, i ? ",\n  {" : "\n  {", "kind", ts_kind_names[omission->kind]);
+        add_string(text, ", ", "reason", omission->reason);
+        add_string(text, ",\n   ", "kernel", omission->kernel);
+        add_place(text, ", ", omission->place);
+        ts_text_add(text, ", \"count\": %" PRId64 "}", omission->count);
+    }
+    ts_text_add(text, "]");
+}
+
 void ts_write_json(TsText *text, const TsReport *report) {
     ts_text_add(text, "{\"version\": %d, \"launches\": %" PRId64, FORMAT_VERSION, report->launches);
     ts_text_add(text, ", \"silenced\": %" PRId64, report->silenced);
     add_entries(text, &report->entries, "findings", false);
     add_entries(text, &report->entries, "unchecked", true);
     add_entries(text, &report->baselined, "baselined", false);
+    add_omissions(text, report);
     add_kernels(text, report);
     add_accesses(text, report);
     ts_text_add(text, "}\n");

@@ -73,6 +73,13 @@ typedef struct {
     int64_t launches;
 } TsKernelRecord;
 
+typedef struct {
+    TsKind kind;
+    const char *kernel, *reason;
+    TsPlace place;
+    int64_t count;
+} TsOmission;
+
 typedef TS_LIST(TsEntry *) TsEntries;
 
 typedef struct {
@@ -83,6 +90,8 @@ typedef struct {
     TS_LIST(TsKernelRecord *) kernels;
     TsTable known, known_sites, known_kernels;
     int64_t launches, unchecked_launches, silenced;
+    TS_LIST(TsOmission) omissions;
+    int64_t sliced_launches; // those that were checked for addresses only
     int64_t counts[TS_SEVERITY_COUNT];
 } TsReport;
 
@@ -100,6 +109,8 @@ extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
 void ts_report_finding(TsReport *report, const TsLaunchFacts *launch, const TsFinding *finding);
 void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const TsLocation *location,
                          const char *reason);
+void ts_report_omission(TsReport *report, const TsLaunchFacts *launch, TsKind kind,
+                        const TsLocation *location, const char *reason);
 // Counts one that was checked.
 void ts_report_launch(TsReport *report, const char *kernel);
 // `seen` is TS_SAW bits.

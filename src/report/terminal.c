@@ -170,8 +170,27 @@ static void write_tally(Page page, TsSeverity severity, int64_t count, const cha
     paint(page, plain);
 }
 
+// Returns the number of launches that they tell of.
+static int64_t write_omissions(Page page, const TsReport *report) {
+    int64_t launches = 0;
+    for (size_t i = 0; i < report->omissions.count; i++) {
+        const TsOmission *omission = &report->omissions.items[i];
+        ts_text_add(page.text, "note: %s\n  --> ", omission->reason);
+        if (omission->place.file) {
+            show_place(page, omission->place, true);
+            ts_text_add(page.text, ", ");
+        }
+        ts_text_add(page.text, "kernel `");
+        show(page, omission->kernel);
+        ts_text_add(page.text, "`\n");
+        launches += omission->count;
+    }
+    return launches;
+}
+
 void ts_write_summary(TsText *text, const TsReport *report, bool colour) {
     Page page = {text, colour};
+    int64_t without_races = write_omissions(page, report);
     ts_text_add(text, "tilesan: ");
     if (report->launches) {
         ts_text_add(text, "%" PRId64 " launch%s checked", report->launches,
@@ -181,6 +200,10 @@ void ts_write_summary(TsText *text, const TsReport *report, bool colour) {
         ts_text_add(text, "NO KERNEL LAUNCH WAS CHECKED");
         paint(page, plain);
     }
+    if (report->sliced_launches)
+        ts_text_add(text, ", %" PRId64 " for addresses only", report->sliced_launches);
+    if (without_races)
+        ts_text_add(text, ", %" PRId64 " not for races", without_races);
     write_tally(page, TS_UNCHECKED, report->unchecked_launches, "unchecked");
     write_tally(page, TS_ERROR, report->counts[TS_ERROR], "error");
     write_tally(page, TS_WARNING, report->counts[TS_WARNING], "warning");

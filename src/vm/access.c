@@ -124,6 +124,18 @@ static TsTile *load_no_lane(TsTask *task, TsStep step) {
                                                           : other;
 }
 
+// Raises if a lane would touch data that is not there.
+static void require_data(TsReach *reach) {
+    for (size_t lane = 0; lane < (reach->places ? reach->step.type->lanes : 1); lane++) {
+        int64_t offset;
+        const TsBuffer *buffer = ts_buffer_of_lane(reach, lane, &offset);
+        bool only_stores = reach->step.instruction->op == TS_OP_STORE;
+        if ((buffer->lack == TS_NO_MEMORY || (buffer->lack && !only_stores)) &&
+            (!reach->places || reach->places[lane]))
+            ts_raise_lack(&reach->task->engine->trap, "an address, a mask or a branch", buffer);
+    }
+}
+
 TsTile *ts_access(TsTask *task, TsStep step) {
     const TsJob *job = task->engine->job;
     const TsInstruction *access = step.instruction;
@@ -146,10 +158,13 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     reach.step = step;
     unsigned duties = duties_of(job, operands[TS_ORIGIN]);
     if (!ts_judge_reach(&reach, access->op != TS_OP_ATOMIC && !job->is_dense) ||
-        (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)) ||
-        ((duties || access->op == TS_OP_ATOMIC || access->access.acquires) &&
+        (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)))
+        return NULL;
+    if (job->is_sliced && !access->access.is_hollow)
+        require_data(&reach);
+    if (((duties || access->op == TS_OP_ATOMIC || access->access.acquires) &&
          !ts_check_for_races(&reach, duties)) ||
-        (task->gang && !ts_gang_may_access(&reach)))
+        (task->gang && !ts_gang_may_access(&reach)) || access->access.is_hollow)
         return NULL;
     TsTile *result =
         access->op == TS_OP_LOAD ? read_lanes(&reach) : write_lanes(&reach, operands, duties);

@@ -53,6 +53,7 @@ typedef struct {
     int64_t programs;
     int threads;
     bool keeps_going, is_dense;
+    bool is_sliced; // the kernel has hollow accesses, and buffers may lack data
     TsKinds checks;
     TsWaivers waivers;
     _Atomic uint8_t *coverage; // TS_SAW bits, by the `site` of an instruction

@@ -26,6 +26,8 @@ static bool was_poisoned(const TsBuffers *buffers, const TsSpace *space) {
 // With threads, an atomic is put off, so it cannot look at the memory when it is made. Nor can a
 // narrow lane look at the bytes beside it, which another program may be writing.
 static bool needs_close_look(const TsJob *job, const TsSpace *space) {
+    if (space->is_hollow)
+        return false;
     if (space->uses & TS_USE_UPDATED)
         return space->bytes <= MOST_BYTES_SEARCHED_ON_CHANCE || was_poisoned(&job->buffers, space);
     return space->uses & TS_USE_LOADED && space->cell_shift < 2 && space->bytes <= MOST_SMALL_BYTES;
@@ -56,7 +58,7 @@ static bool plan_saves(TsJob *job, bool may_stray) {
     TsPlan *plan = &job->plan;
     for (size_t i = 0; i < job->buffers.space_count; i++) {
         const TsSpace *space = &job->buffers.spaces[i];
-        if (!may_stray && !(space->uses & (TS_USE_LOADED | TS_USE_UPDATED)))
+        if (space->is_hollow || (!may_stray && !(space->uses & (TS_USE_LOADED | TS_USE_UPDATED))))
             continue;
         if (!plan->snapshot && !(plan->snapshot = ts_snapshot_create(&job->buffers)))
             return false;
@@ -97,7 +99,8 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
 // Gangs divide the rows of the grid evenly, and are small enough for every thread to get some.
 static void form_gangs(TsJob *job) {
     TsPlan *plan = &job->plan;
-    if (job->programs < PROGRAMS_WORTH_GANGS || job->schedule != TS_FORWARD || job->is_dense)
+    if (job->programs < PROGRAMS_WORTH_GANGS || job->schedule != TS_FORWARD || job->is_dense ||
+        job->is_sliced)
         return;
     TsTrap trap;
     plan->arena.trap = &trap;

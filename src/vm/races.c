@@ -28,6 +28,8 @@ static bool report_clash(TsReach *reach, const TsClash *clash) {
 
 static bool changes_nothing(const TsTouch *store) {
     size_t bytes = (size_t)store->type->bytes;
+    if (store->instruction->access.is_hollow)
+        return false;
     for (size_t lane = 0; lane < store->type->lanes; lane++)
         if (store->places[lane] &&
             memcmp(store->places[lane], store->values + lane * bytes, bytes) != 0)

@@ -115,7 +115,8 @@ static const char *stored_values(const TsReach *reach) {
 static bool changes(const TsReach *reach, const char *values, size_t lane, const TsSpace *space,
                     const char *cell) {
     const char *value = values + lane * (size_t)reach->lanes.bytes + (cell - reach->places[lane]);
-    return memcmp(cell, value, (size_t)1 << space->cell_shift) != 0;
+    return reach->step.instruction->access.is_hollow ||
+           memcmp(cell, value, (size_t)1 << space->cell_shift) != 0;
 }
 
 // Returns the lanes of a store that would write other bytes than an earlier lane does there.
@@ -145,6 +146,7 @@ static Meeting list_cells(Comparison *comparison) {
                 *slot = (Slot){cell + 1, lane};
             } else if (values) {
                 bool differs =
+                    reach->step.instruction->access.is_hollow ||
                     memcmp(values + lane * bytes, values + slot->lane * bytes, bytes) != 0;
                 if (!differs && !changes(reach, values, lane, space, places[lane] + at))
                     continue;

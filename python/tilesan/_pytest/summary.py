@@ -35,6 +35,7 @@ class Notes:
 
 def lines(document: Any, notes: Notes, verbosity: int, all_coverage: bool) -> list[Line]:
     text = [line for sighting in notes.sightings.values() for line in _entry(sighting)]
+    text += [line for omission in document.omitted for line in _omission(omission)]
     text += _kernels(document, verbosity) + _coverage.lines(document, all_coverage)
     return [(line, {}) for line in text] + [_total(document, notes)]
 
@@ -49,6 +50,11 @@ def _entry(sighting: Sighting) -> list[str]:
     where = "outside any test" if first is None else f"in {printable(first)}"
     more = f", and in {_counted(len(others), 'other test')}" if others else ""
     return [*(text[:2] if sighting.is_shown else text), f"  met {where}{more}", ""]
+
+
+def _omission(omission: Any) -> list[str]:
+    where = f"{omission.file}:{omission.line}, kernel `{omission.kernel}`"
+    return [f"note: {omission.reason}", f"  --> {printable(where)}", ""]
 
 
 def _kernels(document: Any, verbosity: int) -> list[str]:
@@ -82,12 +88,15 @@ def _kernels(document: Any, verbosity: int) -> list[str]:
 def _total(document: Any, notes: Notes) -> Line:
     severities = Counter(finding.severity for finding in document.findings)
     unchecked = sum(entry.count for entry in document.unchecked)
+    without_races = sum(omission.count for omission in document.omitted)
     launches = _counted(document.launches, "launch", "es")
     kernels = _counted(len(document.kernels), "kernel")
     is_clean = bool(document.launches) and not severities and not unchecked
     words = {
         f"{launches} of {kernels} checked": document.launches,
         "NO KERNEL LAUNCH WAS CHECKED": not document.launches,
+        f"{document.addresses_only} for addresses only": document.addresses_only,
+        f"{without_races} not for races": without_races,
         f"{unchecked} unchecked": unchecked,
         _counted(severities["error"], "error"): severities["error"],
         _counted(severities["warning"], "warning"): severities["warning"],

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import torch
 
 from tilesan import _cuda
-from tilesan._torch import addresses, empty
+from tilesan._torch import addresses, empty, skipped
 
 _has_gpu = False
 
@@ -16,6 +16,7 @@ def install(undo: ExitStack) -> None:
     _has_gpu = torch.cuda.device_count() > 0
     addresses.install(undo)
     empty.install(undo)
+    skipped.install(undo)
     if not _has_gpu:
         undo.callback(_cuda.install())
 

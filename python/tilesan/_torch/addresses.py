@@ -8,10 +8,12 @@ from typing import Any
 
 import torch
 
+from tilesan import _session
 from tilesan._launch import Storage
 from tilesan._patching import replace
+from tilesan._torch import absent
 from tilesan._torch.dynamo import hide_from_dynamo
-from tilesan._torch.tensors import Unobserved, describe
+from tilesan._torch.tensors import Unobserved, describe, describe_absent
 
 _noted: dict[int, weakref.ref[Any]] = {}
 # Whether addresses may have been taken while we were not looking.
@@ -30,13 +32,25 @@ def _note(holder: Any) -> None:
         _noted[key] = weakref.ref(storage, functools.partial(_noted.pop, key))
 
 
+def _absent_address(holder: Any) -> int | None:
+    """What stands for the address of a meta or fake tensor, if the options allow those."""
+    with Unobserved():
+        if not isinstance(holder, torch.Tensor):
+            return absent.address_of(holder)
+        if holder.layout != torch.strided:
+            return None
+        start = absent.address_of(holder.untyped_storage())
+        return start and start + holder.storage_offset() * holder.element_size()
+
+
 def _noting(real: Any) -> Any:
     @functools.wraps(real)
     @hide_from_dynamo
     def data_ptr(self: Any) -> Any:
-        address = real(self)
-        if not torch.compiler.is_dynamo_compiling():
-            _note(self)
+        if torch.compiler.is_dynamo_compiling():
+            return real(self)
+        address = (_session.options().addresses_only and _absent_address(self)) or real(self)
+        _note(self)
         return address
 
     return data_ptr
@@ -50,7 +64,7 @@ def live_storages() -> list[Storage]:
                 _note(candidate)
         _missed_some = False
     owners = [reference() for reference in _noted.copy().values()]
-    storages = [describe(owner) for owner in owners if owner is not None]
+    storages = [describe(owner) or describe_absent(owner) for owner in owners if owner is not None]
     return [each for each in storages if each and each.size]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from tilesan._launch import Storage, Unsupported
-from tilesan._torch.tensors import Unobserved, as_bytes, scratch
+from tilesan._torch.tensors import Undispatched, Unobserved, as_bytes, scratch
 
 Extent = tuple[int, int]
 
@@ -61,12 +61,12 @@ def mirrored(
         # Work on any stream may still be writing them.
         for device in devices:
             torch.cuda.synchronize(device)
-        with Unobserved():
+        with Unobserved(), Undispatched():
             copies = _copy(_by_extent(storages), changing if discard else ())
             memory = {extent: torch._C.TensorBase.data_ptr(copy) for extent, copy in copies.items()}
         try:
             yield lambda storage: int(memory.get((storage.address, storage.size), storage.address))
         finally:
-            with Unobserved():
+            with Unobserved(), Undispatched():
                 for extent in () if discard else changing.keys() & copies.keys():
                     as_bytes(changing[extent]).copy_(copies[extent])

@@ -7,10 +7,13 @@ from typing import Any
 import torch
 
 from tilesan._launch import Storage, Unsupported, View
+from tilesan._torch import absent
 
 Tensor = torch.Tensor
 # Inside it, calls skip every torch function mode and subclass: quicker, and they tell the truth.
 Unobserved = torch._C.DisableTorchFunction
+# Inside it, they skip every dispatch mode, such as that of fake tensors.
+Undispatched = torch._C._DisableTorchDispatch
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 _address = torch._C.StorageBase.data_ptr
@@ -35,6 +38,12 @@ def describe(storage: Any) -> Storage | None:
     except RuntimeError:
         return None
     return _at(storage, address, device == "cpu")
+
+
+def describe_absent(owner: Any) -> Storage | None:
+    """None unless it is a meta or fake tensor's, and the options allow those."""
+    address = absent.address_of(owner)
+    return None if address is None else Storage(owner, address, owner.nbytes(), True, None, False)
 
 
 def _at(owner: Any, address: int, on_host: bool) -> Storage | None:
@@ -70,7 +79,7 @@ def as_bytes(storage: Storage) -> Any:
 def view_of(tensor: Any, name: bytes) -> View:
     with Unobserved():
         try:
-            storage = _behind(tensor)
+            storage = _behind(tensor) or describe_absent(tensor.untyped_storage())
             shape, strides = tensor.shape, tensor.stride()
         except RuntimeError:
             raise _without_memory(tensor, name) from None
@@ -92,9 +101,10 @@ def _without_memory(tensor: Any, name: bytes) -> Unsupported:
         what = f"a {tensor.device.type} tensor"
     else:
         what = "a tensor inside a function transform"
-    return Unsupported(
-        f"`{name.decode()}` is {what}, which has no plain memory that tilesan can read"
-    )
+    reason = f"`{name.decode()}` is {what}, which has no plain memory that tilesan can read"
+    if tensor.is_meta or isinstance(tensor, torch._subclasses.FakeTensor):
+        reason += "; --addresses-only can check it, if its sizes are not symbolic"
+    return Unsupported(reason)
 
 
 class Snapshot:
@@ -105,12 +115,12 @@ class Snapshot:
 
     def save(self, storage: Storage) -> None:
         key = storage.address, storage.size
-        if key not in self._saved:
-            with Unobserved():
+        if storage.has_memory and key not in self._saved:
+            with Unobserved(), Undispatched():
                 self._saved[key] = storage.owner, storage.owner.clone()
 
     def restore(self) -> None:
         # Where storages overlap, the one that was saved first has the oldest bytes.
-        with Unobserved():
+        with Unobserved(), Undispatched():
             for storage, contents in reversed(self._saved.values()):
                 storage.copy_(contents)
