@@ -142,6 +142,18 @@ def test_the_status_and_the_summary(run, body, flags, outcome, status, words):
     assert words in result.summary
 
 
+def test_a_faulty_config_that_is_never_kept_fails_each_test_that_tunes(run):
+    source = """
+        @triton.autotune([triton.Config({"BLOCK": n}) for n in (1, 8)], key=[])
+        @triton.jit
+        def tuned(n, BLOCK: tl.constexpr):
+            tl.device_assert(n > BLOCK)
+        def test_first(): tuned[(1,)](4)
+        def test_second(): tuned[(1,)](4)
+    """
+    assert run(source, "--tilesan-keep-going").outcomes == {"first": "failed", "second": "failed"}
+
+
 def test_a_fault_outside_any_test_is_kept_and_blames_none(run):
     result = run("caught(bad)\ndef test_it(): good()")
     assert (result.outcomes, result.status) == ({"it": "passed"}, 86)

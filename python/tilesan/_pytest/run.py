@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from tilesan import _checking, _launch, _session, _settings
+from tilesan import _checking, _launch, _paths, _session, _settings
 from tilesan._console import Console
 from tilesan._options import FLAGS, Options
 from tilesan._pytest.tally import Tally
@@ -67,6 +67,9 @@ class Run:
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         if hasattr(config, "workerinput"):
             self._share_processors(config.workerinput["tilesan_workers_on_host"])
+            # Its copy of the project may lie elsewhere, and files must have the same names.
+            start = os.path.normpath(config.rootpath / config.workerinput["tilesan_start"])
+            _paths.start_at(os.path.join(start, ""))
             yield
             return
         self._tally = Tally(self._options)
@@ -89,6 +92,9 @@ class Run:
     def pytest_configure_node(self, node: Any) -> None:
         hosts = list(map(_host, node.nodemanager.specs))
         node.workerinput["tilesan_workers_on_host"] = hosts.count(_host(node.gateway.spec))
+        node.workerinput["tilesan_start"] = os.path.relpath(
+            _paths.start() or os.curdir, self._config.rootpath
+        )
 
     def _share_processors(self, workers: int) -> None:
         options = self._session.options

@@ -152,7 +152,7 @@ def _skip(report: pytest.TestReport, reason: str) -> None:
 
 
 def _fail(report: pytest.TestReport, entries: list[str], raised: BaseException | None) -> None:
-    earlier = report.longrepr if report.failed else None
+    earlier: Any = report.longrepr if report.failed else None
     report.outcome = "failed"
     vars(report).pop("wasxfail", None)
     if earlier is not None and hasattr(earlier, "addsection"):
