@@ -1,5 +1,6 @@
 """Helion's kernels, on its Triton back end."""
 
+import functools
 import importlib
 
 import pytest
@@ -58,6 +59,15 @@ def test_a_search_times_nothing_and_saves_nothing(helion, functions, report, tmp
     config = LocalAutotuneCache(PatternSearch(bound, arguments)).autotune()
     assert config == bound.config_spec.default_config()
     assert report.launches == 0 and not list(tmp_path.rglob("*.best_config"))
+
+
+def test_a_benchmark_launches_once_and_no_interpreter_runs(helion, functions, report, monkeypatch):
+    from helion.autotuner import benchmarking
+
+    monkeypatch.setenv("HELION_INTERPRET", "1")
+    call = functools.partial(helion.kernel(functions.double_in_place), count(4, 4))
+    (time,) = benchmarking.interleaved_bench([call], repeat=benchmarking.compute_repeat(call))
+    assert time > 0 and report.launches == 1
 
 
 def test_another_back_end_is_unchecked(helion, functions, report):

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 import helion
 
 from tilesan import _generated
-from tilesan._helion import devices, kernels, search
+from tilesan._helion import benchmarks, devices, kernels, search
 
 
 def install(undo: ExitStack) -> None:
     if "backend" not in vars(helion.Settings):
         return  # It is too old for these hooks. What it launches is still checked.
     _generated.add_compiler(os.path.dirname(helion.__file__))
-    for part in (devices, kernels, search):
+    for part in (benchmarks, devices, kernels, search):
         part.install(undo)

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from helion.runtime.kernel import BoundKernel
+from helion.runtime.ref_mode import RefMode
+from helion.runtime.settings import Settings
 
 from tilesan import _generated, _launch
 from tilesan._generated import Line, Origin
@@ -37,6 +39,16 @@ def _find_pasted(path: str, kernel: str) -> None:
         _generated.origins[path] = Origin(None, list(_source_lines(path, _files, None)))
 
 
+def _ignore_the_interpreter(undo: ExitStack) -> None:
+    """HELION_INTERPRET, like TRITON_INTERPRET, is what a machine with no GPU may well have set."""
+    real = vars(Settings)["ref_mode"]
+
+    def read(settings: Any) -> Any:
+        return RefMode.OFF if os.environ.get("HELION_INTERPRET") == "1" else real.__get__(settings)
+
+    replace(undo, Settings, "ref_mode", property(read, real.__set__))
+
+
 def install(undo: ExitStack) -> None:
     real_bind, real_compile = BoundKernel.__init__, BoundKernel.compile_config
 
@@ -58,3 +70,4 @@ def install(undo: ExitStack) -> None:
     replace(undo, BoundKernel, "__init__", bind)
     replace(undo, BoundKernel, "compile_config", compile_config)
     replace(undo, _generated, "find_origin", _find_pasted)
+    _ignore_the_interpreter(undo)

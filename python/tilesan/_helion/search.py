@@ -54,6 +54,7 @@ def install(undo: ExitStack) -> None:
     def autotune(backend: Any, bound: Any, arguments: Sequence[Any], **options: Any) -> Any:
         if bound.settings.autotune_cache == "AOTAutotuneCache":
             return real(backend, bound, arguments, **options)  # which asks the user's heuristic
+        undo.callback(bound.kernel.reset)  # so that a GPU tunes it after the session
         return _choose(bound, arguments, bound.configs)
 
     def tune_bound(bound: Any, *arguments: Any, **options: Any) -> Any:

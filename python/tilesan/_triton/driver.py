@@ -98,7 +98,7 @@ class _Cublas:
         out.copy_(a.float() @ transposed_b.float().T)
 
 
-def _calling_once(real: Any) -> Any:
+def calling_once(real: Any) -> Any:
     """A benchmark that times a single call: more would check nothing new."""
     signature = inspect.signature(real)
 
@@ -129,4 +129,4 @@ def install(undo: ExitStack) -> None:
         replace(undo, nvidia.cublas, "CublasLt", _Cublas)
     for name in _BENCHMARKS:
         if hasattr(triton.testing, name):
-            replace(undo, triton.testing, name, _calling_once(getattr(triton.testing, name)))
+            replace(undo, triton.testing, name, calling_once(getattr(triton.testing, name)))
