@@ -202,6 +202,16 @@ void ts_scan_with(TsBuilder *builder, const TsBody *body, TsReg *tiles, int axis
         scan_lane_by_lane(builder, sample, tiles, axis);
         return;
     }
+    TsOpcode combine = is_one_fold(sample) ? sample->code.items[0].op : TS_OP_COUNT;
+    if (combine == TS_OP_ADD || combine == TS_OP_FADD) {
+        tiles[0] = ts_emit(builder, ts_typeof(builder, tiles[0]),
+                           (TsInstruction){.op = TS_OP_SCAN,
+                                           .role = TS_ROLE_BODY,
+                                           .axis = axis,
+                                           .combine = combine,
+                                           TS_OPERANDS(tiles[0])});
+        return;
+    }
     for (int32_t done = 1; done < size; done *= 2) {
         TsReg rest[TS_MAX_BODY_VALUES];
         combine_slices(builder, sample, tiles, axis, done, 1, size - done, rest);

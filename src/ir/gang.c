@@ -3,7 +3,7 @@
 #include "ir/builder.h"
 
 // A gang's tiles should stay near the processor.
-enum { MOST_GANG_LANES = 4096, MOST_MEMBERS = 256 };
+enum { MOST_GANG_LANES = 16384, MOST_MEMBERS = 256 };
 
 static bool is_first_index(const TsInstruction *instruction) {
     return instruction->op == TS_OP_PROGRAM_ID && instruction->axis == 0;

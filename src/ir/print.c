@@ -52,6 +52,7 @@ static void print_attributes(TsText *text, const TsInstruction *instruction, con
                     instruction->step);
         break;
     case TS_OP_REDUCE:
+    case TS_OP_SCAN:
         ts_text_add(text, " %s axis %d", ts_ops[instruction->combine].name, instruction->axis);
         break;
     case TS_OP_PROGRAM_ID:

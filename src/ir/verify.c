@@ -174,6 +174,10 @@ static bool collective_is_valid(const Typed *typed) {
     const TsType *result = typed->result, *a = typed->operands[0], *b = typed->operands[1];
     switch (typed->instruction->op) {
     case TS_OP_REDUCE: return reduce_is_valid(typed->instruction, a, result);
+    case TS_OP_SCAN:
+        return a == result && same_but_for_axis(a, result, typed->instruction->axis) &&
+               typed->instruction->combine == (is_integer(a) ? TS_OP_ADD : TS_OP_FADD) &&
+               computes_on(typed->instruction->combine, a);
     case TS_OP_DOT: return typed->operands[2] == result && dot_is_valid(a, b, result);
     default:
         return is_integer(a) && is_tile_like(b, TS_I1, a) && result->rank == 1 &&

@@ -105,9 +105,21 @@ INLINE void copy_pieces(TsMatrix to, TsMatrix from, size_t rows, size_t row_byte
     }
 }
 
+static void copy_long_rows(TsMatrix to, TsMatrix from, size_t rows, size_t row_bytes) {
+    size_t part = part_bytes(row_bytes), done = PARTS * part;
+    for (size_t row = 0; row < rows; row++) {
+        char *target = from_lane(to, row, 0).data;
+        const char *source = from_lane(from, row, 0).data;
+        EACH_VECTOR_ABREAST(at, part) store(target + at, load(source + at));
+        memcpy(target + done, source + done, row_bytes - done);
+    }
+}
+
 static void copy_rows(TsMatrix to, TsMatrix from, size_t rows, size_t row_bytes) {
     enum { LONG_ROW = 1024 }; // from here on, libc makes up for the call
-    if (row_bytes >= LONG_ROW || row_bytes < SQUARE_BYTES)
+    if (part_bytes(row_bytes))
+        copy_long_rows(to, from, rows, row_bytes);
+    else if (row_bytes >= LONG_ROW || row_bytes < SQUARE_BYTES)
         for (size_t row = 0; row < rows; row++)
             memcpy(from_lane(to, row, 0).data, from_lane(from, row, 0).data, row_bytes);
     else if (row_bytes >= VECTOR_BYTES)

@@ -24,21 +24,25 @@ typedef void PanelLoop(const Panel *panel, size_t vectors);
 
 // Defines the PanelLoop `name`. It is a macro because a compiler keeps the patch in registers only
 // if its type is that of the arithmetic.
-#define DEFINE_PANEL_LOOP(name, Lane, Vector)                                                    \
-    INLINE void name##_patch(const Panel *panel, size_t row, size_t rows, size_t vectors) {      \
-        TsMatrix out = from_lane(panel->out, row, 0), a = from_lane(panel->a, row, 0);           \
-        TsMatrix b = panel->b, c = from_lane(panel->c, row, 0);                                  \
-        Vector sums[PATCH_ROWS][PANEL_VECTORS];                                                  \
-        EACH_VECTOR(i, j) sums[i][j] = (Vector)load_start(c, i, j, sizeof(Lane));                \
-        ONE_BY_ONE for (size_t step = 0, k = panel->k; step < k; step++) {                       \
-            EACH_VECTOR(i, j)                                                                    \
-            sums[i][j] +=                                                                        \
-                *(const Lane *)from_lane(a, i, step).data * (Vector)load(vector_at(b, step, j)); \
-        }                                                                                        \
-        EACH_VECTOR(i, j) store(vector_at(out, i, j), (Bytes)sums[i][j]);                        \
-    }                                                                                            \
-    static void name(const Panel *panel, size_t vectors) {                                       \
-        cover_panel(name##_patch, panel, vectors);                                               \
+#define DEFINE_PANEL_LOOP(name, Lane, Vector)                                                   \
+    INLINE void name##_patch(const Panel *panel, size_t row, size_t rows, size_t vectors) {     \
+        TsMatrix out = from_lane(panel->out, row, 0), a = from_lane(panel->a, row, 0);          \
+        TsMatrix b = panel->b, c = from_lane(panel->c, row, 0);                                 \
+        Vector sums[PATCH_ROWS][PANEL_VECTORS];                                                 \
+        EACH_VECTOR(i, j) sums[i][j] = (Vector)load_start(c, i, j, sizeof(Lane));               \
+        const char *lanes = a.data;                                                             \
+        ptrdiff_t down[PATCH_ROWS];                                                             \
+        UNROLLED for (size_t i = 0; i < rows; i++) down[i] = held((ptrdiff_t)i * a.row_stride); \
+        TWO_BY_TWO for (size_t left = panel->k; left; left--) {                                 \
+            EACH_VECTOR(i, j)                                                                   \
+            sums[i][j] += *(const Lane *)(lanes + down[i]) * (Vector)load(vector_at(b, 0, j));  \
+            lanes += a.lane_stride;                                                             \
+            b.data += b.row_stride;                                                             \
+        }                                                                                       \
+        EACH_VECTOR(i, j) store(vector_at(out, i, j), (Bytes)sums[i][j]);                       \
+    }                                                                                           \
+    static void name(const Panel *panel, size_t vectors) {                                      \
+        cover_panel(name##_patch, panel, vectors);                                              \
     }
 
 #define EACH_VECTOR(i, j) \
@@ -50,6 +54,12 @@ INLINE char *vector_at(TsMatrix matrix, size_t row, size_t vector) {
 
 INLINE Bytes load_start(TsMatrix c, size_t row, size_t vector, size_t bytes) {
     return c.lane_stride ? load(vector_at(c, row, vector)) : splat(vector_at(c, row, 0), bytes);
+}
+
+// Keeps the compiler from working the number out afresh in every turn of a loop.
+INLINE ptrdiff_t held(ptrdiff_t number) {
+    __asm__("" : "+r"(number));
+    return number;
 }
 
 typedef void Patch(const Panel *panel, size_t row, size_t rows, size_t vectors);

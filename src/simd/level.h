@@ -23,11 +23,13 @@
 #define EACH_LANE _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
 #define EACH_TOTAL UNROLLED
 #define ONE_BY_ONE _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define TWO_BY_TWO _Pragma("clang loop vectorize(disable) unroll_count(2)")
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define EACH_LANE _Pragma("omp simd")
 #define EACH_TOTAL EACH_LANE
 #define ONE_BY_ONE _Pragma("GCC unroll 1")
+#define TWO_BY_TWO _Pragma("GCC unroll 2")
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
@@ -73,6 +75,21 @@ INLINE void store(void *to, Bytes vector) {
 INLINE size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
+
+// A processor looks ahead in each page by itself, so memory gives up a long row sooner if several
+// parts of it are walked abreast.
+enum { LINE_BYTES = 64, PARTS = 4, LEAST_PART_BYTES = 2048 };
+
+// Whole lines; 0 if the row is too short to be worth parting.
+INLINE size_t part_bytes(size_t row_bytes) {
+    return row_bytes / PARTS < LEAST_PART_BYTES ? 0 : row_bytes / PARTS / LINE_BYTES * LINE_BYTES;
+}
+
+#define EACH_VECTOR_ABREAST(at, part)                                                              \
+    ONE_BY_ONE for (size_t line = 0; line < (part); line += LINE_BYTES)                            \
+        UNROLLED for (size_t which = 0; which < PARTS; which++)                                    \
+            UNROLLED for (size_t i = 0, at = which * (part) + line; i < LINE_BYTES / VECTOR_BYTES; \
+                          i++, at += VECTOR_BYTES)
 
 // The part of `matrix` that starts at that lane.
 INLINE TsMatrix from_lane(TsMatrix matrix, size_t row, size_t column) {

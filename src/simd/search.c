@@ -9,13 +9,16 @@
         T mask = (T)pattern.mask, lowest = (T)pattern.lowest, span = (T)pattern.span;    \
         size_t bytes = columns * sizeof(T);                                              \
         bool has_vectors = lanes.lane_stride == sizeof(T) && bytes >= VECTOR_BYTES;      \
+        size_t vector_bytes = has_vectors ? bytes : 0, part = part_bytes(vector_bytes);  \
         bool is_found = false;                                                           \
         Vector hits = {0};                                                               \
         ONE_BY_ONE                                                                       \
         for (size_t row = 0; row < rows; row++) {                                        \
             const char *first = from_lane(lanes, row, 0).data;                           \
+            EACH_VECTOR_ABREAST(at, part)                                                \
+            hits |= (Vector)(((Vector)load(first + at) & mask) - lowest <= span);        \
             ONE_BY_ONE                                                                   \
-            for (size_t at = 0; has_vectors && at < bytes; at += VECTOR_BYTES) {         \
+            for (size_t at = PARTS * part; at < vector_bytes; at += VECTOR_BYTES) {      \
                 Vector vector = (Vector)load(first + smaller(at, bytes - VECTOR_BYTES)); \
                 hits |= (Vector)((vector & mask) - lowest <= span);                      \
             }                                                                            \

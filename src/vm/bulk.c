@@ -2,6 +2,8 @@
 
 #include "check/bounds.h"
 
+#include <stdlib.h>
+
 static bool find_region(TsRegion *region, const TsTile *mask, bool must_keep_order) {
     const TsTile *offsets = region->offsets;
     size_t lanes = 1;
@@ -26,6 +28,11 @@ static bool find_region(TsRegion *region, const TsTile *mask, bool must_keep_ord
 
 static bool is_clean(const TsRegion *region) {
     TsLattice lattice = region->lattice;
+    TsSpan all = {region->offsets->range.lowest, region->offsets->range.highest + lattice.bytes};
+    const TsView *view = &region->buffer->view;
+    if (!view->rank && ts_span_holds(view->hull, all) &&
+        ts_span_holds(ts_storage_span(region->buffer), all))
+        return true;
     for (int32_t i = region->listed.start; i < region->listed.end; i++) {
         lattice.first = ts_region_offset(region, i);
         if (!ts_lattice_is_clean(region->buffer, &lattice))
@@ -34,18 +41,81 @@ static bool is_clean(const TsRegion *region) {
     return true;
 }
 
+// How many indices of the listed axis, from that one on, are evenly spaced.
+static int32_t even_stretch(const TsRegion *region, int32_t first, int64_t *stride) {
+    const int64_t *items = ts_items(region->offsets->vectors[region->listed_axis]);
+    int32_t end = first + 1;
+    *stride = end < region->listed.end ? items[end] - items[first] : 0;
+    while (end < region->listed.end && items[end] - items[end - 1] == *stride)
+        end++;
+    return end - first;
+}
+
+// Short rows that lie apart come sooner if all are asked for at once. GCC would drop a call to a
+// function that only prefetches.
+__attribute__((always_inline)) static inline void ask_for_rows(const TsRegion *region) {
+    enum { LINE_BYTES = 64, MOST_ROW_BYTES = 512, MOST_ROWS = 128 };
+    const TsTile *offsets = region->offsets;
+    if (offsets->rank != 2)
+        return;
+    int along = offsets->strides[1] == region->lattice.bytes, across = !along;
+    TsInterval rows = ts_active_along(region, across), columns = ts_active_along(region, along);
+    int64_t bytes = (int64_t)(columns.end - columns.start) * region->lattice.bytes;
+    if (offsets->strides[along] != region->lattice.bytes || bytes > MOST_ROW_BYTES ||
+        rows.end - rows.start > MOST_ROWS ||
+        (!offsets->vectors[across] && llabs(offsets->strides[across]) <= bytes))
+        return;
+    int64_t first = offsets->base + ts_sum_term(offsets, along, columns.start);
+    for (int32_t i = rows.start; i < rows.end; i++) {
+        const char *row = ts_buffer_at(region->buffer, first + ts_sum_term(offsets, across, i));
+        for (int64_t at = 0; at < bytes; at += LINE_BYTES)
+            __builtin_prefetch(row + at);
+        __builtin_prefetch(row + bytes - 1);
+    }
+}
+
 static void transfer(const TsPool *pool, const TsRegion *region, const TsTile *tile,
                      bool is_store) {
     char *corner = tile->data;
     for (int axis = 0; axis < tile->rank; axis++)
         corner += region->starts[axis] * tile->strides[axis];
-    int64_t step = region->listed_axis < 0 ? 0 : tile->strides[region->listed_axis];
-    for (int32_t i = region->listed.start; i < region->listed.end; i++) {
-        TsStrided memory = {ts_buffer_at(region->buffer, ts_region_offset(region, i)),
-                            region->offsets->strides};
-        TsStrided lanes = {corner + i * step, tile->strides};
-        ts_copy(pool, is_store ? memory : lanes, is_store ? lanes : memory, tile->rank,
-                region->counts, tile->type->bytes);
+    int listed = region->listed_axis;
+    int32_t counts[TS_MAX_RANK];
+    int64_t strides[TS_MAX_RANK];
+    for (int axis = 0; axis < tile->rank; axis++) {
+        counts[axis] = region->counts[axis];
+        strides[axis] = region->offsets->strides[axis];
+    }
+    for (int32_t i = region->listed.start, count = 1; i < region->listed.end; i += count) {
+        if (listed >= 0)
+            count = counts[listed] = even_stretch(region, i, &strides[listed]);
+        TsStrided memory = {ts_buffer_at(region->buffer, ts_region_offset(region, i)), strides};
+        TsStrided lanes = {corner + (listed < 0 ? 0 : i * tile->strides[listed]), tile->strides};
+        ts_copy(pool, is_store ? memory : lanes, is_store ? lanes : memory, tile->rank, counts,
+                tile->type->bytes);
+    }
+}
+
+// Copies `other` to the lanes outside the region: along each axis in turn, the slabs at both ends.
+static void fill_margins(const TsPool *pool, const TsRegion *region, TsTile *tile,
+                         const TsTile *other) {
+    TsStrided to = ts_lanes_of(tile), from = ts_lanes_of(other);
+    int32_t counts[TS_MAX_RANK];
+    memcpy(counts, tile->type->dims, (size_t)tile->rank * sizeof *counts);
+    for (int axis = 0; axis < tile->rank; axis++) {
+        TsInterval active = ts_active_along(region, axis);
+        TsInterval margins[] = {{0, active.start}, {active.end, counts[axis]}};
+        for (size_t i = 0; i < TS_COUNT(margins); i++) {
+            int32_t start = margins[i].start;
+            counts[axis] = margins[i].end - start;
+            if (counts[axis])
+                ts_copy(pool, (TsStrided){to.data + start * to.strides[axis], to.strides},
+                        (TsStrided){from.data + start * from.strides[axis], from.strides},
+                        tile->rank, counts, tile->type->bytes);
+        }
+        counts[axis] = active.end - active.start;
+        to.data += active.start * to.strides[axis];
+        from.data += active.start * from.strides[axis];
     }
 }
 
@@ -67,11 +137,13 @@ static TsTile *borrow(TsPool *pool, const TsRegion *region, TsStep step) {
 }
 
 TsTile *ts_load_region(TsPool *pool, const TsRegion *region, TsStep step) {
+    ask_for_rows(region);
     TsTile *tile = borrow(pool, region, step);
     if (tile)
         return tile;
-    tile = region->fills_tile ? ts_new_lanes(pool, step.type, step.type->dims)
-                              : ts_copied(pool, step.operands[TS_VALUE]);
+    tile = ts_new_lanes(pool, step.type, step.type->dims);
+    if (!region->fills_tile)
+        fill_margins(pool, region, tile, ts_strided(pool, step.operands[TS_VALUE]));
     transfer(pool, region, tile, false);
     return tile;
 }

@@ -27,6 +27,12 @@ static inline int64_t ts_region_offset(const TsRegion *region, int32_t index) {
     return region->lattice.first + (axis < 0 ? 0 : ts_sum_term(region->offsets, axis, index));
 }
 
+static inline TsInterval ts_active_along(const TsRegion *region, int axis) {
+    return axis == region->listed_axis
+               ? region->listed
+               : (TsInterval){region->starts[axis], region->starts[axis] + region->counts[axis]};
+}
+
 TsTile *ts_load_region(TsPool *pool, const TsRegion *region, TsStep step);
 void ts_store_region(TsPool *pool, const TsRegion *region, TsTile *value);
 

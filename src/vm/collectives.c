@@ -82,7 +82,7 @@ static TsTile *dot(TsPool *pool, TsStep step) {
     const TsTile *c = ts_strided(pool, step.operands[2]);
     size_t m = (size_t)type->dims[type->rank - 2], n = (size_t)type->dims[type->rank - 1];
     size_t k = (size_t)a->type->dims[type->rank - 1];
-    TsTile *result = ts_new_lanes(pool, type, type->dims);
+    TsTile *result = ts_lanes_over(pool, c == a || c == b ? NULL : pool->spent, type, type->dims);
     size_t scratch_bytes = ts_dot_scratch_bytes(n, k, type->bytes);
     bool is_shared = pool->partner && m >= LEAST_SHARED_ROWS && m * n * k >= LEAST_SHARED_TERMS;
     void *scratch = ts_scratch(pool, scratch_bytes)->data;
@@ -123,6 +123,7 @@ static TsTile *histogram(TsPool *pool, TsStep step) {
 TsTile *ts_evaluate_collective(TsPool *pool, TsStep step) {
     switch (step.instruction->op) {
     case TS_OP_REDUCE: return reduce(pool, step);
+    case TS_OP_SCAN: return ts_evaluate_scan(pool, step);
     case TS_OP_DOT: return dot(pool, step);
     default: return histogram(pool, step);
     }

@@ -19,6 +19,7 @@ TsTile *ts_evaluate_lazily(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_lanewise(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_shape(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_collective(TsPool *pool, TsStep step);
+TsTile *ts_evaluate_scan(TsPool *pool, TsStep step);
 
 // The step's result, with the excess that is due to it.
 TsTile *ts_track_wraps(TsPool *pool, TsStep step, TsTile *result);

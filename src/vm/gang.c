@@ -80,10 +80,7 @@ static void note_region(TsGang *gang, const TsRegion *region, bool is_store) {
         span.start += offsets->vectors[region->listed_axis]->range.lowest;
         span.end += offsets->vectors[region->listed_axis]->range.highest;
     }
-    TsInterval members =
-        region->listed_axis == 0
-            ? region->listed
-            : (TsInterval){region->starts[0], region->starts[0] + region->counts[0]};
+    TsInterval members = ts_active_along(region, 0);
     TsTerritory *territory = enter(gang, region->buffer->space);
     territory->is_stored |= is_store;
     uintptr_t zero = (uintptr_t)region->buffer->storage.memory + (uintptr_t)region->buffer->start;

@@ -49,7 +49,7 @@ TsTile *ts_evaluate_lanewise(TsPool *pool, TsStep step) {
 
     int32_t dims[TS_MAX_RANK];
     ts_dims_along(step.type, axes, dims);
-    TsTile *result = ts_new_lanes(pool, step.type, dims);
+    TsTile *result = ts_lanes_over(pool, pool->spent, step.type, dims);
     TsStrided walkers[TS_MAX_WALKED] = {ts_lanes_of(result)};
     int innermost = 31 - __builtin_clz(axes);
     for (int i = 0; i < count; i++) {

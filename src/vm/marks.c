@@ -50,6 +50,12 @@ const uint32_t *ts_highest_marks(TsPool *pool, TsTile *marks, TsLines lines) {
     return highest;
 }
 
+static void carry_forward(uint32_t *marks, TsLines lines) {
+    for (size_t slab = 0; slab < lines.outer; slab++, marks += lines.size * lines.inner)
+        for (size_t lane = lines.inner; lane < lines.size * lines.inner; lane++)
+            marks[lane] = higher(marks[lane], marks[lane - lines.inner]);
+}
+
 static void add_products(TsPool *pool, TsStep step, TsTile *result, TsTile *const *marks) {
     int last = step.type->rank - 1;
     const uint32_t *rows =
@@ -102,6 +108,9 @@ TsTile *ts_spread_marks(TsPool *pool, TsStep step, TsTile *const *marks) {
         TsLines lines = ts_lines_along(step.operands[0]->type, instruction->axis);
         memcpy(result->data, ts_highest_marks(pool, marks[0], lines),
                step.type->lanes * sizeof(uint32_t));
+    } else if (instruction->op == TS_OP_SCAN) {
+        add_lanewise(pool, result, marks[0]);
+        carry_forward(ts_marks(result), ts_lines_along(step.type, instruction->axis));
     } else if (instruction->op == TS_OP_DOT) {
         add_products(pool, step, result, marks);
     } else if (instruction->op == TS_OP_HISTOGRAM) {

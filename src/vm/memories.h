@@ -74,6 +74,12 @@ typedef struct {
 
 typedef TS_LIST(TsUndefinedRead) TsUndefinedReads;
 
+// How a thread has looked for poison in a buffer that the launch never writes.
+typedef struct {
+    int64_t searched_bytes;
+    uint8_t tried_sizes, clean_sizes; // of the lanes for which all of it was searched, a bit each
+} TsSearches;
+
 // A lane that an instruction made a NaN, or loaded as one.
 typedef struct {
     const TsInstruction *instruction;

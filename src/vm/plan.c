@@ -96,7 +96,8 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
     return has_room;
 }
 
-// Gangs divide the rows of the grid evenly, and are small enough for every thread to get some.
+// Gangs leave little of each row of the grid over, and are small enough for every thread to get
+// some.
 static void form_gangs(TsJob *job) {
     TsPlan *plan = &job->plan;
     if (job->programs < PROGRAMS_WORTH_GANGS || job->schedule != TS_FORWARD || job->is_dense ||
@@ -107,7 +108,8 @@ static void form_gangs(TsJob *job) {
     if (setjmp(trap.jump) == 0) {
         int64_t most = ts_best_gang_size(&plan->arena, job->kernel), row = job->grid[0];
         most = most < job->programs / job->threads ? most : job->programs / job->threads;
-        plan->gang_size = most < 2 ? 0 : (int32_t)(row / ((row + most - 1) / most));
+        plan->gang_size =
+            (int32_t)(most < 2 || row / most >= most ? most : row / ((row + most - 1) / most));
         if (plan->gang_size > 1)
             plan->gang = ts_gang_kernel(&plan->arena, job->kernel, plan->gang_size);
     }

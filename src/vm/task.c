@@ -148,6 +148,18 @@ static bool are_defined(TsStep step) {
     return true;
 }
 
+// Only floats are overwritten: the checks read integers again, and floats only to trace a NaN.
+static const TsTile *spent_operand(const TsJob *job, TsStep step) {
+    const TsInstruction *instruction = step.instruction;
+    uint64_t dying = instruction->op == TS_OP_DOT ? instruction->last_uses & 1 << 2
+                     : ts_ops[instruction->op].form == TS_FORM_FLOAT ? instruction->last_uses
+                                                                     : 0;
+    for (; dying && !job->plan.traces_nans; dying &= dying - 1)
+        if (ts_is_private(step.operands[__builtin_ctzll(dying)]))
+            return step.operands[__builtin_ctzll(dying)];
+    return NULL;
+}
+
 // Returns the result, unless there is none or it is already in its register.
 static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **operands) {
     TsEngine *engine = task->engine;
@@ -185,7 +197,9 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         return engine->run_on_refs(task, step);
     if (instruction->role == TS_ROLE_BODY)
         ts_forget_reads(task);
+    engine->pool.spent = spent_operand(engine->job, step);
     TsTile *result = ts_evaluate(&engine->pool, step);
+    engine->pool.spent = NULL;
     if (instruction->tracks_wraps || result->excess)
         result = ts_track_wraps(&engine->pool, step, result);
     return marked(task, step, result);

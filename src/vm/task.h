@@ -21,6 +21,7 @@ typedef struct {
     TsPool pool;
     TsLog *log;
     TsHistory history;
+    TsSearches *searches; // by origin; NULL until they are needed
     int64_t fuel;
     int64_t idle_polls;    // since one saw or made a change, or a program finished
     uint64_t memory_state; // equal at two times only if memory is the same

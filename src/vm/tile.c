@@ -69,12 +69,24 @@ static TsTile *with_block(TsPool *pool, TsTile *tile, size_t bytes) {
     return tile;
 }
 
-TsTile *ts_new_lanes(TsPool *pool, const TsType *type, const int32_t *dims) {
+TsTile *ts_lanes_over(TsPool *pool, const TsTile *spent, const TsType *type, const int32_t *dims) {
     TsTile *tile = ts_new_tile(pool, TS_STRIDED, type);
+    bool is_alike = spent && spent->type == type && ts_is_private(spent);
     int64_t bytes = type->bytes;
-    for (int axis = type->rank; axis--; bytes *= dims[axis])
+    for (int axis = type->rank; axis--; bytes *= dims[axis]) {
         tile->strides[axis] = dims[axis] == 1 ? 0 : bytes;
-    return with_block(pool, tile, (size_t)bytes);
+        is_alike = is_alike && spent->strides[axis] == tile->strides[axis];
+    }
+    if (!is_alike)
+        return with_block(pool, tile, (size_t)bytes);
+    tile->block = spent->block;
+    tile->block->references++;
+    tile->data = spent->data;
+    return tile;
+}
+
+TsTile *ts_new_lanes(TsPool *pool, const TsType *type, const int32_t *dims) {
+    return ts_lanes_over(pool, NULL, type, dims);
 }
 
 TsTile *ts_scratch(TsPool *pool, size_t bytes) {

@@ -59,6 +59,7 @@ typedef struct {
     const TsSimd *simd;
     bool is_dense;             // make no sums or boxes
     struct TsPartner *partner; // may be NULL
+    const TsTile *spent;       // an operand of this step that nothing will read again; may be NULL
     TsTile *temporaries;
     TsTile *free_tiles[TS_MAX_RANK + 1];
     TsBlock *free_blocks[TS_BLOCK_CLASSES];
@@ -69,6 +70,8 @@ TsTile *ts_new_tile(TsPool *pool, TsTileForm form, const TsType *type);
 TsTile *ts_uniform(TsPool *pool, const TsType *type, int64_t value);
 // With room for packed lanes of `dims`. Where that is 1 and the type's is not, the lanes repeat.
 TsTile *ts_new_lanes(TsPool *pool, const TsType *type, const int32_t *dims);
+// The same, but in the memory of `spent`, which may be NULL, if that is laid out alike and private.
+TsTile *ts_lanes_over(TsPool *pool, const TsTile *spent, const TsType *type, const int32_t *dims);
 // Has no type; only its data, which is aligned to 64, and its range are of use.
 TsTile *ts_scratch(TsPool *pool, size_t bytes);
 

@@ -104,6 +104,33 @@ static bool may_hold_poison(TsPool *pool, TsTile *tile) {
             ts_has_lane(pool, tile, (TsPattern){UINT64_MAX, TS_POISON >> 8, 0}));
 }
 
+// A buffer that is read over and over is searched once, whole, when that has become the cheaper
+// way.
+static bool is_known_clean(const TsReach *reach) {
+    TsEngine *engine = reach->task->engine;
+    const TsBuffers *buffers = &engine->job->buffers;
+    const TsBuffer *buffer = reach->region.buffer;
+    int bytes = reach->step.type->bytes;
+    if (reach->places || buffer->space || bytes == 1 ||
+        !reach->step.instruction->access.vectors.has_whole_offsets)
+        return false;
+    if (!engine->searches)
+        engine->searches = TS_NEW(&engine->pool.arena, TsSearches, buffers->all.count);
+    TsSearches *searches = &engine->searches[buffer - buffers->all.items];
+    TsSpan hull = buffer->view.hull;
+    searches->searched_bytes += (int64_t)reach->step.type->lanes * bytes;
+    if (!(searches->tried_sizes & bytes) &&
+        searches->searched_bytes > 3 * (hull.end - hull.start) / 2) {
+        searches->tried_sizes |= (uint8_t)bytes;
+        if (hull.start % bytes == 0 && ts_span_holds(ts_storage_span(buffer), hull) &&
+            !engine->pool.simd->search((TsMatrix){ts_buffer_at(buffer, hull.start), 0, bytes}, 1,
+                                       (size_t)(hull.end - hull.start) / (size_t)bytes, bytes,
+                                       (TsPattern){UINT64_MAX, TS_POISON, 0}))
+            searches->clean_sizes |= (uint8_t)bytes;
+    }
+    return searches->clean_sizes & bytes;
+}
+
 static void add_lane(TsUndefinedRead *read, const Lane *lane, int64_t offset) {
     if (!read->lanes) {
         read->buffer = lane->buffer;
@@ -120,7 +147,7 @@ static void add_lane(TsUndefinedRead *read, const Lane *lane, int64_t offset) {
 TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded) {
     TsPool *pool = &reach->task->engine->pool;
     const TsType *type = reach->step.type;
-    if (loaded && !may_hold_poison(pool, loaded))
+    if (loaded && (is_known_clean(reach) || !may_hold_poison(pool, loaded)))
         return NULL;
     const TsTile *values = loaded ? ts_packed(pool, loaded) : NULL;
     TsUndefinedRead read = {.instruction = reach->step.instruction, .tile = type};

@@ -58,7 +58,7 @@ static bool may_wrap(TsPool *pool, TsStep step) {
     TsRange a = ts_range_of(pool, step.operands[0]);
     if (instruction->op == TS_OP_TRUNC)
         return !ts_fits(type, a.lowest, a.highest);
-    if (instruction->op == TS_OP_REDUCE) {
+    if (instruction->op == TS_OP_REDUCE || instruction->op == TS_OP_SCAN) {
         int64_t size = step.operands[0]->type->dims[instruction->axis];
         return instruction->combine == TS_OP_MUL || !product_fits(type, a, (TsRange){size, size});
     }

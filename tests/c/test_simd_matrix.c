@@ -246,15 +246,37 @@ static void check_copy(size_t rows, size_t columns, int bytes, Layout to_layout,
 
 static void test_copies(void **state) {
     (void)state;
-    static const size_t shapes[][2] = {{1, 1},   {1, 37},  {37, 1},   {2, 2},
-                                       {3, 5},   {4, 4},   {16, 16},  {17, 35},
-                                       {64, 64}, {70, 19}, {19, 131}, {3, 1031}};
+    static const size_t shapes[][2] = {{1, 1},    {1, 37},   {37, 1},  {2, 2},   {3, 5},
+                                       {4, 4},    {16, 16},  {17, 35}, {64, 64}, {70, 19},
+                                       {19, 131}, {3, 1031}, {2, 2083}};
     for (size_t i = 0; i < COUNT(shapes); i++)
         for (int bytes = 1; bytes <= 8; bytes *= 2)
             for (int pair = 0; pair < LAYOUTS * LAYOUTS; pair++)
                 for (int skew = 0; skew < 2; skew++)
                     check_copy(shapes[i][0], shapes[i][1], bytes, pair / LAYOUTS, pair % LAYOUTS,
                                skew);
+}
+
+// Long rows are walked in parts, so every lane takes its turn as the only one that fits.
+static void test_searches(void **state) {
+    (void)state;
+    static const size_t lengths[] = {1, 7, 100, 2083};
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        for (int bytes = 1; bytes <= 8; bytes *= 2) {
+            char *row = calloc(lengths[i] + 1, bytes);
+            TsMatrix lanes = {row, 0, bytes};
+            for (size_t lane = 0; lane <= lengths[i]; lane++) {
+                ts_lane_write(row + lane * bytes, bytes, 0x45);
+                FOR_EACH_LEVEL(simd) {
+                    assert_int_equal(
+                        simd->search(lanes, 1, lengths[i], bytes, (TsPattern){15, 4, 2}),
+                        lane < lengths[i]);
+                }
+                ts_lane_write(row + lane * bytes, bytes, 0x47);
+            }
+            free(row);
+        }
+    }
 }
 
 int main(void) {
@@ -264,6 +286,7 @@ int main(void) {
         cmocka_unit_test(test_a_sum_does_not_depend_on_the_other_rows),
         cmocka_unit_test(test_dots),
         cmocka_unit_test(test_copies),
+        cmocka_unit_test(test_searches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,12 @@ ORIGINS = [
     ("y = libdevice.pow(x, 0.5)", -1, 1, "powf(-1, 0.5) is NaN"),
     (f"y = {DIVIDE}", 0, 1, "ptx(0) is NaN"),
     ("z = tl.where(i == 0, -x / 0, x); y = tl.sum(z) + x", inf, 2, "a sum with inf and -inf"),
-    ("z = tl.where(i == 0, -x / 0, x); y = tl.cumsum(z, 0)", inf, 2, "-inf + inf is NaN\n"),
+    (
+        "z = tl.where(i == 0, -x / 0, x); y = tl.cumsum(z, 0)",
+        inf,
+        2,
+        "a sum with inf and -inf in it",
+    ),
     (f"z = {SQUARE}; w = tl.dot(z, tl.zeros_like(z)); y = tl.sum(w, 0)", inf, 2, "inf * 0 is"),
     (
         "y = tl.where(i == n, float('nan'), x)",

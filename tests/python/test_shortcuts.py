@@ -1,0 +1,52 @@
+"""The machine's quick ways with scans and with buffers that are read over and over."""
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+
+import tilesan
+
+
+@triton.jit
+def running_sums(x_ptr, out_ptr, ROWS: tl.constexpr, COLUMNS: tl.constexpr, AXIS: tl.constexpr):
+    at = tl.arange(0, ROWS)[:, None] * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    tl.store(out_ptr + at, tl.cumsum(tl.load(x_ptr + at), AXIS))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int32])
+@pytest.mark.parametrize(("shape", "axis"), [((4, 2), 1), ((2, 16384), 1), ((8, 4), 0)])
+def test_a_running_sum_is_close_however_long(dtype, shape, axis, report):
+    x = (torch.rand(shape, generator=torch.Generator().manual_seed(0)) * 100).to(dtype)
+    out = torch.empty_like(x)
+    running_sums[(1,)](x, out, *shape, axis)
+    torch.testing.assert_close(out.double(), x.double().cumsum(axis), rtol=4e-7, atol=0)
+
+
+@triton.jit
+def store_after(steps_ptr, out_ptr):
+    i = tl.arange(0, 8)
+    tl.store(out_ptr + tl.cumsum(tl.load(steps_ptr + i), 0), i, i == 7)
+
+
+def test_a_running_sum_that_wraps_is_an_overflow(report):
+    with pytest.raises(tilesan.KernelFault):
+        store_after[(1,)](torch.full((8,), 2**29, dtype=torch.int32), torch.zeros(4))
+    assert [finding.kind for finding in report.findings] == ["overflow"]
+
+
+@triton.jit
+def reread(x_ptr, out_ptr):
+    i = tl.arange(0, 16)
+    total = tl.zeros((16,), tl.float32)
+    for turn in range(40):
+        total += tl.load(x_ptr + turn // 39 + i)
+    tl.store(out_ptr, tl.sum(total, 0))
+
+
+def test_an_unwritten_lane_is_found_after_many_clean_reads_beside_it(report):
+    x = torch.empty(17)
+    x[:16] = 1
+    with pytest.raises(tilesan.KernelFault):
+        reread[(1,)](x, torch.zeros(1))
+    assert [finding.kind for finding in report.findings] == ["uninitialized"]
