@@ -9,6 +9,7 @@ from tilesan._layout import Layout
 from tilesan._mesh import Mesh
 from tilesan._padding import pad_for_tiles, padding
 from tilesan._report import Report
+from tilesan._sweep import sweep
 
 __all__ = [
     "KernelFault",
@@ -19,4 +20,5 @@ __all__ = [
     "checking",
     "pad_for_tiles",
     "padding",
+    "sweep",
 ]

@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
-from tilesan import _checking, _core, _launch, _script, _session, _settings
+from tilesan import _checking, _core, _launch, _script, _session, _settings, _sweep
 from tilesan._console import Console
 from tilesan._options import FLAGS, arguments
 from tilesan._session import Session
 
 _USAGE = """%(prog)s [OPTIONS] SCRIPT.py [ARG ...]
        %(prog)s [OPTIONS] -m MODULE [ARG ...]"""
+_SWEEP_USAGE = "%(prog)s [OPTIONS] FILE.py:FUNCTION NAME=LOW..HIGH [NAME=VALUES ...]"
 _STATUSES = (
     "The exit status is 86 if an error was found, else 87 if a launch could not be checked, "
     "else the script's own."
@@ -32,17 +33,60 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+def _parsers() -> tuple[argparse.ArgumentParser, ...]:
     top = argparse.ArgumentParser(prog="tilesan", description="A sanitizer for tile kernels.")
+    add = top.add_subparsers(dest="command", required=True).add_parser
     purpose = "run a Python script, with its kernels checked on the CPU"
-    run = top.add_subparsers(dest="command", required=True).add_parser(
+    run = add(
         "run", help=purpose, description=purpose, usage=_USAGE, epilog=_STATUSES, allow_abbrev=False
     )
-    for flag, name, keywords in arguments():
-        run.add_argument(flag, dest=name, **keywords)
+    purpose = "call a function over many sizes, and find the smallest at which its kernels fail"
+    sweep = add("sweep", help=purpose, description=purpose, usage=_SWEEP_USAGE, allow_abbrev=False)
+    sweep.add_argument("function", metavar="FILE.py:FUNCTION", help="it makes arrays and launches")
+    sweep.add_argument(
+        "ranges",
+        nargs="*",
+        metavar="NAME=VALUES",
+        help="as in n=1..2^31+1, d=16..256:16, causal=True,False or heads=8",
+    )
+    sweep.add_argument(
+        "--budget",
+        type=float,
+        default=_sweep.BUDGET_SECONDS,
+        metavar="SECONDS",
+        help="stop after so long (default: %(default)g)",
+    )
+    for parser in (run, sweep):
+        for flag, name, keywords in arguments():
+            parser.add_argument(flag, dest=name, **keywords)
     for parser in (top, run):
         parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    return top, run
+    return top, run, sweep
+
+
+def _given(parsed: argparse.Namespace) -> dict[str, Any]:
+    values = {each.name: getattr(parsed, each.name) for each in FLAGS.values()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _cannot_write(parser: argparse.ArgumentParser, error: OSError) -> NoReturn:
+    parser.exit(2, f"tilesan: cannot write the report to {error.filename!r}: {error.strerror}\n")
+
+
+def _sweep_command(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    from tilesan._sweep.command import from_command_line
+
+    parsed = parser.parse_intermixed_args(words)
+    try:
+        return from_command_line(parsed.function, parsed.ranges, _given(parsed), parsed.budget)
+    except ValueError as error:
+        parser.error(str(error))
+    except OSError as error:
+        _cannot_write(parser, error)
+    except KeyboardInterrupt:
+        # What was tried has been shown. Python ends by SIGINT so that the shell can tell.
+        sys.excepthook = lambda *_: None
+        raise
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -118,14 +162,13 @@ class _Run:
 
 def main(argv: Sequence[str] | None = None) -> Any:
     """Returns what to pass to sys.exit."""
-    top, parser = _parsers()
-    ours, theirs = _split(list(sys.argv[1:] if argv is None else argv))
-    parsed = top.parse_args(ours)
-    given = {each.name: getattr(parsed, each.name) for each in FLAGS.values()}
+    top, parser, sweep = _parsers()
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["sweep"]:
+        return _sweep_command(sweep, words[1:])
+    ours, theirs = _split(words)
     try:
-        options = _settings.resolve(
-            {name: each for name, each in given.items() if each is not None}
-        )
+        options = _settings.resolve(_given(top.parse_args(ours)))
     except ValueError as error:
         parser.error(str(error))
     script = _prepare(theirs, parser)
@@ -133,9 +176,7 @@ def main(argv: Sequence[str] | None = None) -> Any:
     try:
         _checking.begin(session)
     except OSError as error:
-        parser.exit(
-            2, f"tilesan: cannot write the report to {error.filename!r}: {error.strerror}\n"
-        )
+        _cannot_write(parser, error)
     run = _Run(session)
     run.watch_exits()
 

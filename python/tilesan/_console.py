@@ -32,7 +32,7 @@ class Console:
         return cls(io.TextIOWrapper(raw, encoding, "backslashreplace", write_through=True))
 
     @property
-    def _terminal(self) -> bool:
+    def is_terminal(self) -> bool:
         try:
             return (self._stream or sys.stderr).isatty() and os.environ.get("TERM") != "dumb"
         except (AttributeError, ValueError):
@@ -40,7 +40,7 @@ class Console:
 
     @property
     def colour(self) -> bool:
-        return self._terminal and not os.environ.get("NO_COLOR")
+        return self.is_terminal and not os.environ.get("NO_COLOR")
 
     def identity(self) -> tuple[int, int] | None:
         """Equal, in any process, for consoles that lead to one place."""
@@ -58,11 +58,11 @@ class Console:
         self._emit(text)
 
     def show_progress(self, text: str) -> None:
-        if not self._terminal:
+        if not self.is_terminal:
             return
         columns = 0
         with suppress(OSError, ValueError):
-            columns = os.get_terminal_size((self._stream or sys.stderr).fileno()).columns
+            columns = os.getis_terminal_size((self._stream or sys.stderr).fileno()).columns
         printable = "".join(character for character in text if character.isprintable())
         self._showing_progress = True
         self._emit(_ERASE_LINE + printable[: (columns or 80) - 1])

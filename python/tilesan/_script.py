@@ -54,7 +54,7 @@ def execute(script: Callable[[], object]) -> BaseException | None:
     real_thread_hook = threading.excepthook
 
     def thread_hook(failure: Any) -> None:
-        _tidy(failure.exc_value)
+        tidy(failure.exc_value)
         trace = failure.exc_value and failure.exc_value.__traceback__
         real_thread_hook(
             type(failure)((failure.exc_type, failure.exc_value, trace, failure.thread))
@@ -81,14 +81,14 @@ def _show(ending: BaseException) -> None:
     if isinstance(ending, KeyboardInterrupt):
         _launch.interrupted.set()
     if not isinstance(ending, SystemExit):
-        _tidy(ending)
+        tidy(ending)
         sys.excepthook(type(ending), ending, ending.__traceback__)
     elif not isinstance(ending.code, (int, type(None))):
         print(ending.code, file=sys.stderr)
         ending.code = 1
 
 
-def _tidy(first: BaseException | None) -> None:
+def tidy(first: BaseException | None) -> None:
     """Take our frames out of the tracebacks, and the reports that were printed out of the texts."""
     pending, seen = [first], set()
     while pending:
