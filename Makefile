@@ -14,6 +14,7 @@ JAX ?= jax
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 CMOCKA := $(abspath $(VENV))/cmocka
+TILELENS := $(abspath $(VENV))/tilelens
 C_SOURCES := $(wildcard src/*/*.c tests/c/*.c)
 C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h)
 # JAX needs a later Python than tilesan does. WITH_JAX is empty where it cannot be had.
@@ -95,9 +96,10 @@ wheel: $(VENV)/.has-package
 	echo "Building the source archive, and from it the wheel, in $(DIST)"
 	python -m build $(ERRORS_ONLY) --outdir "$(DIST)"
 
-bench: all
+bench: all $(VENV)/.has-bench $(VENV)/.has-tilelens
 	$(if $(NEW),$(if $(BASE),,$(error NEW needs a BASE to be compared with)))
-	python bench/run.py $(BASE) $(NEW) $(if $(WITH_JAX),,--suite triton) $(BENCH_FLAGS)
+	python bench/run.py $(BASE) $(NEW) --tilelens "$(TILELENS)" --plot "$(BUILD)/performance.svg" \
+	    $(BENCH_FLAGS)
 
 clean:
 	rm -rf "$(BUILD)" "$(DIST)" python/tilesan/libtilesan.so
@@ -123,6 +125,13 @@ $(VENV)/.has-triton: $(VENV)/.has-tools
 $(VENV)/.has-jax: $(VENV)/.has-tools
 	echo "Installing JAX"
 	$(PIP_INSTALL) --group jax '$(JAX)'
+	touch $@
+
+# In a folder of its own, as it needs an older Triton.
+$(VENV)/.has-tilelens: $(VENV)/.has-tools
+	echo "Installing TileLens"
+	rm -rf "$(TILELENS)"
+	$(PIP_INSTALL) --target "$(TILELENS)" --group tilelens
 	touch $@
 
 # The other dependency groups of pyproject.toml.

@@ -1,7 +1,6 @@
 """Five ordinary Pallas TPU workloads, timed the same way under any tool.
 
-    python pallas_workloads.py [--interpret MODE] [--scale N] [--repeats N] [--native]
-                               [--devices N] [NAME ...]
+    python pallas_workloads.py [--interpret MODE] [--scale N] [--repeats N] [--devices N] [NAME ...]
 
 Prints one JSON line a workload: `kernel_s` (best launch, compile excluded), `native_s`
 (the same result from unchecked, jitted JAX on the same devices) and `correct`. Each repeat
@@ -9,8 +8,8 @@ has new data, so that no tool can answer from a cache of verdicts; the shapes st
 a new shape is a new compilation. A workload that cannot run prints `error` and null times.
 
 MODE is `none` (no `interpret=` argument at all: needs a TPU, or a tool that stands in for
-one), `hlo`, `tpu` or `tpu-races` (JAX's own interpreters). `--native` runs no kernel. `--devices`
-is the length of all_gather's ring; the shards shrink so that the results stay the same size.
+one), `hlo`, `tpu` or `tpu-races` (JAX's own interpreters). `--devices` is the length of
+all_gather's ring; the shards shrink so that the results stay the same size.
 """
 
 import argparse
@@ -249,17 +248,6 @@ def timed(action, args):
     return time.perf_counter() - start, result
 
 
-def measure_native(build, scale, repeats):
-    rng = np.random.default_rng(0)
-    inputs, _, native = build(scale, {})
-    native, native_s = jax.jit(native), []
-    for _ in range(repeats):
-        args = inputs(rng)
-        timed(native, args)
-        native_s.append(timed(native, args)[0])
-    return {"native_s": min(native_s)}
-
-
 def measure(build, mode, scale, repeats):
     rng = np.random.default_rng(0)
     inputs, launch, native = build(scale, mode)
@@ -283,7 +271,6 @@ if __name__ == "__main__":
     parser.add_argument("--interpret", choices=MODES, default="none")
     parser.add_argument("--scale", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--native", action="store_true")
     parser.add_argument("--devices", type=int, default=4)
     args = parser.parse_args()
     WORKLOADS["all_gather"] = functools.partial(all_gather, devices=args.devices)
@@ -293,13 +280,10 @@ if __name__ == "__main__":
     failed = False
     for name in args.names:
         try:
-            if args.native:
-                figures = measure_native(WORKLOADS[name], args.scale, args.repeats)
-            else:
-                figures = measure(WORKLOADS[name], MODES[args.interpret], args.scale, args.repeats)
+            figures = measure(WORKLOADS[name], MODES[args.interpret], args.scale, args.repeats)
         except Exception as error:
             why = f"{type(error).__name__}: {error}".splitlines()[0]
             figures = {"kernel_s": None, "native_s": None, "correct": False, "error": why}
-        failed |= not figures.get("correct", True)
+        failed |= not figures["correct"]
         print(json.dumps({"name": name, **figures}), flush=True)
     sys.exit(failed)

@@ -1,25 +1,45 @@
-"""Time the workloads under tilesan, beside native PyTorch or JAX, and print a table for each suite.
+"""Time tilesan, and print tables in Markdown.
 
-With no commit, the installed tilesan is set beside the interpreters. With BASE, that commit is
-built in a temporary folder and set beside NEW, or else beside the installed tilesan. With --memory,
-the table gives the memory that the installed tilesan needs for each Triton launch instead.
+With no arguments but --rounds, --tilelens and --plot, it is set beside its peers on everything.
+With BASE, that commit is built in a temporary folder and set beside NEW, or else beside the
+installed tilesan. The other options also time tilesan alone, in a table for each suite.
 """
 
 import argparse
 import json
 import os
-import platform
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import version
+import time
+from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
 
-from contenders import SUITES, TRITON, Command, Contender, Suite, has_option, run_measured, tilesan
+import latencies
+import peers
+from contenders import (
+    HERE,
+    LAUNCHES,
+    PYTHON,
+    SUITES,
+    TRITON,
+    Command,
+    Contender,
+    Failed,
+    Suite,
+    checking_all,
+    execute,
+    take_turns,
+    tilelens,
+    triton_size,
+)
+from tables import Row, describe_machine, number, print_table
 
-ROOT = Path(__file__).resolve().parents[1]
-MEMORY = ROOT / "bench" / "memory.py"
+ROOT = HERE.parent
+HAS_JAX = find_spec("jax") is not None
+MOST_SCALED_THREADS = 16
 
 Build = tuple[str, Path | None]
 
@@ -37,88 +57,84 @@ def build(commit: str, folder: Path) -> tuple[str, Path]:
     if subprocess.run(command, check=False).returncode:
         sys.exit(f"{commit[:7]} does not build")
     probe: Command = [sys.executable, "-c", "import tilesan; print(tilesan.__file__)"]
-    imported, _ = run_measured(probe, {**os.environ, "PYTHONPATH": str(folder)})
-    if not imported.startswith(str(folder)):
+    if not execute(probe, {"PYTHONPATH": str(folder)}).output.startswith(str(folder)):
         sys.exit("an editable install of tilesan hides the builds: pip uninstall tilesan")
     return commit[:7], folder
 
 
-def ratio_row(ours: Contender, theirs: Contender) -> list[str]:
-    ratios = [ours.seconds[workload] / seconds for workload, seconds in theirs.seconds.items()]
-    cells = [f"{r:.2f}" if r < 100 else f"{r:.0f}" for r in (*ratios, geometric_mean(ratios))]
-    return row(f"{ours.name} / {theirs.name}", ours, cells)
+def show_all(rounds: int, installed: Path | None, plot: Path | None, folder: Path) -> None:
+    start, peer = time.monotonic(), tilelens(installed) if installed else None
+    triton = peers.measure_triton(rounds, peer)
+    pallas = peers.measure_pallas(rounds) if HAS_JAX else []
+    rows, failures = latencies.table(peer, HAS_JAX, folder)
+    print_table(peers.table(triton, pallas))
+    print_table(rows)
+    print(f"\n{describe_machine([*TRITON.packages, *['jax'] * HAS_JAX])}.")
+    if installed:
+        versions = {each.name: each.version for each in distributions(path=[str(installed)])}
+        print(f"TileLens {versions['tilelens']}, on Triton {versions['triton']}.")
+    print(f"The run took {time.monotonic() - start:.0f} s.")
+    if plot:
+        from plot import draw  # only this needs Matplotlib
+
+        draw(triton, pallas, plot)
+        print(f"The plot is {plot}.")
+    if failures:
+        raise Failed("\n".join(map(str, failures)))
 
 
-def time_row(contender: Contender) -> list[str]:
-    times = [seconds * 1000 for seconds in contender.seconds.values()]
-    cells = [f"{ms:.2f}" for ms in (*times, geometric_mean(times))]
-    return row(f"{contender.name}, ms", contender, cells)
-
-
-def row(label: str, contender: Contender, cells: list[str]) -> list[str]:
+def row(label: str, contender: Contender, figures: list[float]) -> Row:
+    cells = map(number, (*figures, geometric_mean(figures)))
     return [label, str(contender.threads), *cells, f"{contender.peak_mib:.0f}"]
 
 
-def print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    for label, *cells in (rows[0], rule, *rows[1:]):
-        padded = [label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
-        print(f"| {' | '.join(padded)} |")
-
-
-def describe_machine(suite: Suite) -> str:
-    facts = Path("/proc/cpuinfo").read_text().splitlines()
-    models = (line.partition(": ")[2] for line in facts if line.startswith("model name"))
-    packages = ", ".join(f"{package} {version(package)}" for package in suite.packages)
-    return (
-        f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores; "
-        f"Python {platform.python_version()}, {packages}"
-    )
-
-
-def compare(
-    suite: Suite, builds: list[Build], threads: list[int], arguments: list[str], rounds: int
-) -> None:
-    groups = [[suite.native(n), *(suite.checked(*each, n) for each in builds)] for n in threads]
-    # Taking turns spreads the machine's slow moments over all of them.
-    for _ in range(rounds):
-        for group in groups:
-            for contender in group:
-                contender.measure(arguments)
-    if len(builds) == 1:
-        # Triton's has one thread, and JAX's want all. They are too slow for more than one turn.
-        group, count = (groups[0], 1) if suite is TRITON else (groups[-1], threads[-1])
-        for name in suite.interpreters:
-            group.append(suite.interpreter(name, count))
-            group[-1].measure(arguments)
-    rows = [["", "threads", *groups[0][0].seconds, "geomean", "peak MiB"]]
-    for native, *others in groups:
-        rows += [time_row(native), *(ratio_row(other, native) for other in others)]
-        if len(builds) == 2:
-            rows.append(ratio_row(others[1], others[0]))
-    print(f"\n{' '.join([suite.script.name, *arguments])}\n{describe_machine(suite)}\n")
+def show_suite(suite: Suite, builds: list[Build], args: argparse.Namespace) -> None:
+    groups = [
+        [suite.under(checking_all(n, *each), n, args.scale, *args.only) for each in builds]
+        for n in args.threads
+    ]
+    take_turns([contender for group in groups for contender in group], args.rounds)
+    names = list(groups[0][0].runs)
+    rows = [["", "threads", *names, "geomean", "peak MiB"]]
+    for group in groups:
+        base, new = group[0], group[-1]
+        for each in group:
+            label = each.tool.name
+            rows.append(row(f"{label}, ms", each, [each.figure(name) * 1000 for name in names]))
+            rows.append(row(f"{label} ÷ native", each, [each.ratio(name) for name in names]))
+        if new is not base:
+            change = [new.figure(name) / base.figure(name) for name in names]
+            rows.append(row(f"{new.tool.name} ÷ {base.tool.name}", new, change))
     print_table(rows)
+    print(f"\n{suite.script.name} at scale {args.scale}; {describe_machine(suite.packages)}.")
+
+
+def show_scaling(suite: Suite, args: argparse.Namespace) -> None:
+    timed = LAUNCHES if suite is TRITON else suite
+    contenders = [timed.under(checking_all(n), n, args.scale, *args.only) for n in args.threads]
+    take_turns(contenders, args.rounds)
+    first, *others = contenders
+    rows = [["Workload", f"ms on {first.threads}", *(f"gain on {x.threads}" for x in others)]]
+    for name in first.runs:
+        gains = [first.figure(name) / each.figure(name) for each in others]
+        rows.append([f"`{name}`", *map(number, (first.figure(name) * 1000, *gains))])
+    print_table(rows)
+    print(f"\n{suite.script.name} at scale {args.scale}; {describe_machine(suite.packages)}.")
 
 
 def show_memory(threads: list[int], workloads: list[str], size: int) -> None:
-    if not workloads:
-        listing: Command = [*TRITON.native(1).command, "--size", "16", "--repeats", "1"]
-        lines = run_measured(listing, dict(os.environ))[0].splitlines()
-        workloads = [json.loads(line)["name"] for line in lines]
+    listing: Command = [TRITON.script, "--native", "--size", "16", "--repeats", "1"]
+    workloads = workloads or list(Contender(PYTHON, 1, listing).run().runs)
     rows = [["MiB", "threads", *workloads]]
     for count in threads:
-        command = [*tilesan(None, count), MEMORY]
-        print(f"running tilesan, threads: {count}", file=sys.stderr)
-        figures = [
-            json.loads(run_measured([*command, workload, str(size)], dict(os.environ))[0])
-            for workload in workloads
-        ]
+        command = [*checking_all(count).command, HERE / "memory.py"]
+        print(f"tilesan, threads: {count}", file=sys.stderr)
+        figures = [json.loads(execute([*command, name, str(size)]).output) for name in workloads]
         if len(rows) == 1:
             rows.append(["tensors", "", *(f"{each['tensors_mib']:.0f}" for each in figures)])
         rows.append(["tilesan", str(count), *(f"{each['growth_mib']:.1f}" for each in figures)])
-    print(f"\n{describe_machine(TRITON)}\n")
     print_table(rows)
+    print(f"\n{describe_machine(TRITON.packages)}.")
 
 
 def positive(word: str) -> int:
@@ -127,39 +143,61 @@ def positive(word: str) -> int:
     return int(word)
 
 
-def main() -> None:
+def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("base", nargs="?", metavar="BASE")
     parser.add_argument("new", nargs="?", metavar="NEW")
-    parser.add_argument("--rounds", type=positive, default=3, help="the best time counts")
-    parser.add_argument("--threads", type=positive, nargs="+", default=[1, 2], metavar="N")
+    parser.add_argument("--rounds", type=positive, default=3, help="the median counts")
+    parser.add_argument("--tilelens", type=Path, metavar="FOLDER", help="where it is installed")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="an .svg or a .png to draw")
+    parser.add_argument("--threads", type=positive, nargs="+", metavar="N", help="(default: 1 2)")
     parser.add_argument("--suite", nargs="+", choices=SUITES, help="(default: all)")
     parser.add_argument(
         "--only", nargs="+", default=[], metavar="WORKLOAD", help="of one suite (default: triton)"
     )
-    parser.add_argument("--scale", type=positive, default=1, help="multiplies the workloads' sizes")
-    parser.add_argument("--memory", action="store_true", help="measure memory, not time")
+    parser.add_argument("--scale", type=positive, help="multiplies the workloads' sizes")
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--memory", action="store_true", help="measure memory, not time")
+    modes.add_argument("--scaling", action="store_true", help="on 1, 2, 4, 8 and 16 threads")
     args = parser.parse_args()
-    names = args.suite or (["triton"] if args.only or args.memory else list(SUITES))
-    if args.only and names not in (["triton"], ["pallas"]):
+    narrowing = ("base", "threads", "suite", "only", "scale", "memory", "scaling")
+    args.shows_all = not any(getattr(args, name) for name in narrowing)
+    usual = ["triton", "pallas"] if args.scaling else list(SUITES)
+    args.suite = args.suite or (["triton"] if args.only or args.memory or not HAS_JAX else usual)
+    most = min(len(os.sched_getaffinity(0)), MOST_SCALED_THREADS) if args.scaling else 2
+    args.threads = args.threads or [1 << power for power in range(most.bit_length())]
+    args.scale = args.scale or 1
+    if args.only and args.suite not in (["triton"], ["pallas"]):
         parser.error("--only takes the workloads of one suite, triton or pallas")
-    if args.memory:
-        if args.base or names != ["triton"]:
-            parser.error("--memory measures the installed tilesan on the triton suite alone")
-        show_memory(args.threads, args.only, TRITON.size * args.scale)
-        return
-    commits = [resolve(commit) for commit in (args.base, args.new) if commit]
-    with tempfile.TemporaryDirectory() as folder:
-        built = [build(commit, Path(folder, str(i))) for i, commit in enumerate(commits)]
-        builds: list[Build] = [*built, ("tilesan", None)][:2]
-        for name in names:
-            suite = SUITES[name]
-            if suite is not TRITON and not all(has_option(at, "--devices") for _, at in builds):
-                print(f"leaving out {name}: a commit is older than Pallas", file=sys.stderr)
-                continue
-            size = [suite.size_option, str(suite.size * args.scale)]
-            compare(suite, builds, args.threads, [*size, *suite.arguments, *args.only], args.rounds)
+    if args.base and (args.memory or args.scaling):
+        parser.error("--memory and --scaling measure the installed tilesan alone")
+    if args.memory and args.suite != ["triton"]:
+        parser.error("--memory measures the triton suite alone")
+    if args.tilelens and not (args.tilelens / "tilelens").is_dir():
+        parser.error(f"TileLens is not installed in {args.tilelens}")
+    return args
+
+
+def main(folder: Path) -> None:
+    args = parse()
+    os.environ["TILESAN_CACHE"] = str(folder / "kernels")
+    if args.shows_all:
+        show_all(args.rounds, args.tilelens, args.plot, folder)
+    elif args.memory:
+        show_memory(args.threads, args.only, triton_size(args.scale))
+    elif args.scaling:
+        for name in args.suite:
+            show_scaling(SUITES[name], args)
+    else:
+        commits = [resolve(commit) for commit in (args.base, args.new) if commit]
+        built = [build(commit, folder / str(i)) for i, commit in enumerate(commits)]
+        for name in args.suite:
+            show_suite(SUITES[name], [*built, ("tilesan", None)][:2], args)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        with tempfile.TemporaryDirectory() as temporary:
+            main(Path(temporary))
+    except Failed as failure:
+        sys.exit(str(failure))
