@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "chip/crew.h"
 #include "gpu/gpu.h"
 #include "import/triton.h"
 
@@ -74,7 +75,7 @@ static void start_on_chips(tilesan_launch *launch, const int64_t *grid) {
     const TsChipPlan *plan = launch->job.kernel->chip;
     int64_t devices = ts_device_count(&plan->mesh);
     launch->job.chip.areas = ts_name_areas(&launch->arena, plan);
-    launch->passes.own_scheduler = plan->gpu.dialect ? &ts_gpu : &ts_chips;
+    launch->passes.own_scheduler = plan->gpu.dialect ? &ts_gpu : &ts_crew;
     if (plan->gpu.dialect == TS_GLUON)
         start(launch, grid);
     else if (grid[0] != 1 || grid[1] != 1 || grid[2] != 1)
@@ -261,7 +262,7 @@ bool tilesan_launch_skipped(const tilesan_launch *launch, const void *memory) {
 static void seal_on_chips(tilesan_launch *launch) {
     const tilesan_kernel *kernel = launch->kernel;
     TsJob *job = &launch->job;
-    job->chip.has_spare_thread = job->threads > 1;
+    job->chip.threads = job->threads;
     job->threads = 1;
     job->chip.spaces = ts_plan_spaces(&launch->arena, job);
     job->plan.traces_nans = ts_checks(job, TS_NAN) && !ts_can_start_again(job->kernel->chip);

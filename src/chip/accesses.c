@@ -1,5 +1,6 @@
 // Reads and writes of refs.
 #include "chip/blanks.h"
+#include "chip/loans.h"
 #include "chip/owners.h"
 #include "chip/paths.h"
 #include "chip/touches.h"
@@ -92,7 +93,11 @@ static TsTile *fetch_lanes(const Access *access, bool may_borrow) {
     const TsWindow *window = &access->reached.window;
     const TsType *type = access->step.type;
     TsPool *pool = ts_pool_of(access->core);
-    if (may_borrow && window->area->is_stable && is_plain(window, type)) {
+    may_borrow &= is_plain(window, type);
+    TsTile *lent = may_borrow ? ts_lent_tile(access->core, window, type) : NULL;
+    if (lent)
+        return lent;
+    if (may_borrow && window->area->is_stable) {
         TsTile *tile = ts_new_tile(pool, TS_STRIDED, type);
         tile->data = window->area->memory + window->first;
         for (int axis = 0; axis < type->rank; axis++)
@@ -210,8 +215,19 @@ static bool changes_memory(const Access *access, TsTile *value) {
     return false;
 }
 
-void ts_write(TsCore *core, TsStep step) {
+static void put_lanes(const TsCore *core, const TsWindow *window, TsTile *value) {
     TsPool *pool = ts_pool_of(core);
+    if (!is_plain(window, value->type)) {
+        ts_write_window(core, window, ts_packed(pool, value)->data);
+        return;
+    }
+    TsTile *lanes = ts_strided(pool, value);
+    if (!ts_lend(core, window, ts_lanes_of(lanes), lanes))
+        ts_copy(pool, (TsStrided){window->area->memory + window->first, window->strides},
+                ts_lanes_of(lanes), window->rank, window->dims, value->type->bytes);
+}
+
+void ts_write(TsCore *core, TsStep step) {
     TsTile *value = step.operands[TS_REF_VALUE];
     step.type = value->type;
     Access access = {.core = core, .step = step};
@@ -227,11 +243,7 @@ void ts_write(TsCore *core, TsStep step) {
         (ts_checks(ts_job_of(core), TS_NAN) && !ts_check_for_nans(&store)))
         return;
     core->task.engine->memory_state += changes_memory(&access, value);
-    if (is_plain(window, step.type))
-        ts_copy(pool, (TsStrided){area->memory + window->first, window->strides},
-                ts_lanes_of(ts_strided(pool, value)), window->rank, window->dims, step.type->bytes);
-    else
-        ts_write_window(core, window, ts_packed(pool, value)->data);
+    put_lanes(core, window, value);
     for (size_t lane = 0; skipped && lane < step.type->lanes; lane++)
         marks[lane] = skipped[lane] ? skipped[lane] : marks[lane];
     ts_set_window_marks(core, window, marks);

@@ -80,9 +80,12 @@ static void place_array(TsCore *core, TsArea *area) {
         area->memory = operand;
     area->is_stable = !plan->is_written;
     if (plan->operand < 0) {
-        ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages,
-                      (TsPageRun){area->memory, (size_t)(area->elements * plan->lane_bytes)});
-        ts_forget(area);
+        if (!chips->joins_late)
+            ts_note_fresh(&ts_pool_of(core)->arena, &chips->pages,
+                          (TsPageRun){area->memory, (size_t)(area->elements * plan->lane_bytes)});
+        // A crew counts the blocks that are written out instead.
+        if (!chips->member)
+            ts_forget(area);
         return;
     }
     if (area->memory != operand && area->elements)
@@ -134,10 +137,8 @@ void ts_make_areas(TsChips *chips) {
                                  : ts_make_area(core, plan->areas.items[i]);
         ts_drop_temporaries(&chips->engine.pool);
     }
-    if (chips->engine.job->chip.has_spare_thread) {
-        ts_start_paging(&chips->pages);
+    if (chips->engine.job->chip.threads > 1 && !chips->member)
         chips->engine.pool.partner = &chips->partner;
-    }
 }
 
 void ts_free_areas(TsChips *chips) {

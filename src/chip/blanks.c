@@ -1,5 +1,6 @@
 #include "chip/blanks.h"
 
+#include "chip/crew.h"
 #include "chip/owners.h"
 #include "vm/taints.h"
 #include "vm/undefined.h"
@@ -12,8 +13,10 @@ static bool has_place(const TsWindow *window, size_t lane) {
     return true;
 }
 
-uint32_t *ts_blanks_in(const TsCore *core, const TsWindow *window, const char *mask) {
+uint32_t *ts_blanks_in(TsCore *core, const TsWindow *window, const char *mask) {
     uint32_t *marks = ts_mark_stale(core, window, ts_marks_in(core, window));
+    if (marks && core->chips->member && window->area->plan->role == TS_SCRATCH)
+        ts_break_up(core);
     for (size_t lane = 0, count = ts_lane_count(window); window->places && lane < count; lane++) {
         if (!has_place(window, lane)) {
             marks = ts_some_marks(core, window, marks);

@@ -8,7 +8,7 @@
 
 // The marks of the window's lanes, with those that are stale or have no place; NULL if none has
 // one. A lane that the mask, which may be NULL, leaves out counts as never written.
-uint32_t *ts_blanks_in(const TsCore *core, const TsWindow *window, const char *mask);
+uint32_t *ts_blanks_in(TsCore *core, const TsWindow *window, const char *mask);
 
 // Makes taints of the marks that `wanted` is a bit set of, as fetched by that instruction.
 void ts_taint_blanks(TsCore *core, const TsInstruction *reader, const TsWindow *window,

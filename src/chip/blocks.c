@@ -1,6 +1,8 @@
 // The pipeline of a pallas_call. A block stays for as long as its indices do; then an input's next
 // is fetched, and an output is written out and starts again undefined.
 #include "chip/blanks.h"
+#include "chip/crew.h"
+#include "chip/loans.h"
 #include "chip/owners.h"
 #include "chip/touches.h"
 
@@ -170,12 +172,17 @@ static void write_out(TsCore *core, TsArea *block) {
     Overlap overlap;
     find_overlap(core, block, &overlap);
     TsWindow whole = ts_whole_window(block);
-    if (!ts_touch(core, &whole, (TsToucher){flush, .writes = false}) ||
+    if ((core->chips->member && !ts_takes_block(core, block)) ||
+        !ts_touch(core, &whole, (TsToucher){flush, .writes = false}) ||
         !record_visit(core, block, &overlap) ||
         !touch_array(core, &overlap.in_array,
                      (TsToucher){flush, .writes = true, .source = &overlap.in_block}))
         return;
     uint32_t *marks = ts_marks_in(core, &overlap.in_block);
+    if (marks && core->chips->member) {
+        ts_break_up(core);
+        return;
+    }
     const TsInstruction *writer = block->last_tainted_write ? block->last_tainted_write : flush;
     if (marks && !ts_judge_blanks(core, writer, &overlap.in_array, marks))
         return;
@@ -216,9 +223,10 @@ static bool check_bounds(TsCore *core, TsArea *block) {
 // A read that was reported is dropped and gives zeros; one that is allowed gives undefined lanes.
 static void leave_empty(TsCore *core, TsArea *block) {
     ts_own_memory(core->chips, block);
+    TsWindow whole = ts_whole_window(block);
+    ts_call_in_loans(core, &whole);
     memset(block->memory, 0, (size_t)(block->elements * block->plan->lane_bytes));
     ts_define_all(block);
-    TsWindow whole = ts_whole_window(block);
     if (ts_job_of(core)->chip.reads_outside)
         ts_mark_window(core, &whole, TS_MARK_OUTSIDE);
 }

@@ -14,6 +14,8 @@ typedef struct TsTouched TsTouched;
 typedef struct TsSignal TsSignal;
 typedef struct TsTransfer TsTransfer;
 typedef struct TsBarrier TsBarrier;
+typedef struct TsLoan TsLoan;
+typedef struct TsMember TsMember;
 
 // Which of an area's elements are undefined, and why (shadows.c).
 typedef struct {
@@ -65,6 +67,8 @@ typedef struct {
     char *own_memory;
     bool is_stable; // what `memory` points to stays as it is, so tiles may point there too
     uint64_t lives; // how often it has been made afresh
+    TsLoan *loans;  // windows whose lanes are not in `memory` (loans.h)
+    int loan_count;
     TsShadow shadow;
     TsOwners owners;
     TsTouches touches;
@@ -107,6 +111,8 @@ struct TsChips {
     TS_LIST(TsArea *) areas;
     TsPages pages;
     TsPartner partner;
+    TsMember *member; // NULL unless it runs only some of the steps (crew.h)
+    bool joins_late;  // another member has seen to the pages of the results
     TsClocks clocks;
     TsTable visits;
     TsTable releases;              // a clock for each place that an atomic has released

@@ -1,4 +1,5 @@
 // Hands each instruction on refs to its code, once what it depends on is known to be defined.
+#include "chip/crew.h"
 #include "chip/paths.h"
 #include "chip/semaphores.h"
 #include "chip/shadows.h"
@@ -69,7 +70,10 @@ static int64_t peek(TsCore *core, const TsInstruction *instruction) {
     return (int32_t)count;
 }
 
-static void begin_step(TsCore *core, TsStep step) {
+// Returns whether it is to run.
+static bool begin_step(TsCore *core, TsStep step) {
+    if (core->chips->member && !ts_takes_step(core, step))
+        return false;
     const TsChipPlan *plan = core->chips->plan;
     uint64_t group = 0;
     for (int axis = 0; axis < plan->grid_rank; axis++) {
@@ -80,6 +84,7 @@ static void begin_step(TsCore *core, TsStep step) {
     }
     core->group = (uint32_t)(group % UINT32_MAX) + 1;
     core->task.engine->log->steps++;
+    return true;
 }
 
 static void check_multiple(TsCore *core, TsStep step) {
@@ -134,7 +139,10 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
     case TS_OP_COPY: ts_start_copy(core, instruction); break;
     case TS_OP_SIGNAL: signal_peer(core, instruction); break;
     case TS_OP_WAIT: wait_for(core, instruction); break;
-    case TS_OP_STEP: begin_step(core, step); break;
+    case TS_OP_STEP: {
+        bool runs = begin_step(core, step);
+        return step.type ? ts_uniform(pool, step.type, runs) : NULL;
+    }
     case TS_OP_FETCH: ts_fetch(core, step); break;
     case TS_OP_FLUSH: ts_flush(core, ts_area_of(core, instruction->refs->ref.area)); break;
     case TS_OP_MULTIPLE_OF: check_multiple(core, step); break;

@@ -157,6 +157,9 @@ static void run(void *state, int64_t deadline) {
     ts_refuel(engine);
     while (!is_over(chips)) {
         if (engine->fuel <= 0) {
+            // Not at the start, when the heap grows: that would have to wait for each page.
+            if (engine->pool.partner)
+                ts_start_paging(&chips->pages);
             if (ts_nanoseconds() >= deadline || engine->log->output.length > TS_MOST_OUTPUT_BYTES)
                 return;
             ts_refuel(engine);

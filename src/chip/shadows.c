@@ -107,8 +107,26 @@ uint32_t *ts_marks_in(const TsCore *core, const TsWindow *window) {
     return marks;
 }
 
+// Whole words are mostly all undefined or all defined, which is quick to see.
+static Elements define_whole_words(TsArea *area, Elements elements) {
+    uint64_t *words = area->shadow.bits + elements.first / WORD, all = UINT64_MAX, any = 0;
+    int64_t count = elements.first % WORD ? 0 : (elements.end - elements.first) / WORD;
+    for (int64_t i = 0; i < count; i++) {
+        all &= words[i];
+        any |= words[i];
+    }
+    if (any && all != UINT64_MAX)
+        return elements;
+    if (any) {
+        memset(words, 0, (size_t)count * sizeof *words);
+        area->shadow.count -= count * WORD;
+    }
+    return (Elements){elements.first + count * WORD, elements.end};
+}
+
 static void define(TsArea *area, Elements elements) {
-    for (; elements.first < elements.end; elements.first = next_word(elements.first)) {
+    for (elements = define_whole_words(area, elements); elements.first < elements.end;
+         elements.first = next_word(elements.first)) {
         uint64_t *word = &area->shadow.bits[elements.first / WORD], bits = bits_from(elements);
         uint64_t cleared = *word & bits;
         area->shadow.count -= cleared == UINT64_MAX ? WORD : __builtin_popcountll(cleared);

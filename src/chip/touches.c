@@ -3,6 +3,7 @@
 #include "chip/touches.h"
 
 #include "chip/extents.h"
+#include "chip/loans.h"
 #include "chip/shadows.h"
 #include "vm/races.h"
 
@@ -93,6 +94,8 @@ static bool writes_the_same(Newcomer *comer, const TsTouched *old) {
     if (comer->toucher.reach)
         return old->writes && ts_stores_the_same(comer->toucher.reach);
     const char *lanes = comer->touch.writes && old->writes ? new_lanes(comer) : NULL;
+    if (lanes)
+        ts_call_in_loans(comer->core, window);
     for (TsRunWalk walk = {.window = window}; lanes && ts_next_run(&walk);) {
         const char *there = window->area->memory + walk.run.offset;
         const char *here = lanes + walk.run.position;

@@ -1,5 +1,7 @@
 #include "chip/windows.h"
 
+#include "chip/loans.h"
+
 TsWindow ts_whole_window(TsArea *area) {
     const TsShape *shape = &area->plan->shape;
     TsWindow window = {.area = area, .rank = shape->rank, .piece_bytes = area->plan->lane_bytes};
@@ -85,6 +87,8 @@ static TsStrided lanes_of(const TsWindow *window) {
 static void move(const TsCore *core, const TsWindow *window, char *packed, bool is_store) {
     if (!ts_lane_count(window))
         return;
+    if (window->places || is_store)
+        ts_call_in_loans(core, window);
     if (window->places) {
         for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);) {
             char *in_area = window->area->memory + walk.run.offset;
@@ -98,8 +102,9 @@ static void move(const TsCore *core, const TsWindow *window, char *packed, bool 
     for (int axis = window->rank; axis >= 0; stride *= window->dims[axis--])
         strides[axis] = stride;
     TsStrided lanes = {packed, strides};
+    int64_t lent[TS_MAX_REF_RANK + 2];
     ts_copy(ts_pool_of(core), is_store ? lanes_of(window) : lanes,
-            is_store ? lanes : lanes_of(window), window->rank + 1, window->dims,
+            is_store ? lanes : ts_lanes_to_read(core, window, lent), window->rank + 1, window->dims,
             window->piece_bytes);
 }
 
@@ -116,8 +121,12 @@ void ts_copy_window(const TsCore *core, const TsWindow *to, const TsWindow *from
     core->task.engine->fuel -= (int64_t)bytes / 64;
     if (bytes && !to->places && !from->places && to->area != from->area && to->rank == from->rank &&
         memcmp(to->dims, from->dims, (size_t)(to->rank + 1) * sizeof *to->dims) == 0) {
-        ts_copy(ts_pool_of(core), lanes_of(to), lanes_of(from), to->rank + 1, to->dims,
-                to->piece_bytes);
+        int64_t lent[TS_MAX_REF_RANK + 2];
+        TsStrided lanes = ts_lanes_to_read(core, from, lent);
+        if (!from->area->is_stable)
+            ts_call_in_loans(core, to);
+        if (!from->area->is_stable || !ts_lend(core, to, lanes, NULL))
+            ts_copy(ts_pool_of(core), lanes_of(to), lanes, to->rank + 1, to->dims, to->piece_bytes);
         return;
     }
     char *packed = ts_room(core, bytes, 1);

@@ -1,5 +1,6 @@
 // Random numbers: JAX's own exactly, and a stand-in for the generator in a TPU's core.
 #include "import/jaxpr_rules.h"
+#include "ir/refs.h"
 
 // The core's generator is SplitMix64. Its state steps by this for each number.
 static const uint64_t gamma_step = UINT64_C(0x9e3779b97f4a7c15);
@@ -48,6 +49,7 @@ static void draw(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsBuilder *builder = jaxpr->builder;
     const TsType *shape = ts_result_tile(jaxpr, op, 0);
+    builder->kernel->chip->draws_numbers = true;
     TsReg state = ts_with_integer(builder, TS_OP_ADD, ts_take(builder, jaxpr->generator),
                                   (int64_t)gamma_step);
     ts_assign(

@@ -119,7 +119,8 @@ size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count);
 // Whether the index map in that region uses an axis of the grid that has several steps.
 bool ts_may_move(TsJaxpr *jaxpr, size_t index_map);
 // These two are at the grid's `index`. `indices` gets the block's, one for each axis of its array.
-void ts_begin_step(TsJaxpr *jaxpr);
+// With a type, gives whether the step is to run, and not left to another thread.
+TsReg ts_begin_step(TsJaxpr *jaxpr, const TsType *type);
 void ts_fetch_block(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined block, TsReg *indices);
 void ts_run_grid(TsJaxpr *jaxpr, const TsPipeline *pipeline);
 // -1 if there is none of that name.

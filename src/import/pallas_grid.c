@@ -120,7 +120,7 @@ static bool is_fetched_once(const TsAreaPlan *block) {
     return block->is_whole && block->role == TS_INPUT_BLOCK;
 }
 
-void ts_begin_step(TsJaxpr *jaxpr) {
+TsReg ts_begin_step(TsJaxpr *jaxpr, const TsType *type) {
     const TsPallas *pallas = jaxpr->pallas;
     int rank = pallas->plan->grid_rank;
     TsReg numbers[2 * TS_MAX_GRID_RANK];
@@ -128,19 +128,25 @@ void ts_begin_step(TsJaxpr *jaxpr) {
         numbers[axis] = pallas->grid[axis].index;
         numbers[rank + axis] = pallas->grid[axis].size;
     }
-    ts_emit_on_refs(jaxpr, NULL,
-                    (TsInstruction){.op = TS_OP_STEP,
-                                    .operands = numbers,
-                                    .operand_count = (uint8_t)(2 * rank)},
-                    (TsRefOperands){0});
+    return ts_emit_on_refs(jaxpr, type,
+                           (TsInstruction){.op = TS_OP_STEP,
+                                           .operands = numbers,
+                                           .operand_count = (uint8_t)(2 * rank)},
+                           (TsRefOperands){0});
 }
 
 static void run_step(TsJaxpr *jaxpr, const TsPipeline *pipeline) {
-    ts_begin_step(jaxpr);
+    TsBuilder *builder = jaxpr->builder;
+    bool may_skip = jaxpr->pallas->plan->parallel_axes;
+    TsReg runs = ts_begin_step(jaxpr, may_skip ? ts_scalar_type(builder, TS_I1) : NULL);
+    uint32_t done = ts_new_label(builder);
+    if (may_skip)
+        ts_jump_unless(builder, runs, done);
     for (size_t i = 0; i < pipeline->blocks.count; i++)
         if (!is_fetched_once(pipeline->blocks.items[i].area))
             fetch(jaxpr, pipeline, pipeline->blocks.items[i]);
     ts_jaxpr_inline(jaxpr, jaxpr->pallas->root, 0, pipeline->arguments);
+    ts_place_label(builder, done);
 }
 
 // Where the share of core `own + later` begins.

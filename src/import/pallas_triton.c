@@ -36,7 +36,7 @@ static void place_in_grid(TsJaxpr *jaxpr) {
             ts_raise(jaxpr->arena->trap, "the grid has more programs than the limit of %d",
                      INT32_MAX);
     }
-    ts_begin_step(jaxpr);
+    ts_begin_step(jaxpr, NULL);
 }
 
 // As much of the block as is in its array.

@@ -268,6 +268,7 @@ struct TsChipPlan {
     const char *core_axis; // may be NULL
     int grid_rank;
     uint32_t parallel_axes, vmapped_axes; // a bit each
+    bool draws_numbers;                   // from a generator whose state passes from step to step
     size_t operand_count, result_count;
     TS_LIST(TsAreaPlan *) areas;
     TS_LIST(TsFlaw) flaws;

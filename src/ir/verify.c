@@ -269,7 +269,8 @@ static bool is_valid(const Typed *typed) {
 static bool has_valid_counts(const TsKernel *kernel, const TsInstruction *instruction) {
     const TsOpInfo *info = &ts_ops[instruction->op];
     bool has_result = (info->form < TS_FORM_REF && instruction->op != TS_OP_STORE) ||
-                      instruction->op == TS_OP_READ || gives_number(instruction->op);
+                      instruction->op == TS_OP_READ || gives_number(instruction->op) ||
+                      (instruction->op == TS_OP_STEP && instruction->result);
     if (instruction->op == TS_OP_PTX ? !instruction->result_count
                                      : instruction->result_count != has_result)
         return false;

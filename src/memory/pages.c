@@ -45,7 +45,9 @@ static void *fault_in(void *state) {
 }
 
 void ts_start_paging(TsPages *pages) {
-    pages->has_thread = pages->runs.count && ts_start_aside(&pages->thread, fault_in, pages);
+    if (!pages->has_started)
+        pages->has_thread = pages->runs.count && ts_start_aside(&pages->thread, fault_in, pages);
+    pages->has_started = true;
 }
 
 void ts_stop_paging(TsPages *pages) {

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     TS_LIST(TsPageRun) runs;
     pthread_t thread;
-    bool has_thread;
+    bool has_started, has_thread;
     atomic_bool must_stop;
 } TsPages;
 

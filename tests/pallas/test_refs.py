@@ -325,3 +325,25 @@ def test_a_ref_of_nibbles_may_be_cast_to_other_nibbles():
     x = ramp(64, 128, dtype=np.int32) % 16 - 8
     call = pl.pallas_call(kernel, like(64, 128, dtype=np.int32))
     np.testing.assert_array_equal(silent(call, x.astype(jnp.int4)), x % 16)
+
+
+def test_lanes_that_a_ref_was_lent_show_through_every_window():
+    def kernel(x_ref, o_ref, slots, done):
+        pltpu.async_copy(x_ref.at[pl.ds(0, 16)], slots.at[0], done).wait()
+        pltpu.async_copy(x_ref.at[pl.ds(16, 16)], slots.at[1], done).wait()
+        first = slots[0]
+        slots[0] = first + slots[1]
+        doubled = slots[0] * 2
+        slots[0, 8:] = first[:8]
+        slots[1, :, :64] = doubled[:, :64]
+        o_ref[:16] = slots[0] + first
+        pltpu.async_copy(slots.at[1], slots.at[0], done).wait()
+        o_ref[16:] = slots[0]
+
+    x = ramp(32, 128)
+    scratch = [vmem(2, 16, 128), pltpu.SemaphoreType.DMA]
+    call = pl.pallas_call(kernel, like(32, 128), in_specs=[HBM], scratch_shapes=scratch)
+    upper, lower = x[:16] + x[16:], x[16:].copy()
+    lower[:, :64] = upper[:, :64] * 2
+    upper[8:] = x[:8]
+    np.testing.assert_array_equal(silent(call, x), np.concatenate([upper + x[:16], lower]))

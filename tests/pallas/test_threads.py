@@ -1,0 +1,88 @@
+"""Steps along leading "parallel" axes are shared among threads, which must change nothing."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import tpu as pltpu
+
+from kit import like, ramp, rows, run, semantics, vmem
+
+GROUPS = 384
+
+
+def accumulate(x_ref, o_ref, total, start=lambda i, j: j == 0):
+    @pl.when(start(pl.program_id(0), pl.program_id(1)))
+    def _():
+        total[...] = jnp.zeros_like(total)
+
+    total[...] += x_ref[...]
+    o_ref[...] = total[...]
+
+
+def late_stale(x_ref, o_ref, total):
+    accumulate(x_ref, o_ref, total, lambda i, j: (j == 0) & (i != GROUPS - 2))
+
+
+def harmless_stale(x_ref, o_ref, total):
+    pl.when(pl.program_id(0) == 0)(lambda: total.__setitem__(..., x_ref[...]))
+    total[:4] = x_ref[:4]
+    o_ref[...] = total[...]
+    total[4:] = x_ref[4:]
+
+
+def skip_one(x_ref, o_ref, total):
+    pl.when(pl.program_id(0) != 300)(lambda: o_ref.__setitem__(..., x_ref[...]))
+
+
+def late_nan(x_ref, o_ref, total):
+    o_ref[...] = jnp.sqrt(jnp.where(pl.program_id(0) >= 300, -1.0, x_ref[...]))
+
+
+def draw(x_ref, o_ref, total):
+    pl.when(pl.program_id(0) == 0)(lambda: pltpu.prng_seed(1))
+    o_ref[...] = pltpu.prng_random_bits(o_ref.shape).astype(jnp.float32)
+
+
+def talk(x_ref, o_ref, total):
+    pl.when(pl.program_id(0) % 150 == 149)(lambda: pl.debug_print("at {}", pl.program_id(0)))
+    o_ref[...] = x_ref[...]
+
+
+def own(i, j):
+    return i, 0
+
+
+@pytest.mark.parametrize(
+    ("kernel", "writes", "kinds"),
+    [
+        (accumulate, own, []),
+        (accumulate, lambda i, j: (jnp.where(i == 300, 7, i), 0), ["race", "uninitialized"]),
+        (accumulate, lambda i, j: (i + i // 300, 0), ["out-of-bounds", "uninitialized"]),
+        (late_stale, own, ["race"]),
+        (harmless_stale, own, []),
+        (skip_one, own, ["uninitialized"]),
+        (late_nan, own, ["nan"]),
+        (draw, own, []),
+        (talk, own, []),
+    ],
+)
+def test_threads_change_nothing(kernel, writes, kinds, capsys):
+    call = pl.pallas_call(
+        kernel,
+        like(8 * GROUPS - 3, 128),
+        grid=(GROUPS, 2),
+        in_specs=[rows(lambda i, j: (2 * i + j, 0))],
+        out_specs=rows(writes),
+        scratch_shapes=[vmem(8, 128)],
+        compiler_params=semantics("parallel", "arbitrary"),
+    )
+    x, outcomes = ramp(16 * GROUPS, 128), []
+    for threads in (1, 4):
+        result, findings = run(call, x, threads=threads, keep_going=True, checks="all")
+        outcomes.append((result.tobytes(), findings, capsys.readouterr().out))
+    assert outcomes[0] == outcomes[1]
+    assert [finding.kind for finding in findings] == kinds
+    if kernel is accumulate and not kinds:
+        sums = x.reshape(GROUPS, 2, 8, 128).sum(1).reshape(-1, 128)
+        np.testing.assert_array_equal(result, sums[:-3])
