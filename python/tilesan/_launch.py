@@ -4,6 +4,7 @@ import ctypes
 import functools
 import linecache
 import math
+import operator
 import os
 import struct
 import threading
@@ -118,13 +119,18 @@ class Request(NamedTuple):
 
 
 def run(request: Request, trial: Trial | None) -> None:
-    storages = [value.storage for _, value in request.arguments if type(value) is View]
+    storages, are_on_host = [], True
+    for _, value in request.arguments:
+        if type(value) is View:
+            storages.append(value.storage)
+            are_on_host &= value.storage.on_host
     if request.reachable:
         passed = {(each.address, each.size) for each in storages}
         others = [each for each in request.reachable if (each.address, each.size) not in passed]
         request = request._replace(reachable=others)
         storages += others
-    if not storages or (trial is None and all([each.on_host for each in storages])):
+        are_on_host &= all(each.on_host for each in others)
+    if not storages or (trial is None and are_on_host):
         _execute(request, storages, _own_memory, prints=trial is None)
         return
 
@@ -151,8 +157,7 @@ def abandon_unfinished() -> None:
     unfinished.clear()
 
 
-def _own_memory(storage: Storage) -> int:
-    return storage.address
+_own_memory: Callable[[Storage], int] = operator.attrgetter("address")
 
 
 def _written(request: Request, storages: list[Storage]) -> list[Storage]:
@@ -168,7 +173,7 @@ def _written(request: Request, storages: list[Storage]) -> list[Storage]:
 def _execute(
     request: Request, storages: list[Storage], memory: Callable[[Storage], int], prints: bool
 ) -> None:
-    sessions, site = _session.opened, user_site()
+    sessions, site = _session.opened, user_site(own_frames=3)
     options = sessions[-1].options
     launch = allocated(_core.launch_create(request.kernel.handle, *request.grid))
     try:

@@ -65,9 +65,9 @@ def _is_framework(module: str | None, path: str) -> bool:
 relays: dict[int, CodeType] = {}
 
 
-def user_site() -> Site:
-    """The innermost line of the stack that is the user's."""
-    frame = sys._getframe(1)
+def user_site(own_frames: int = 1) -> Site:
+    """The innermost line of the stack that is the user's. The first frames are surely not."""
+    frame = sys._getframe(own_frames)
     while (
         _is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename)
         or id(frame.f_code) in relays

@@ -46,11 +46,12 @@ H100 = Hardware(
 
 def current() -> Hardware:
     """That of the target. What the target does not tell is as on an H100."""
-    return _hardware(_targets.gpu(_session.options().target))
+    return _hardware(_session.options().target)
 
 
 @functools.cache
-def _hardware(gpu: _targets.Gpu) -> Hardware:
+def _hardware(target: str) -> Hardware:
+    gpu = _targets.gpu(target)
     return replace(
         H100, name=gpu.device_kind, capability=gpu.capability, multiprocessors=gpu.multiprocessors
     )

@@ -17,6 +17,14 @@ from tilesan._torch.dynamo import hide_from_dynamo
 
 _depth = torch._C._len_torch_function_stack
 _OPERATOR_TYPES = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)
+# Most calls are these, whose answers are the same on any device.
+_QUESTIONS = frozenset(
+    [getattr(torch.Tensor, name).__get__ for name in ("dtype", "ndim", "requires_grad", "shape")]
+    + [
+        getattr(torch._C.TensorBase, name)
+        for name in ("data_ptr", "dim", "element_size", "is_contiguous", "numel", "size", "stride")
+    ]
+)
 
 
 class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -29,6 +37,8 @@ class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             return func(*args, **kwargs)
         if is_dynamo_compiling():
             return operations.trace(func, args, kwargs)
+        if func in _QUESTIONS:
+            return func(*args, **kwargs)
         if _depth():
             _apply_default_device(func, kwargs)
         rule = RULES.get(func)

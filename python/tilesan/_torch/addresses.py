@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from tilesan import _session
 from tilesan._launch import Storage
@@ -47,7 +48,7 @@ def _noting(real: Any) -> Any:
     @functools.wraps(real)
     @hide_from_dynamo
     def data_ptr(self: Any) -> Any:
-        if torch.compiler.is_dynamo_compiling():
+        if is_dynamo_compiling():
             return real(self)
         address = (_session.options().addresses_only and _absent_address(self)) or real(self)
         _note(self)

@@ -17,6 +17,8 @@ Undispatched = torch._C._DisableTorchDispatch
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 _address = torch._C.StorageBase.data_ptr
+# Twice as quick as a named tuple's own constructor, which shows in a small launch.
+_make = tuple.__new__
 # For our own tensors, which need no poison.
 scratch = torch._C._VariableFunctions.empty
 
@@ -48,7 +50,9 @@ def describe_absent(owner: Any) -> Storage | None:
 
 def _at(owner: Any, address: int, on_host: bool) -> Storage | None:
     size, site = owner.nbytes(), getattr(owner, "_tilesan_allocated_at", None)
-    return Storage(owner, address, size, on_host, site) if address or not size else None
+    if size and not address:
+        return None
+    return _make(Storage, (owner, address, size, on_host, site, True))
 
 
 def _behind(tensor: Any) -> Storage | None:
@@ -87,7 +91,7 @@ def view_of(tensor: Any, name: bytes) -> View:
             raise _without_memory(tensor, name)
         width = tensor.element_size()
         offset = tensor.storage_offset() * width
-        return View(storage, offset, dtype_name(tensor.dtype), width, shape, strides)
+        return _make(View, (storage, offset, dtype_name(tensor.dtype), width, shape, strides))
 
 
 def _without_memory(tensor: Any, name: bytes) -> Unsupported:

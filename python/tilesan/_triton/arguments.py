@@ -12,6 +12,7 @@ from tilesan._core import encode
 from tilesan._launch import Argument, Storage, Unsupported, View
 
 _DTYPE_NAMES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
+_value_of = operator.itemgetter(1)
 
 
 class Address(int):
@@ -171,5 +172,5 @@ def _reinterpret(view: View, dtype: Any) -> View:
 
 def reachable(arguments: list[Argument], casts_addresses: bool) -> list[Storage]:
     addresses = sys.modules.get("tilesan._torch.addresses")
-    wanted = casts_addresses or Address in [type(value) for _, value in arguments]
+    wanted = casts_addresses or Address in map(type, map(_value_of, arguments))
     return addresses.live_storages() if wanted and addresses is not None else []

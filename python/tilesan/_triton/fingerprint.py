@@ -76,6 +76,16 @@ def has_settled_code(function: types.FunctionType) -> bool:
     return in_library or function.__code__.co_filename.startswith(_OWN_FOLDERS)
 
 
+def _is_as_shipped(value: Any) -> bool:
+    """Whether it is a function that its module has by that name, and wraps nothing foreign."""
+    inner = value.fn if isinstance(value, triton.JITFunction) else value
+    while type(inner) is types.FunctionType and has_settled_code(inner):
+        if not hasattr(inner, "__wrapped__"):
+            return _is_settled_name(value)
+        inner = inner.__wrapped__
+    return False
+
+
 def _keeps_all_in_dict(kind: type) -> bool:
     members = [vars(base) for base in kind.__mro__[:-1]]
     return all(
@@ -129,7 +139,9 @@ class _Walk:
     def _add_object(self, value: Any, kind: type) -> None:
         if value is tl.static_print or getattr(value, "__wrapped__", None) is tl.static_print:
             raise Opaque  # it should print in every run
-        if isinstance(value, types.ModuleType):
+        if kind is tl.dtype or _is_as_shipped(value):
+            self.parts.append([value.__module__, getattr(value, "__name__", None) or value.name])
+        elif isinstance(value, types.ModuleType):
             self.parts.append(["module", value.__name__])
             if value.__name__ not in _PURE_MODULES:
                 self._modules.append((value, set()))
@@ -177,7 +189,8 @@ class _Walk:
         code = function.fn.__code__
         place = [code.co_filename, function.starting_line_number, function._fn_name]
         settings = [getattr(function, name, None) for name in ("noinline", "debug", "_repr")]
-        self._add_all("jit", [type(function), *place, function.src, *function.raw_src, *settings])
+        texts = function.src, "".join(function.raw_src)
+        self._add_all("jit", [type(function), *place, *texts, *settings])
         if has_settled_code(function.fn):
             self._add_function(function.fn)
             return
