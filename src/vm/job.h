@@ -42,7 +42,7 @@ typedef struct {
     TS_LIST(TsStorage) arrays; // for each device, its operands and then its results
     TsBuffer *areas;           // what findings call them
     TsAreaPlan *spaces;        // for a race within a program; NULL if there can be none
-    int threads; // that it may use
+    int threads;               // that it may use
     bool reads_outside, fills_with_zero, may_get_undefined, fences_writes;
 } TsChipJob;
 
