@@ -165,6 +165,11 @@ static Sort sort_of(const TsInstruction *access, bool changes) {
     return changes ? ATOMIC_WRITES : ATOMIC_READS;
 }
 
+// A word that is its own flag, as in a look-back scan, is stored so and polled by volatile loads.
+static bool may_be_polled(const TsInstruction *store) {
+    return store->access.passes_cache;
+}
+
 static Outcome work_out(const Judge *judge, const TsPast *past, bool changes) {
     TsHistory *history = judge->history;
     Sort sort = sort_of(judge->touch->instruction, changes);
@@ -173,14 +178,17 @@ static Outcome work_out(const Judge *judge, const TsPast *past, bool changes) {
     Outcome outcome = {.past = take_past(history)};
     if (sort == STORES) {
         TsVisit *const *visits = divides ? past->since : past->before;
+        Sort last = may_be_polled(judge->touch->instruction) ? ATOMIC_WRITES : ATOMIC_READS;
         // Atomics have followed the stores, which may have written the very bytes that this does.
-        for (Sort each = visits[ATOMIC_WRITES] ? LOADS : STORES; each < SORT_COUNT; each++)
+        for (Sort each = visits[ATOMIC_WRITES] ? LOADS : STORES; each <= last; each++)
             follow_all(judge, visits[each], &outcome);
     } else if (sort == ATOMIC_WRITES) {
         follow_all(judge, past->since[STORES], &outcome);
         follow_all(judge, past->since[LOADS], &outcome);
     } else {
-        follow_any(judge, past->since[STORES], &outcome);
+        const TsVisit *stores = past->since[STORES];
+        if (sort == LOADS || !stores || !may_be_polled(stores->instruction))
+            follow_any(judge, stores, &outcome);
         follow_all(judge, sort == LOADS ? past->since[ATOMIC_WRITES] : NULL, &outcome);
     }
 

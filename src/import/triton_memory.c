@@ -96,13 +96,25 @@ static void load(TsImporter *importer, const TsMlirOp *op, int is_atomic) {
                         other, how));
 }
 
+// Whether its modifier is ".cg" or ".wt". Older Tritons give that as a number.
+static bool passes_cache(TsImporter *importer, const TsMlirOp *op) {
+    enum { CG = 3, WT = 6 };
+    const TsMlirAttribute *policy = ts_mlir_attribute(op, "cachePolicy");
+    const TsMlirAttribute *name = policy ? ts_mlir_entry(&policy->items, "cache_modifier") : NULL;
+    if (name && name->text)
+        return strcmp(name->text, "cg") == 0 || strcmp(name->text, "wt") == 0;
+    int64_t number = ts_integer_attribute_or(importer, op, "cache", 0);
+    return number == CG || number == WT;
+}
+
 static void store(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     if (ts_operand_type(importer, op, 0).holds == TS_HOLDS_WINDOW)
         ts_store_block(importer, op);
     else
         ts_store(importer, ts_pointer(importer, op, 0), ts_optional_number(importer, op, 2),
-                 ts_operand(importer, op, 1), (TsAccess){0});
+                 ts_operand(importer, op, 1),
+                 (TsAccess){.passes_cache = passes_cache(importer, op)});
 }
 
 // The front end gives an atomic with no mask one that is all true.

@@ -125,10 +125,11 @@ typedef struct {
     bool has_mask;    // of a block pointer: on every axis
     bool is_volatile; // another program may be writing there
     bool acquires, releases;
-    bool is_local;    // its scope is the program, so it orders nothing between programs
-    bool puts_back;   // it stores what was loaded through the same pointers
-    bool lacks_other; // the masked lanes of a load are undefined
-    bool is_hollow;   // it is judged, but neither memory nor its value may be looked at
+    bool is_local;     // its scope is the program, so it orders nothing between programs
+    bool puts_back;    // it stores what was loaded through the same pointers
+    bool passes_cache; // a store that goes to where every volatile load looks
+    bool lacks_other;  // the masked lanes of a load are undefined
+    bool is_hollow;    // it is judged, but neither memory nor its value may be looked at
     TsVectors vectors;
 } TsAccess;
 

@@ -135,7 +135,7 @@ static TsMlirAttribute parse_opened(Parser *parser, const char *word) {
 //       | name ('<' anything '>' | '(' anything ')')?
 static TsMlirAttribute parse_word(Parser *parser) {
     const char *word = ts_scan_name(&parser->scanner);
-    if (parser->is_in_type && word[0] == '#')
+    if ((parser->is_in_type && word[0] == '#') || strcmp(word, "#tt.cache_policy") == 0)
         return parse_opened(parser, word);
     if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0)
         return (TsMlirAttribute){.kind = TS_MLIR_NUMBER, .text = word[0] == 't' ? "1" : "0"};

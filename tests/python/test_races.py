@@ -267,6 +267,33 @@ def test_a_decoupled_look_back_is_silent(schedule, resident):
 
 
 @triton.jit
+def count_on(words, data, CACHE: tl.constexpr, USES_DATA: tl.constexpr):
+    """Each program marks its word, and then stores there one more than the last one's count."""
+    program = tl.program_id(0)
+    tl.store(data + program, 1)
+    tl.store(words + program, -1, cache_modifier=CACHE)
+    count = 0
+    while program > 0 and count <= 0:
+        count = tl.load(words + program - 1, volatile=True)
+    step = tl.load(data + tl.maximum(program - 1, 0)) if USES_DATA else 1
+    tl.store(words + program, count + step, cache_modifier=CACHE)
+
+
+@each_schedule
+@pytest.mark.parametrize("cache", [".cg", ".wt"])
+def test_a_word_stored_past_the_cache_may_be_its_own_flag(schedule, cache):
+    words = ints(5)
+    assert_silent(lambda: count_on[(5,)](words, ints(5), cache, False), schedule=schedule)
+    assert words.tolist() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(("cache", "racy"), [("", "words"), (".cs", "words"), (".cg", "data")])
+def test_such_a_flag_needs_its_modifier_and_guards_nothing_else(cache, racy):
+    finding, _ = race_of(lambda: count_on[(2,)](ints(2), ints(2), cache, racy == "data"))
+    assert finding.argument == racy
+
+
+@triton.jit
 def meet(cell, passed, FLIPS: tl.constexpr):
     tl.debug_barrier()
     count = tl.num_programs(0)
