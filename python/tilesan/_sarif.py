@@ -61,6 +61,13 @@ def text(report: Any, project: Project) -> str:
             {"level": entry.severity, "message": _message(entry)}
             for entry in entries
             if not entry.file
+        ]
+        + [
+            {
+                "level": "note",
+                "message": _plain(f"no `{each.kind}` check of `{each.kernel}`: {each.reason}"),
+            }
+            for each in report.omitted
         ],
     }
     run = {

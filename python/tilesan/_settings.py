@@ -32,7 +32,7 @@ def resolve(
     """Raises ValueError, or TypeError for what was given.
 
     `outer` are the options of an enclosing session. That one writes the settings' outputs, and what
-    it excuses stays excused.
+    it excuses stays excused, unless this is another project.
     """
     for name in given.keys() - _OPTIONS:
         nearest = _kinds.nearest(name, _OPTIONS)
@@ -47,7 +47,8 @@ def resolve(
     if outer is not None:
         settings = settings.without_outputs()
     options = dataclasses.replace(settings, **given, project=project)
-    if outer is not None and not given.keys() & {"config", "baseline", "write_baseline"}:
+    is_own = given.keys() & {"config", "baseline", "write_baseline"}
+    if outer is not None and not is_own and (project == outer.project or not table):
         return dataclasses.replace(options, waivers=outer.waivers)
     return dataclasses.replace(options, waivers=_waivers(options, suppressions))
 

@@ -20,3 +20,18 @@ def hooks():
 @pytest.fixture(params=["lazy", "dense"])
 def tile_form(request, monkeypatch, hooks):
     monkeypatch.setenv("TILESAN_DENSE", str(int(request.param == "dense")))
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch, hooks):
+    """Each call makes a new one, and enters it."""
+    from checkouts import Checkout
+
+    def make(*arguments, **keywords):
+        made = Checkout(
+            tmp_path / f"checkout {len(list(tmp_path.iterdir()))}", *arguments, **keywords
+        )
+        monkeypatch.chdir(made.root)
+        return made
+
+    return make

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 
+import numpy as np
 import pytest
 import torch
 import triton
@@ -120,6 +121,39 @@ def test_what_is_not_checked_is_not_clean(hooks):
 def test_the_budget_ends_the_search(hooks):
     result = tilesan.sweep(lambda n: (launch(n), time.sleep(0.05)), n=(1, 5000), budget=0.01)
     assert len(result.calls) == 1 and "the budget of 0.01 s ended the search early" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "smallest"),
+    [({"n": (1, 2**33)}, 2**31 + 1), ({"n": (1, 2**26), "d": (64, 64)}, 2**25 + 1)],
+)
+def test_sizes_past_32_bits_need_no_memory(hooks, ranges, smallest):
+    def wrapper(n, d=1):
+        x = torch.empty(n, d, device="cuda")
+        fill[(triton.cdiv(n * d, 1024),)](x, n * d, 1024)
+        assert bool(x[0, 0] == 1)
+
+    result = tilesan.sweep(wrapper, **ranges)
+    assert result.failure["n"] == smallest
+    assert [finding.kind for finding in result.findings] == ["overflow"]
+    names = {"wrapper": wrapper}
+    exec(result.test, names)
+    with pytest.raises(tilesan.KernelFault):
+        next(test for name, test in names.items() if name.startswith("test_"))()
+
+
+def test_with_addresses_only_a_result_is_not_judged(hooks):
+    def wrapper(n):
+        launch(n, n == 3)
+        raise AssertionError("not computed")
+
+    assert tilesan.sweep(wrapper, n=(1, 9), addresses_only=True).failure == {"n": 3}
+
+
+def test_other_memory_is_not_exhausted(hooks):
+    result = tilesan.sweep(lambda n: launch(len(np.ones(n))), n=[1, 2**29])
+    assert [call.reason for call in result.calls] == ["", "it needs too much memory"]
+    assert result.exit_status == 87
 
 
 WRAPPER = """\

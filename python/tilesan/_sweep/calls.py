@@ -145,7 +145,9 @@ class Caller:
         self._seconds.append(time.monotonic() - start)
         launches = list(map(parse, dict.fromkeys(self._watcher.shapes)))
         self.knowledge.learn(point, launches)
-        outcome, reason = _judge(parts, raised, is_weightless)
+        is_partial = is_weightless or self._watcher.options.addresses_only
+        lacks_results = is_partial and not all(launch.is_pallas for launch in launches)
+        outcome, reason = _judge(parts, raised, is_weightless, lacks_results)
         call = Call(point, outcome, reason, parts, bool(parts), is_weightless)
         return call, most_elements(launches)
 
@@ -160,7 +162,10 @@ class Caller:
 
 
 def _judge(
-    parts: tuple[ChildReport, ...], raised: BaseException | None, is_weightless: bool
+    parts: tuple[ChildReport, ...],
+    raised: BaseException | None,
+    is_weightless: bool,
+    lacks_results: bool,
 ) -> tuple[Outcome, str]:
     status = worst([part.exit_status for part in parts])
     reason = "" if raised is None else f"{type(raised).__name__}: {raised}".strip(": \n")
@@ -171,7 +176,7 @@ def _judge(
         return Outcome.UNCHECKED, reasons[0]
     if isinstance(raised, MemoryError) or "can't allocate memory" in reason:
         return Outcome.UNCHECKED, "it needs too much memory"
-    if is_weightless and parts:
+    if lacks_results:
         # Its own checks of the results cannot work, as there are none.
         return Outcome.ADDRESSES_ONLY, ""
     if is_weightless and raised is not None and not isinstance(raised, _REFUSALS):

@@ -113,6 +113,9 @@ class Sweep:
                 yield f"  {len(calls)} {words}"
             if Outcome.CLEAN < outcome < Outcome.RAISED:
                 yield from self._examples(calls)
+        for omission in self._report.omitted:
+            where = printable(f"`{omission.kernel}`: {omission.reason}")
+            yield f"  at some sizes, `{omission.kind}` was not checked in {where}"
         if search.failure is None:
             yield from _coverage.lines(self._report, self._all_coverage)
 

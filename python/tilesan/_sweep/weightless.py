@@ -4,7 +4,7 @@ import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_SPARE_BYTES = 1 << 30
+_SPARE_BYTES = 1 << 31
 # The same in the words of a test.
 IMPORT = "from torch._subclasses import FakeTensorMode"
 CONTEXT = "FakeTensorMode(allow_non_fake_inputs=True)"
