@@ -47,6 +47,14 @@ static Bindings bind_tiles(TsArena *arena, const TsScalar *types, int tile_count
     return bindings;
 }
 
+static Binding bind_lane(int tile, TsScalar scalar, uint16_t index) {
+    return (Binding){.tile = tile,
+                     .lane_bytes = ts_scalars[scalar].bytes,
+                     .lanes = 1,
+                     .index = index,
+                     .mask = ts_low_bits(ts_scalars[scalar].bits)};
+}
+
 // -1 if it names no kind of register that we have.
 static int constraint_bits(const char *constraint) {
     static const struct {
@@ -120,9 +128,38 @@ const TsPtx *ts_ptx_compile(TsArena *arena, const TsPtxSource *source) {
     ptx->outputs = bind_tiles(arena, source->results, source->result_count, source->pack);
     ptx->inputs = bind_tiles(arena, source->operands, source->operand_count, source->pack);
     const TsPtxRegister *registers = bind_registers(arena, ptx, source->constraints);
+    ptx->program.may_access = source->may_access && source->pack == 1;
     ts_ptx_parse(arena, &ptx->program, source->text, registers,
                  ptx->outputs.count + ptx->inputs.count);
+    int tile = source->operand_count;
+    for (size_t i = 0; i < ptx->program.accesses.count; i++) {
+        const TsPtxMemoryStep *step = &ptx->program.accesses.items[i];
+        if (!step->access.stores)
+            TS_PUSH(arena, ptx->inputs,
+                    bind_lane(tile++, step->access.scalar, step->parts[TS_PTX_STORED]));
+    }
     return ptx;
+}
+
+const TsPtxAccess *ts_ptx_access(const TsPtx *ptx, size_t index) {
+    return index < ptx->program.accesses.count ? &ptx->program.accesses.items[index].access : NULL;
+}
+
+const TsPtx *ts_ptx_part(TsArena *arena, const TsPtx *ptx, size_t index, TsPtxPart part,
+                         bool *needs) {
+    const TsPtxMemoryStep *step = &ptx->program.accesses.items[index];
+    const TsScalar scalars[] = {TS_I1, TS_I64, step->access.scalar};
+    TsPtx *before = TS_NEW(arena, TsPtx, 1);
+    *before = (TsPtx){.program = ptx->program, .inputs = ptx->inputs, .pack = 1};
+    before->program.steps.count = step->steps_before;
+    TS_PUSH(arena, before->outputs, bind_lane(0, scalars[part], step->parts[part]));
+
+    bool needed[PTX_MAX_REGISTERS] = {false};
+    needed[step->parts[part]] = true;
+    ts_ptx_trace_back(&before->program, needed);
+    for (size_t i = 0; i < ptx->inputs.count; i++)
+        needs[ptx->inputs.items[i].tile] = needed[ptx->inputs.items[i].index];
+    return before;
 }
 
 static void set_fixed_registers(uint64_t *registers, const TsPtxContext *context) {

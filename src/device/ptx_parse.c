@@ -20,6 +20,7 @@ typedef struct {
     size_t operand_count;
     TS_LIST(Declaration) declarations;
     TsPtxToken opcode; // of the instruction being read
+    bool has_inert;
 } Parser;
 
 // What an instruction needs of one operand.
@@ -239,7 +240,51 @@ static void skip_statement(Parser *parser) {
     ts_ptx_expect(&parser->lexer, ";");
 }
 
-// instruction = ("@" "!"? predicate)? opcode destination ("," source)* ";"
+static uint64_t widen(const TsPtxStep *step, const uint64_t *in) {
+    return (uint64_t)ts_ptx_integer(step->type, in[0]);
+}
+
+// address = "[" register constant? "]"
+static void parse_address(Parser *parser, TsPtxMemoryStep *memory) {
+    ts_ptx_expect(&parser->lexer, "[");
+    memory->parts[TS_PTX_ADDRESS] = parse_register(parser, (Slot){.bits = 64}).index;
+    if (!ts_ptx_at(&parser->lexer, "]"))
+        memory->access.displacement = (int64_t)parse_immediate(parser, (Slot){.bits = 64});
+    ts_ptx_expect(&parser->lexer, "]");
+}
+
+// access = (target "," address | address "," scalar) ("," cache-policy)? ";"
+static void parse_access(Parser *parser, TsPtxMemoryStep memory, uint16_t guard, bool runs_when) {
+    TsPtxProgram *program = parser->program;
+    Slot slot = {memory.type->bits, memory.type, true};
+    memory.parts[TS_PTX_GUARD] = guard;
+    memory.access.is_guarded = guard != PTX_ZERO;
+    memory.access.runs_when = runs_when;
+    memory.steps_before = program->steps.count;
+    if (memory.access.stores) {
+        parse_address(parser, &memory);
+        ts_ptx_expect(&parser->lexer, ",");
+        memory.parts[TS_PTX_STORED] = parse_scalar(parser, slot);
+    } else {
+        uint16_t loaded = ts_ptx_add_register(parser->arena, program, 0);
+        TsPtxStep step = {.compute = widen,
+                          .type = memory.type,
+                          .guard = guard,
+                          .runs_when = runs_when,
+                          .sources = {loaded}};
+        parse_target(parser, &step, slot);
+        ts_ptx_expect(&parser->lexer, ",");
+        parse_address(parser, &memory);
+        memory.parts[TS_PTX_STORED] = loaded;
+        TS_PUSH(parser->arena, program->steps, step);
+    }
+    if (ts_ptx_accept(&parser->lexer, ","))
+        parse_scalar(parser, (Slot){.bits = 64});
+    ts_ptx_expect(&parser->lexer, ";");
+    TS_PUSH(parser->arena, program->accesses, memory);
+}
+
+// instruction = ("@" "!"? predicate)? opcode (access | destination ("," source)* ";")
 static void parse_instruction(Parser *parser) {
     TsPtxLexer *lexer = &parser->lexer;
     uint16_t guard = PTX_ZERO;
@@ -254,7 +299,14 @@ static void parse_instruction(Parser *parser) {
     parser->opcode = lexer->token;
     const char *opcode = parser->opcode.text;
     if (ts_ptx_is_inert(opcode) || strcmp(opcode, ".pragma") == 0) {
+        parser->has_inert |= *opcode != '.';
         skip_statement(parser);
+        return;
+    }
+    TsPtxMemoryStep memory = {0};
+    if (parser->program->may_access && ts_ptx_find_access(opcode, &memory)) {
+        ts_ptx_advance(lexer);
+        parse_access(parser, memory, guard, runs_when);
         return;
     }
     TsPtxStep step;
@@ -359,4 +411,7 @@ void ts_ptx_parse(TsArena *arena, TsPtxProgram *program, const char *text,
     parse_scope(&parser, 0);
     if (parser.lexer.token.kind != PTX_TOKEN_END)
         ts_ptx_unexpected(&parser.lexer, "an instruction");
+    // The order that a fence or a barrier gives is not known, so a race would be a false one.
+    if (parser.has_inert && program->accesses.count)
+        ts_raise(arena->trap, "PTX that both touches memory and orders or waits is not supported");
 }

@@ -2,7 +2,7 @@
 #ifndef TILESAN_DEVICE_PTX_PROGRAM_H
 #define TILESAN_DEVICE_PTX_PROGRAM_H
 
-#include "base/arena.h"
+#include "device/ptx.h"
 #include "device/ptx_step.h"
 
 // Registers that every program has.
@@ -26,11 +26,27 @@ typedef struct {
 } TsPtxRegister;
 
 typedef struct {
+    TsPtxAccess access;
+    const TsPtxType *type;
+    size_t steps_before;
+    uint16_t parts[3]; // the registers, by TsPtxPart; the last is also where a loaded value arrives
+} TsPtxMemoryStep;
+
+typedef struct {
+    bool may_access;
+    TS_LIST(TsPtxMemoryStep) accesses;
     TS_LIST(TsPtxStep) steps;
     TS_LIST(uint64_t) initial; // of the registers after the fixed ones
 } TsPtxProgram;
 
 uint16_t ts_ptx_add_register(TsArena *arena, TsPtxProgram *program, uint64_t initial);
+
+// Fills in the type and the manner. False unless it is an `ld` or an `st` that we can run.
+bool ts_ptx_find_access(const char *opcode, TsPtxMemoryStep *step);
+
+// Turns `needed`, an item for each register, from those that are needed after the steps into those
+// that are needed before them.
+void ts_ptx_trace_back(const TsPtxProgram *program, bool *needed);
 
 // Appends the steps of `text`, in which $N is `operands[N]`.
 void ts_ptx_parse(TsArena *arena, TsPtxProgram *program, const char *text,

@@ -94,6 +94,12 @@ void ts_enter_op(TsImporter *importer, const TsMlirOp *op);
 // As Triton converts it: an infinity or a NaN becomes a number.
 TsReg ts_e5m2_to_bf16(TsBuilder *builder, TsReg value);
 
+// triton_assembly.c
+
+// Emits the loads and stores of the inline PTX that `run` runs, and adds what is loaded to its
+// operands.
+void ts_access_for_assembly(TsImporter *importer, const TsMlirOp *op, TsInstruction *run);
+
 // triton_collectives.c
 
 TsReg ts_multiply_add(TsBuilder *builder, TsReg a, TsReg b, TsReg c);

@@ -48,12 +48,8 @@ static void assembly(TsImporter *importer, const TsMlirOp *op, int variant) {
     TsScalar operands[TS_MAX_OPERANDS], results[TS_MAX_OPERANDS];
     for (int i = 0; i < run.operand_count; i++)
         operands[i] = ts_typeof(builder, run.operands[i])->scalar;
-    for (size_t i = 0; i < run.result_count; i++) {
-        const TsType *type = ts_result_type(importer, op, i).tile;
-        results[i] = type->scalar;
-        TsReg result = ts_variable(builder, type);
-        run.result = i ? run.result : result;
-    }
+    for (size_t i = 0; i < run.result_count; i++)
+        results[i] = ts_result_type(importer, op, i).tile->scalar;
     run.ptx = ts_ptx_compile(
         importer->arena,
         &(TsPtxSource){.text = ts_string_attribute(importer, op, "asm_string"),
@@ -62,7 +58,13 @@ static void assembly(TsImporter *importer, const TsMlirOp *op, int variant) {
                        .operand_count = run.operand_count,
                        .result_count = run.result_count,
                        .operands = operands,
-                       .results = results});
+                       .results = results,
+                       .may_access = true});
+    ts_access_for_assembly(importer, op, &run);
+    for (size_t i = 0; i < run.result_count; i++) {
+        TsReg result = ts_variable(builder, ts_result_type(importer, op, i).tile);
+        run.result = i ? run.result : result;
+    }
     ts_emit_in_place(builder, run);
 
     TS_LIST(TsReg) all = {0};

@@ -18,7 +18,7 @@ static TsReg emit_access(TsImporter *importer, TsOpcode op, TsPointer pointer, T
     TsBuilder *builder = importer->builder;
     const TsType *type = ts_typeof(builder, value);
     how.has_mask |= mask && how.via == TS_VIA_POINTERS;
-    if (how.via == TS_VIA_POINTERS)
+    if (how.via == TS_VIA_POINTERS && !how.vectors.lanes)
         how.vectors = ts_widest_vectors(importer, importer->op->operands.items[0].value->type);
     if (!mask)
         mask = ts_constant(builder, ts_type_like(builder, TS_I1, type), 1);
