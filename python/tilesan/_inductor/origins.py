@@ -94,8 +94,8 @@ def _line_of_buffer(scheduled: Any) -> Line | None:
 @contextmanager
 def _commenting(kernel: Any, line: Line) -> Iterator[None]:
     """Put a comment before whatever is added to each of the kernel's parts."""
-    parts = (kernel.indexing_code, kernel.loads, kernel.compute, kernel.stores)
-    parts += (kernel.post_loop_combine, kernel.post_loop_store)
+    parts = [kernel.indexing_code, kernel.loads, kernel.compute, kernel.stores]
+    parts += [kernel.post_loop_combine, kernel.post_loop_store]
     before = [(part, len(part._lines)) for part in parts if isinstance(part, IndentedBuffer)]
     yield
     for part, length in before:
