@@ -14,4 +14,5 @@ def pick(x, rows):
 
 def double_in_place(x):
     for i, j in hl.tile(x.size()):
-        x[i, j] = 2 * x[i, j]
+        tile = x[i, j]
+        x[i, j] = torch.full_like(tile, 2) * tile + torch.rand_like(tile).floor()

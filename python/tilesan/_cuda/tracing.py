@@ -20,7 +20,7 @@ from tilesan._cuda import mode
 from tilesan._cuda.callers import calling_module, sees_gpu
 from tilesan._cuda.devices import DeviceGuard
 from tilesan._cuda.patching import forget_answers
-from tilesan._cuda.placement import CPU, CUDA, HOST, place_of
+from tilesan._cuda.placement import CPU, CUDA
 from tilesan._patching import replace
 
 
@@ -95,7 +95,9 @@ def _answer_for_fakes(undo: ExitStack) -> None:
     def device(fake: Any) -> Any:
         answer = real.fget(fake)
         is_told = sees_gpu(calling_module(sys._getframe(1))) and mode.is_on()
-        return CUDA if is_told and answer == CPU and place_of(fake) is not HOST else answer
+        if is_told and answer == CPU and not getattr(fake.fake_mode, "_tilesan_on_host", False):
+            return CUDA
+        return answer
 
     replace(undo, FakeTensor, "device", real.getter(device))
 
