@@ -45,6 +45,8 @@ def run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def _run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     place: Place | None = None
+    if type(func) is torch._ops.OpOverload and any(map(_is_cuda_device, args)):
+        args, place = tuple(CPU if _is_cuda_device(arg) else arg for arg in args), DEVICE
     if kwargs:
         if kwargs.get("pin_memory"):
             return pin(_run(func, args, {**kwargs, "pin_memory": False}))
@@ -111,10 +113,12 @@ def _keeps_dtype(args: Any, kwargs: dict[str, Any]) -> bool:
     return kwargs.get("out") is None and not any(isinstance(each, torch.dtype) for each in given)
 
 
-def _is_cuda(value: Any) -> bool:
-    if isinstance(value, str):
-        return value.startswith("cuda")
+def _is_cuda_device(value: Any) -> bool:
     return isinstance(value, torch.device) and value.type == "cuda"
+
+
+def _is_cuda(value: Any) -> bool:
+    return value.startswith("cuda") if isinstance(value, str) else _is_cuda_device(value)
 
 
 def trace(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
