@@ -23,8 +23,10 @@ from tilesan._sweep.space import Point, Space
 
 # A call with a larger array is made without memory.
 MOST_ELEMENTS = 1 << 26
+CHEAP_ELEMENTS = 1 << 20
 # By these a function says that it does not take such sizes.
 _REFUSALS = (AssertionError, ValueError, NotImplementedError)
+_XLA_FLAG = "jax_disable_most_optimizations"
 
 _launch_shapes = _core._bind("launch_shapes", pointer, pointer)
 
@@ -135,6 +137,8 @@ class Caller:
                 if is_weightless:
                     stack.enter_context(self._addresses_only())
                     stack.enter_context(weightless.tensors())
+                elif self.knowledge.elements(point) <= CHEAP_ELEMENTS:
+                    _hurry_xla(stack)
                 self._function(**self.space.arguments(point))
         except (Exception, SystemExit) as error:
             raised = error.with_traceback(None)
@@ -159,6 +163,14 @@ class Caller:
             yield
         finally:
             self._watcher.options = options
+
+
+def _hurry_xla(undo: ExitStack) -> None:
+    """Each new shape is compiled, down to its `jax.random.normal`, and then runs only once."""
+    config = getattr(sys.modules.get("jax"), "config", None)
+    if config is not None and _XLA_FLAG in config.values:
+        undo.callback(config.update, _XLA_FLAG, config.values[_XLA_FLAG])
+        config.update(_XLA_FLAG, True)
 
 
 def _judge(

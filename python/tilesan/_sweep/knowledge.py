@@ -25,6 +25,8 @@ class Block(NamedTuple):
     is_of_product: bool
     # Whether a grid has been seen to count such blocks along the axis.
     is_tied: bool
+    # Whether few calls have had it, as when it is worked out from a size.
+    is_rare: bool
 
 
 def _is_power_of_two(size: int) -> bool:
@@ -41,11 +43,13 @@ class Knowledge:
         self._lines: dict[tuple[_Array, int, Point], tuple[int, int]] = {}
         # The power of each size that an array grows with, and the largest size that showed it.
         self._powers: dict[tuple[_Array, int], tuple[int, int]] = {}
+        self._calls = 0
         self.has_pallas = self.has_launched = False
 
     def learn(self, point: Point, launches: Sequence[Any]) -> None:
         """Each is from tilesan_launch_shapes()."""
         sizes = self._space.sizes(point)
+        self._calls += bool(launches)
         self.has_launched |= bool(launches)
         self.has_pallas |= any(launch.is_pallas for launch in launches)
         sides = {side for launch in launches for side in _sides(launch, sizes)}
@@ -57,11 +61,13 @@ class Knowledge:
     def _learn_ties(self, sizes: list[int], sides: set[int], launches: Sequence[Any]) -> None:
         counts = {count for launch in launches for grid in launch.grids for count in grid}
         wholes = {math.prod(tile) for launch in launches for tile in launch.tiles}
-        for block, axis in itertools.product((sides | wholes) - {0, 1}, self._ties):
-            along, over_all = (-(-size // block) for size in (sizes[axis], self.product(sizes)))
+        pairs = list(itertools.product(sorted((sides | wholes) - {0, 1}), self._ties))
+        alongs = [-(-sizes[axis] // block) for block, axis in pairs]
+        for (block, axis), along in zip(pairs, alongs, strict=True):
             if along > 1:
                 self._ties[axis][block, False] += 1 if along in counts else -1
-            if over_all > along and along not in counts - {1}:
+            # One axis is the simpler explanation.
+            if (over_all := -(-self.product(sizes) // block)) not in (1, *alongs):
                 self._ties[axis][block, True] += 1 if over_all in counts else -1
 
     def _learn_growth(self, point: Point, sizes: list[int], array: _Array, elements: int) -> None:
@@ -82,9 +88,13 @@ class Knowledge:
 
     def blocks(self, axis: int) -> list[Block]:
         """The likeliest to divide that axis come first."""
-        tied = [Block(*block, True) for block, _ in (+self._ties[axis]).most_common(_MOST_BLOCKS)]
-        others = [size for size in self.sizes_seen() if Block(size, False, True) not in tied]
-        return (tied + [Block(size, False, False) for size in others])[:_MOST_BLOCKS]
+        tied = [block for block, _ in (+self._ties[axis]).most_common()]
+        blocks = dict.fromkeys([*tied, *((size, False) for size in self.sizes_seen())])
+        rare = {size for size, seen in self._sightings.items() if 2 * seen <= self._calls}
+        return [
+            Block(size, is_of_product, (size, is_of_product) in tied, size in rare)
+            for size, is_of_product in itertools.islice(blocks, _MOST_BLOCKS)
+        ]
 
     def sizes_seen(self) -> list[int]:
         """The commonest first. An odd one that came once was most likely worked out from a size."""

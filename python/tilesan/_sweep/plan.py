@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterator
 
-from tilesan._sweep.calls import MOST_ELEMENTS, Caller
+from tilesan._sweep.calls import CHEAP_ELEMENTS, MOST_ELEMENTS, Caller
 from tilesan._sweep.knowledge import Block
 from tilesan._sweep.space import Point, moved
 
@@ -16,9 +16,9 @@ DIVISOR = 16
 _MEDIUM = 4099
 _EVERY_MULTIPLE_UP_TO = 64
 _USUAL_ALIGNMENTS = (16, 128, 256, 1024, 2, 8, 32, 64, 512, 2048, 4096)
-# Sizes have ranks. Those below this are tried before any pairs of sizes.
-_NEAR = 12
-_CHEAP_ELEMENTS = 1 << 20
+# Sizes have ranks. Those below the first are tried on all axes at once, and those below the second
+# before any pairs of sizes.
+_NEAREST, _NEAR = 7, 12
 _PAIRED_SIZES = 12
 _MOST_PAIRS = 400
 _RANDOM_CALLS = 100
@@ -39,6 +39,7 @@ class Plan:
     def __iter__(self) -> Iterator[Point]:
         stages = (
             self._find_base(),
+            self._all_at_once(),
             self._rounds(_NEAR),
             self._limits(),
             self._pairs(),
@@ -65,6 +66,34 @@ class Plan:
                 self._base = point
                 return
 
+    def _all_at_once(self) -> Iterator[Point]:
+        """Most faults hang on one size, and JAX compiles anew for each call, so this is quickest."""
+        taken: dict[int, set[int]] = {axis: {self._base[axis]} for axis in self._space.sized}
+        while len(taken) > 1:
+            point = self._base
+            for axis, places in taken.items():
+                ranking = self._ranking(axis)[::-1]
+                fresh = (
+                    place for rank, place in ranking if rank < _NEAREST and place not in places
+                )
+                point = moved(point, axis, next(fresh, point[axis]))
+                places.add(point[axis])
+            if point == self._base:
+                return
+            if self._is_cheap(point):
+                yield point
+                if not self._has_launched(point):
+                    return
+                for axis in taken:
+                    self._accept(axis, point)
+
+    def _accept(self, axis: int, point: Point) -> None:
+        if self._has_launched(point) and point[axis] not in self._accepted[axis]:
+            self._accepted[axis].append(point[axis])
+
+    def _is_cheap(self, point: Point) -> bool:
+        return self._knowledge.elements(point) <= 4 * CHEAP_ELEMENTS
+
     def _rounds(self, worst_rank: float) -> Iterator[Point]:
         """Each axis in turn takes its next size alone, and then all take theirs together."""
         limits = self._limits()
@@ -74,24 +103,28 @@ class Plan:
                 if (place := self._next_place(axis, worst_rank)) is not None:
                     has_moved = True
                     yield (point := moved(self._base, axis, place))
-                    accepted += [place] * self._has_launched(point)
+                    self._accept(axis, point)
                 if accepted:
                     # An axis that has run out goes round its sizes again.
                     latest = turn % len(accepted) if place is None else -1
                     together = moved(together, axis, accepted[latest])
             if not has_moved:
                 return
-            if self._knowledge.elements(together) <= 4 * _CHEAP_ELEMENTS:
+            if self._is_cheap(together):
                 yield together
             # By now it is known how the arrays grow.
             yield from itertools.islice(limits, int(turn >= 3))
 
-    def _next_place(self, axis: int, worst_rank: float) -> int | None:
+    def _ranking(self, axis: int) -> list[tuple[float, int]]:
+        """Ranks and places, with the best last."""
         blocks = self._knowledge.blocks(axis) if axis in self._space.sized else []
         basis = blocks, self._knowledge.growth()
         if axis not in self._rankings or self._rankings[axis][0] != basis:
             self._rankings[axis] = basis, sorted(self._ranked(axis, blocks), reverse=True)
-        ranking = self._rankings[axis][1]
+        return self._rankings[axis][1]
+
+    def _next_place(self, axis: int, worst_rank: float) -> int | None:
+        ranking = self._ranking(axis)
         while ranking and moved(self._base, axis, ranking[-1][1]) in self._caller.calls:
             ranking.pop()
         return ranking[-1][1] if ranking and ranking[-1][0] < worst_rank else None
@@ -103,7 +136,7 @@ class Plan:
         sizes = self._space.sizes(self._base)
         edges = [*_general_edges(values)]
         for order, block in enumerate(blocks):
-            doubt = order / 2 + 2 * (blocks[0].is_tied and not block.is_tied)
+            doubt = order / 2 + 2 * (not block.is_tied) * (blocks[0].is_tied + block.is_rare)
             scale = self._knowledge.product(sizes) // sizes[axis] if block.is_of_product else 1
             edges += [(rank + doubt, size) for rank, size in _edges(values, block.size, scale)]
         ranks: dict[int, float] = {}
@@ -115,8 +148,8 @@ class Plan:
         ]
 
     def _cost(self, point: Point) -> float:
-        elements = max(self._knowledge.elements(point), _CHEAP_ELEMENTS)
-        return 3 * math.log2(min(elements, MOST_ELEMENTS) / _CHEAP_ELEMENTS)
+        elements = max(self._knowledge.elements(point), CHEAP_ELEMENTS)
+        return 3 * math.log2(min(elements, MOST_ELEMENTS) / CHEAP_ELEMENTS)
 
     def _limits(self) -> Iterator[Point]:
         """Where a size, or the largest array, outgrows 32 bits."""

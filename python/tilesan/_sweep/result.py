@@ -104,7 +104,7 @@ class Sweep:
         )
         if blocks := sorted(search.caller.knowledge.sizes_seen()):
             yield f"  block sizes seen: {', '.join(map(str, blocks))}"
-        for axis in space.sized:
+        for axis in space.sized if self._calls else ():
             sizes = sorted({space.axes[axis].values[call.point[axis]] for call in self._calls})
             yield f"  tried {space.axes[axis].name} = {_runs(sizes)}"
         for outcome, words in _WORDS.items():
@@ -132,10 +132,8 @@ class Sweep:
         search = self._search
         cut = search.cut_short_by
         if search.failure is None or search.first_failure is None:
-            if not self._report.launches:
-                yield "tilesan: NO KERNEL LAUNCH WAS CHECKED"
-            else:
-                yield "tilesan: no call failed" + f", but {cut} ended the search early" * bool(cut)
+            verdict = "no call failed" if self._report.launches else "NO KERNEL LAUNCH WAS CHECKED"
+            yield f"tilesan: {verdict}" + f"; {cut} ended the search early" * bool(cut)
             return
         yield ""
         entries = [entry for part in search.failure.parts for entry in part.entries]

@@ -68,8 +68,9 @@ def _likenesses(caller: Caller, axis: int, size: int) -> list[int]:
     """The places of the least sizes that leave the same remainder in a block."""
     sizes = caller.space.axes[axis]
     places = set()
-    for block in (*(each.size for each in caller.knowledge.blocks(axis)[:2]), DIVISOR):
+    blocks = [each.size for each in caller.knowledge.blocks(axis) if not each.is_rare][:2]
+    for block, most in {DIVISOR: 1, **dict.fromkeys(blocks, _LIKENESSES_FOR_A_BLOCK)}.items():
         least = sizes.values[0] + (size - sizes.values[0]) % block
-        for like in range(least, size, block)[:_LIKENESSES_FOR_A_BLOCK]:
+        for like in range(least, size, block)[:most]:
             places.add(sizes.around(like)[-1])
     return sorted(places)
