@@ -62,7 +62,7 @@ class Console:
             return
         columns = 0
         with suppress(OSError, ValueError):
-            columns = os.getis_terminal_size((self._stream or sys.stderr).fileno()).columns
+            columns = os.get_terminal_size((self._stream or sys.stderr).fileno()).columns
         printable = "".join(character for character in text if character.isprintable())
         self._showing_progress = True
         self._emit(_ERASE_LINE + printable[: (columns or 80) - 1])

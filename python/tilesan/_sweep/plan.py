@@ -67,7 +67,7 @@ class Plan:
                 return
 
     def _all_at_once(self) -> Iterator[Point]:
-        """Most faults hang on one size, and JAX compiles anew for each call, so this is quickest."""
+        """Most faults hang on one size, and JAX compiles anew for each call."""
         taken: dict[int, set[int]] = {axis: {self._base[axis]} for axis in self._space.sized}
         while len(taken) > 1:
             point = self._base
