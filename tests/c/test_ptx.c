@@ -37,7 +37,7 @@ static TsPtxSource on_words(const char *text, const char *constraints) {
     int inputs = 0;
     for (const char *at = constraints; *at; at++)
         inputs += *at == ',';
-    return (TsPtxSource){text, constraints, 1, inputs, 1, words, words};
+    return (TsPtxSource){text, constraints, 1, inputs, 1, words, words, false};
 }
 
 typedef struct {
