@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from mutations import choice, records, runner
+from mutations import choice, records, runner, tally
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,6 +25,8 @@ def _parser() -> argparse.ArgumentParser:
     for command in survey, run:
         command.add_argument("output", type=Path)
         command.add_argument("--preload", nargs="+", default=[], help="on a GPU, none may use CUDA")
+    table = commands.add_parser("tally", help="print the table, and the misses")
+    table.add_argument("folders", type=Path, nargs="+", help="with plan.jsonl and each TOOL.jsonl")
     one = commands.add_parser("one", help="what `run` starts under compute-sanitizer")
     one.add_argument("job", type=json.loads)
     one.add_argument("under")
@@ -44,6 +46,8 @@ def main() -> None:
     elif given.command == "run":
         jobs = records.read(given.plan)
         runner.run(jobs, given.under, given.output, given.processes, given.preload)
+    elif given.command == "tally":
+        print(*tally.lines(given.folders), sep="\n")
     else:
         runner.run_here(given.job, given.under, given.folder)
 
