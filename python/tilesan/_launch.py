@@ -87,6 +87,14 @@ class Storage(NamedTuple):
     has_memory: bool = True  # if not, the address is only a name
 
 
+class Writer(NamedTuple):
+    """The last launch that may have written to a poisoned storage."""
+
+    kernel: str
+    launched_at: Site
+    allocated_at: Site
+
+
 class View(NamedTuple):
     storage: Storage
     offset: int
@@ -194,6 +202,10 @@ def _execute(
                 _finish(launch, request, sessions[0].console, prints)
         else:
             _finish(launch, request, sessions[0].console, prints)
+            for storage in storages:
+                if storage.allocated_at and _core.launch_may_write(launch, memory(storage)):
+                    writer = Writer(request.kernel.name, site, storage.allocated_at)
+                    storage.owner._tilesan_writer = writer
     finally:
         unfinished.pop(launch, None)
         _core.launch_destroy(launch)

@@ -1,5 +1,6 @@
 #include "api/handles.h"
 #include "api/mesh.h"
+#include "api/reads.h"
 #include "check/silence.h"
 #include "check/superseded.h"
 
@@ -120,6 +121,31 @@ bool tilesan_report_add_slice(tilesan_report *report, const tilesan_slice *slice
         return recover(report);
     if (tilesan_slice_judge(slice) > TILESAN_LEGAL_SLICE)
         add_slice(report, slice, site ? *site : (tilesan_site){0}, wanted);
+    return true;
+}
+
+static void add_read(tilesan_report *report, const tilesan_read *read, bool wanted) {
+    const tilesan_floats *tensor = &read->tensor;
+    TsOutsideRead ours = {.operation = read->operation ? read->operation : "?",
+                          .tensor = {tensor->dtype ? tensor->dtype : "?",
+                                     (int64_t)tensor->element_bytes, tensor->rank, tensor->shape,
+                                     tensor->strides},
+                          .unwritten = ts_unwritten_in(tensor),
+                          .launched = {read->launched.file, read->launched.line, 0},
+                          .allocated = {read->allocated.file, read->allocated.line, 0}};
+    tilesan_site site = read->site;
+    TsSource source = {.path = site.file, .name = site.file, .text = site.text};
+    TsLocation location = {.source = &source, .line = site.line, .column = site.column};
+    if (ours.unwritten.count > 0)
+        ts_report_read(&report->contents, &ours, site.kernel, &location,
+                       !wanted || is_silent_at(report, site, TS_UNINITIALIZED));
+}
+
+bool tilesan_report_add_read(tilesan_report *report, const tilesan_read *read, bool wanted) {
+    if (setjmp(report->trap.jump))
+        return recover(report);
+    if (read)
+        add_read(report, read, wanted);
     return true;
 }
 

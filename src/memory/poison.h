@@ -3,6 +3,8 @@
 #ifndef TILESAN_MEMORY_POISON_H
 #define TILESAN_MEMORY_POISON_H
 
+#include "memory/view.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,5 +16,13 @@ static inline uint8_t ts_poison_byte(int64_t place) {
 }
 
 void ts_poison(char *memory, size_t bytes);
+
+typedef struct {
+    int64_t count;
+    int64_t first; // a byte, counted as in the view
+} TsUnwritten;
+
+// The elements that are all poison, in a view of elements of 2, 4 or 8 bytes.
+TsUnwritten ts_find_unwritten(const char *start, const TsView *view, int64_t element_bytes);
 
 #endif

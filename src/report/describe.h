@@ -10,6 +10,7 @@ typedef void TsDescriber(TsReport *report, const TsLaunchFacts *launch, const Ts
 
 TsDescriber ts_describe_bounds, ts_describe_assertion, ts_describe_race, ts_describe_undefined,
     ts_describe_deadlock, ts_describe_misaligned, ts_describe_nan;
+void ts_describe_read(TsReport *report, const TsOutsideRead *read, TsEntry *entry);
 
 // Moves the report's draft into its arena; NULL if it is empty.
 const char *ts_keep_draft(TsReport *report);
@@ -35,6 +36,8 @@ int64_t ts_element_at(const TsFinding *finding, int64_t byte);
 
 const char *ts_verb_of(const TsInstruction *access);
 void ts_add_range(TsText *text, const char *unit, int64_t first, int64_t last);
+// As in "float32[4, 8]".
+void ts_add_tensor_type(TsText *text, const TsTensor *tensor);
 void ts_add_name(TsText *text, const TsBuffer *buffer);
 void ts_add_program(TsText *text, const int32_t *program);
 // As in "line 12", with the file too if that is not the entry's.

@@ -219,14 +219,14 @@ void ts_report_unchecked(TsReport *report, const TsLaunchFacts *launch, const Ts
     (*slot)->count++;
 }
 
-// Counts an error that is met while a kernel is traced or built. Returns a new entry for the caller
+// Counts a finding that is met outside any launch. Returns a new entry for the caller
 // to describe, or NULL if it is known or silenced.
-static TsEntry *count_early_error(TsReport *report, TsKind kind, const char *argument,
-                                  const char *kernel, const TsLocation *location,
-                                  bool is_silenced) {
+static TsEntry *count_outside_launch(TsReport *report, TsSeverity severity, TsKind kind,
+                                     const char *argument, const char *kernel,
+                                     const TsLocation *location, bool is_silenced) {
     TsLaunchFacts launch = {.kernel = kernel};
     TsEntry borrowed = start_entry(&launch, location), *entry = NULL;
-    borrowed.severity = TS_ERROR;
+    borrowed.severity = severity;
     borrowed.kind = kind;
     borrowed.argument = argument;
     TsEntry **slot = find_entry(report, &borrowed, is_silenced ? SILENCED : NEW);
@@ -245,16 +245,24 @@ static TsEntry *count_early_error(TsReport *report, TsKind kind, const char *arg
 
 void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *name,
                             const char *kernel, const TsLocation *location, bool is_silenced) {
-    TsEntry *entry =
-        count_early_error(report, TS_UNBOUND_AXIS, name, kernel, location, is_silenced);
+    TsEntry *entry = count_outside_launch(report, TS_ERROR, TS_UNBOUND_AXIS, name, kernel, location,
+                                          is_silenced);
     if (entry)
         ts_describe_unbound_axis(report, mesh, name, entry);
 }
 
 void ts_report_slice(TsReport *report, const TsRegisterSlice *slice, const char *kernel,
                      const TsLocation *location, bool is_silenced) {
-    TsEntry *entry =
-        count_early_error(report, TS_TILE_ALIGNMENT, NULL, kernel, location, is_silenced);
+    TsEntry *entry = count_outside_launch(report, TS_ERROR, TS_TILE_ALIGNMENT, NULL, kernel,
+                                          location, is_silenced);
     if (entry)
         ts_describe_slice(report, slice, NULL, entry);
+}
+
+void ts_report_read(TsReport *report, const TsOutsideRead *read, const char *kernel,
+                    const TsLocation *location, bool is_silenced) {
+    TsEntry *entry = count_outside_launch(report, TS_WARNING, TS_UNINITIALIZED, NULL, kernel,
+                                          location, is_silenced);
+    if (entry)
+        ts_describe_read(report, read, entry);
 }

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "check/finding.h"
 #include "layout/layout.h"
+#include "memory/poison.h"
 #include "mesh/mesh.h"
 
 typedef struct {
@@ -103,6 +104,14 @@ typedef struct {
     const TsChipPlan *chip; // NULL unless it works on refs
 } TsLaunchFacts;
 
+// One that is made outside any kernel, of elements that a kernel has left unwritten.
+typedef struct {
+    const char *operation;
+    TsTensor tensor;
+    TsUnwritten unwritten;
+    TsPlace launched, allocated;
+} TsOutsideRead;
+
 extern const char *const ts_severity_names[TS_SEVERITY_COUNT];
 
 // These raise the arena's trap if memory runs out. With no `location`, the launch is blamed.
@@ -121,6 +130,8 @@ void ts_report_unbound_axis(TsReport *report, const TsMesh *mesh, const char *na
 // Likewise, for a valid slice that is not legal.
 void ts_report_slice(TsReport *report, const TsRegisterSlice *slice, const char *kernel,
                      const TsLocation *location, bool is_silenced);
+void ts_report_read(TsReport *report, const TsOutsideRead *read, const char *kernel,
+                    const TsLocation *location, bool is_silenced);
 
 void ts_write_entry(TsText *text, const TsEntry *entry, bool colour);
 void ts_write_summary(TsText *text, const TsReport *report, bool colour);

@@ -46,13 +46,7 @@ static bool is_row_major(const TsTensor *tensor) {
     return true;
 }
 
-static void add_tensor(TsText *text, const TsBuffer *buffer) {
-    const TsTensor *tensor = buffer->tensor;
-    if (!tensor) {
-        ts_text_add(text, "a storage of %" PRId64 " byte%s", buffer->storage.bytes,
-                    ts_plural(buffer->storage.bytes));
-        return;
-    }
+void ts_add_tensor_type(TsText *text, const TsTensor *tensor) {
     ts_text_add(text, "%s[", tensor->dtype);
     add_numbers(text, tensor->shape, tensor->rank);
     ts_text_add(text, "]");
@@ -61,6 +55,14 @@ static void add_tensor(TsText *text, const TsBuffer *buffer) {
         add_numbers(text, tensor->strides, tensor->rank);
         ts_text_add(text, ")");
     }
+}
+
+static void add_tensor(TsText *text, const TsBuffer *buffer) {
+    if (buffer->tensor)
+        ts_add_tensor_type(text, buffer->tensor);
+    else
+        ts_text_add(text, "a storage of %" PRId64 " byte%s", buffer->storage.bytes,
+                    ts_plural(buffer->storage.bytes));
 }
 
 void ts_add_name(TsText *text, const TsBuffer *buffer) {

@@ -21,7 +21,7 @@ SANITIZERS = ("memcheck", "initcheck")
 TOOLS = ("tilesan", "gpu", *SANITIZERS)
 
 _SECONDS_PER_JOB = 90
-_SANITIZER_ERROR = re.compile(r"^=+ ((?:Invalid|Uninitialized) __\w+__ .*)\n=+ +at (.*)", re.M)
+_SANITIZER_ERROR = re.compile(r"=+ ((?:Invalid|Uninitialized) __\w+__ .*)\n=+ +at (.*)")
 
 
 def run_here(job: Record, under: str, folder: Path) -> None:

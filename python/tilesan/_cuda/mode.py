@@ -13,6 +13,7 @@ from tilesan._cuda import custom_ops, operations, overrides
 from tilesan._cuda.callers import calling_module, pretence
 from tilesan._cuda.tensors import RULES
 from tilesan._patching import replace
+from tilesan._torch import reads
 from tilesan._torch.dynamo import hide_from_dynamo
 
 _depth = torch._C._len_torch_function_stack
@@ -52,7 +53,7 @@ class CudaMode(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if overrides.exist():
             with overrides.applying(overrides.is_on_device(args, kwargs)):
                 return operations.run(func, args, kwargs)
-        return operations.run(func, args, kwargs)
+        return reads.watch(operations.run, func, args, kwargs)
 
 
 _MODE = CudaMode()

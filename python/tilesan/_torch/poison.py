@@ -72,7 +72,7 @@ def _fill_on_gpu(storage: Storage, start: int) -> None:
 
 
 def carry(source: Any, copy: Any) -> None:
-    """A copy of a storage holds its poison, so reports name the same line."""
-    site = getattr(source, "_tilesan_allocated_at", None)
-    if site is not None and copy is not None:
-        copy._tilesan_allocated_at = site
+    """A copy of a storage holds its poison, so reports name the same lines."""
+    for name in ("_tilesan_allocated_at", "_tilesan_writer") if copy is not None else ():
+        if (note := getattr(source, name, None)) is not None:
+            setattr(copy, name, note)
