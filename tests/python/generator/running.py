@@ -36,20 +36,26 @@ def _aligned_copy(canvas):
     return copy
 
 
-def run(function, launch, *, dense, keep_going, threads, checks=WORST_FIRST):
+def tensors_of(launch, device="cpu"):
+    """The arguments by name, and the canvases by storage."""
     canvases = {storage: _aligned_copy(storage.canvas) for storage in launch.storages}
     storages = {
-        storage: torch.from_numpy(canvas[storage.start : storage.end]).untyped_storage()
+        storage: torch.from_numpy(canvas[storage.start : storage.end]).to(device).untyped_storage()
         for storage, canvas in canvases.items()
     }
     tensors = {}
     for tensor in launch.tensors:
         dtype = tensor.storage.dtype
         offset = (tensor.position - tensor.storage.start) // dtype.size
-        empty = torch.empty(0, dtype=getattr(torch, dtype.array_name))
+        empty = torch.empty(0, dtype=getattr(torch, dtype.array_name), device=device)
         tensors[tensor.name] = empty.set_(
             storages[tensor.storage], offset, tensor.shape, tensor.strides
         )
+    return tensors, canvases
+
+
+def run(function, launch, *, dense, keep_going, threads, checks=WORST_FIRST):
+    tensors, canvases = tensors_of(launch)
     refused = True
     with (
         mock.patch.dict(os.environ, TILESAN_DENSE=str(int(dense))),
