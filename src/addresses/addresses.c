@@ -47,12 +47,14 @@ static void use_search(TsJob *job, TsPasses *passes) {
     passes->own_scheduler = &ts_search;
 }
 
-static void omit_races(TsAddresses *addresses, const TsInstruction *access, const char *reason) {
-    addresses->omission = reason;
+static void omit_races(TsAddresses *addresses, TsJob *job, const TsInstruction *access,
+                       const char *reason) {
+    addresses->omission = ts_checks(job, TS_RACE) ? reason : NULL;
+    job->checks &= ~ts_kind_bit(TS_RACE);
     addresses->omitted_at = access ? access->location : NULL;
 }
 
-static bool must_screen(TsAddresses *addresses, const TsJob *job) {
+static bool must_screen(TsAddresses *addresses, TsJob *job) {
     if (!ts_checks(job, TS_RACE) || !job->buffers.space_count)
         return false;
     TsRaceProof proof = ts_prove_race_free(job);
@@ -60,7 +62,7 @@ static bool must_screen(TsAddresses *addresses, const TsJob *job) {
         return false;
     if (job->buffers.cell_count <= MOST_SCREENED_CELLS && proof.work <= MOST_SCREENED_WORK)
         return true;
-    omit_races(addresses, proof.rival,
+    omit_races(addresses, job, proof.rival,
                "races were not checked: none was ruled out by proof, and the launch is too large "
                "to screen");
     return false;
@@ -71,15 +73,10 @@ void ts_plan_addresses(TsArena *arena, TsAddresses *addresses, TsJob *job, TsPas
     const TsBuffer *lacking = find_lacking(&job->buffers);
     addresses->whole = job->kernel;
     addresses->can_run_whole = !lacking;
-    if (!addresses->is_wanted || job->kernel->chip) {
-        if (lacking)
-            ts_raise_lack(arena->trap,
-                          addresses->is_wanted ? "a kernel that uses on-chip memory runs whole, and"
-                                               : "the kernel",
-                          lacking);
-        return;
-    }
-    if (!job->programs)
+    if (lacking && !addresses->is_wanted)
+        ts_raise_lack(arena->trap, "the kernel", lacking);
+    // Nothing is proved of on-chip memory, so its slice would save little.
+    if (!addresses->is_wanted || !job->programs || (job->kernel->chip && !lacking))
         return;
     addresses->slice = ts_slice_kernel(arena, job->kernel, &job->buffers, job->arguments);
     if (addresses->slice.has_writes && addresses->can_run_whole) {
@@ -87,7 +84,11 @@ void ts_plan_addresses(TsArena *arena, TsAddresses *addresses, TsJob *job, TsPas
         return;
     }
     use_slice(addresses, job);
-    if (!addresses->slice.has_writes && !must_screen(addresses, job))
+    if (job->kernel->chip)
+        omit_races(addresses, job, NULL,
+                   "races were not checked: the kernel uses on-chip memory, and some of its data "
+                   "is not there");
+    else if (!addresses->slice.has_writes && !must_screen(addresses, job))
         use_search(job, passes);
 }
 
@@ -138,7 +139,7 @@ void ts_run_addresses(TsAddresses *addresses, TsPasses *passes, TsJob *job, TsLo
     if (addresses->can_run_whole) {
         use_whole(addresses, job);
     } else {
-        omit_races(addresses, access, doubt);
+        omit_races(addresses, job, access, doubt);
         use_search(job, passes);
     }
     ts_run_passes(passes, job, log, deadline);

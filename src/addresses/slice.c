@@ -1,5 +1,7 @@
 #include "addresses/slice.h"
 
+#include "ir/refs.h"
+
 // A bit for each space, of which several may share one, and the last for all other memory.
 typedef uint64_t Spaces;
 
@@ -14,6 +16,7 @@ typedef struct {
     bool *is_needed; // by register
     bool *is_kept;   // these two are by place
     uint32_t *next_kept;
+    bool reads_on_chip; // so all that is written there is needed
     bool has_changed;
 } Slicer;
 
@@ -101,25 +104,38 @@ static bool must_keep(const Slicer *slicer, size_t at) {
     case TS_OP_PROMISE:
         return !ts_is_hint(instruction->promise) ||
                slicer->is_needed[instruction->operands[TS_OFFSET]];
-    default: return result_is_needed(slicer, instruction);
+    default:
+        return ts_ops[instruction->op].form == TS_FORM_REF || result_is_needed(slicer, instruction);
     }
+}
+
+// The operand that holds a value which nothing needs; -1 if there is none.
+static int idle_operand(const Slicer *slicer, const TsInstruction *instruction) {
+    if (instruction->op == TS_OP_WRITE)
+        return slicer->reads_on_chip ? -1 : TS_REF_VALUE;
+    return ts_ops[instruction->op].form == TS_FORM_ACCESS && !moves_data(slicer, instruction)
+               ? TS_VALUE
+               : -1;
+}
+
+static void set(Slicer *slicer, bool *flag) {
+    slicer->has_changed |= !*flag;
+    *flag = true;
 }
 
 static void keep(Slicer *slicer, size_t at) {
     const TsInstruction *instruction = &slicer->whole->code.items[at];
-    int count = instruction->operand_count;
-    slicer->has_changed |= !slicer->is_kept[at];
-    slicer->is_kept[at] = true;
-    if (ts_ops[instruction->op].form == TS_FORM_ACCESS) {
-        Spaces read = result_is_needed(slicer, instruction) ? reach_of(slicer, instruction) : 0;
-        slicer->has_changed |= (read & ~slicer->steering) != 0;
-        slicer->steering |= read;
-        count = moves_data(slicer, instruction) ? count : TS_VALUE;
+    set(slicer, &slicer->is_kept[at]);
+    if (instruction->op == TS_OP_READ && result_is_needed(slicer, instruction))
+        set(slicer, &slicer->reads_on_chip);
+    if (ts_ops[instruction->op].form == TS_FORM_ACCESS && result_is_needed(slicer, instruction)) {
+        slicer->has_changed |= (reach_of(slicer, instruction) & ~slicer->steering) != 0;
+        slicer->steering |= reach_of(slicer, instruction);
     }
-    for (int i = 0; i < count; i++) {
-        slicer->has_changed |= !slicer->is_needed[instruction->operands[i]];
-        slicer->is_needed[instruction->operands[i]] = true;
-    }
+    int idle = idle_operand(slicer, instruction);
+    for (int i = 0; i < (idle == TS_VALUE ? TS_VALUE : instruction->operand_count); i++)
+        if (i != idle)
+            set(slicer, &slicer->is_needed[instruction->operands[i]]);
 }
 
 static void mark(Slicer *slicer) {
@@ -163,33 +179,36 @@ static TsReg add_constant(TsArena *arena, TsKernel *kernel, const TsType *type, 
     return one.result;
 }
 
-static TsInstruction hollowed(TsArena *arena, TsInstruction access, TsReg value) {
-    TsReg *operands = TS_NEW(arena, TsReg, TS_VALUE + 1);
-    memcpy(operands, access.operands, TS_VALUE * sizeof *operands);
-    operands[TS_VALUE] = value;
-    access.operands = operands;
-    access.operand_count = TS_VALUE + 1;
-    access.last_uses &= (1U << TS_VALUE) - 1;
-    access.access.is_hollow = true;
-    if (access.access.atomic == TS_ATOMIC_CAS)
-        access.access.atomic = TS_ATOMIC_EXCHANGE;
-    return access;
+static TsInstruction hollowed(const Slicer *slicer, TsInstruction instruction, TsReg stand_in) {
+    int idle = idle_operand(slicer, &instruction);
+    TsReg *operands = TS_NEW(slicer->arena, TsReg, instruction.operand_count);
+    memcpy(operands, instruction.operands, instruction.operand_count * sizeof *operands);
+    operands[idle] = stand_in;
+    instruction.operands = operands;
+    instruction.last_uses &= ~(UINT64_C(1) << idle);
+    if (instruction.op == TS_OP_WRITE)
+        return instruction;
+    instruction.operand_count = TS_VALUE + 1;
+    instruction.last_uses &= (1U << TS_VALUE) - 1;
+    instruction.access.is_hollow = true;
+    if (instruction.access.atomic == TS_ATOMIC_CAS)
+        instruction.access.atomic = TS_ATOMIC_EXCHANGE;
+    return instruction;
 }
 
-// For each access that moves no data, a register that stands in for its value.
+// By place: a register that stands in for the idle operand, or 0.
 static const TsReg *add_stand_ins(const Slicer *slicer, TsSlice *slice) {
     const TsKernel *whole = slicer->whole;
     TsReg *stand_ins = TS_NEW(slicer->arena, TsReg, whole->code.count);
     for (size_t at = 0; at < whole->code.count; at++) {
-        const TsInstruction *access = &whole->code.items[at];
-        if (ts_ops[access->op].form != TS_FORM_ACCESS)
-            continue;
-        if (moves_data(slicer, access))
-            *(access->op == TS_OP_LOAD ? &slice->has_reads : &slice->has_writes) = true;
-        else
+        const TsInstruction *instruction = &whole->code.items[at];
+        int idle = idle_operand(slicer, instruction);
+        if (idle >= 0)
             stand_ins[at] =
                 add_constant(slicer->arena, &slice->kernel,
-                             ts_type_of(whole, access->operands[TS_VALUE]), TS_ROLE_PLAIN);
+                             ts_type_of(whole, instruction->operands[idle]), TS_ROLE_PLAIN);
+        else
+            slice->has_writes |= instruction->op == TS_OP_STORE || instruction->op == TS_OP_ATOMIC;
     }
     return stand_ins;
 }
@@ -211,7 +230,7 @@ static void copy_code(const Slicer *slicer, const bool *is_target, TsSlice *slic
         has_pooled &= !is_target[at] && !slicer->is_kept[at] && at != whole->entry;
         if (slicer->is_kept[at]) {
             TsInstruction copy =
-                stand_ins[at] ? hollowed(slicer->arena, *instruction, stand_ins[at]) : *instruction;
+                stand_ins[at] ? hollowed(slicer, *instruction, stand_ins[at]) : *instruction;
             TS_PUSH(slicer->arena, kernel->code, copy);
         } else if (pools_lanes(instruction) && !has_pooled) {
             add_constant(slicer->arena, kernel, ts_type_of(whole, instruction->result),

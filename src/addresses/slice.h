@@ -6,8 +6,7 @@
 
 typedef struct {
     TsKernel kernel;
-    bool has_reads;  // some access is needed for what it reads
-    bool has_writes; // and the launch writes there, so those writes are made
+    bool has_writes; // to memory that it also needs to read, so they are made
 } TsSlice;
 
 // The buffers are sealed. Sets `is_hollow` of each space whose contents the slice does not need.

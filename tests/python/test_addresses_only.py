@@ -89,7 +89,7 @@ def test_a_last_group_that_is_short_is_proved(report):
         "j = p * 16 + i; tl.store(out_ptr + j, 1.0, ~(j >= n))",
         "j = p * 16 + i; tl.store(out_ptr + (j >> 2) * 4 + (j & 3), 1.0, j < n)",
         "j = p * 16 + i; tl.store(out_ptr + j, tl.load(x_ptr + (j - j // 7 * 7)), j < n)",
-        "j = tl.max_contiguous(tl.multiple_of(p * 16 + i, 16), 16); tl.store(out_ptr + j, 1.0, j < n)",
+        "j = tl.max_contiguous(tl.multiple_of(p * 16 + i, 16), 16); tl.store(out_ptr + j, 1, j < n)",
         "j = p * 256 + tl.reshape(tl.trans(square), [256]); tl.store(out_ptr + j, 1.0, j < n)",
         "if p * 16 + 16 > n:;     return; tl.store(out_ptr + p * 16 + i, 1.0)",
         "j = p; while j < n:;     tl.store(out_ptr + j, 1.0);     j += tl.num_programs(0)",
@@ -297,11 +297,17 @@ def gluon_copy(x, out, STAGED: gl.constexpr):
     gl.store(out + i, value)
 
 
-def test_gluon_is_sliced_unless_it_uses_on_chip_memory(report):
+def test_gluon_with_no_on_chip_memory_is_proved(report):
     gluon_copy[(MOST,)](meta(128 * MOST), meta(128 * MOST), False)
+    assert_clean(report)
+
+
+def test_gluon_with_on_chip_memory_runs_whole_if_it_can(report):
     out = torch.zeros(128)
     gluon_copy[(1,)](torch.ones(128), out, True)
-    assert_clean(report, launches=2)
+    assert_clean(report)
     assert out.all()
-    with pytest.raises(tilesan.UncheckedKernel, match="on-chip memory runs whole"):
-        gluon_copy[(1,)](meta(128), out, True)
+    gluon_copy[(9,)](meta(9 * 128), meta(9 * 128), True)
+    assert (report.findings, [each.kind for each in report.omitted]) == ([], ["race"])
+    with pytest.raises(tilesan.KernelFault, match="past the end of `out`"):
+        gluon_copy[(9,)](meta(9 * 128), meta(9 * 128 - 1), True)
