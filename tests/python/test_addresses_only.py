@@ -89,7 +89,7 @@ def test_a_last_group_that_is_short_is_proved(report):
         "j = p * 16 + i; tl.store(out_ptr + j, 1.0, ~(j >= n))",
         "j = p * 16 + i; tl.store(out_ptr + (j >> 2) * 4 + (j & 3), 1.0, j < n)",
         "j = p * 16 + i; tl.store(out_ptr + j, tl.load(x_ptr + (j - j // 7 * 7)), j < n)",
-        "j = tl.max_contiguous(tl.multiple_of(p * 16 + i, 16), 16); tl.store(out_ptr + j, 1, j < n)",
+        "j = tl.max_contiguous(tl.multiple_of(p * 16 + i, 16), 16); tl.load(x_ptr + j, j < n)",
         "j = p * 256 + tl.reshape(tl.trans(square), [256]); tl.store(out_ptr + j, 1.0, j < n)",
         "if p * 16 + 16 > n:;     return; tl.store(out_ptr + p * 16 + i, 1.0)",
         "j = p; while j < n:;     tl.store(out_ptr + j, 1.0);     j += tl.num_programs(0)",
