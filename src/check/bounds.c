@@ -81,14 +81,15 @@ static bool place_plain_lanes(const TsBuffer *buffer, const TsLanes *lanes, char
     uint64_t last = (uint64_t)(hull.end - hull.start - lanes->bytes);
     const int64_t *offsets = lanes->offsets;
     const uint8_t *mask = lanes->mask;
+    // With no branch, so that it vectorises: a lane beyond either end sets the top bit.
+    uint64_t beyond = 0;
     for (size_t lane = 0, count = lanes->count; lane < count; lane++) {
         uint64_t distance = (uint64_t)offsets[lane] - (uint64_t)hull.start;
-        bool is_active = !mask || mask[lane];
-        if (is_active & (distance > last))
-            return false;
-        places[lane] = is_active ? first + distance : NULL;
+        uint64_t active = mask ? -(uint64_t)mask[lane] : UINT64_MAX;
+        beyond |= (distance | (last - distance)) & active;
+        places[lane] = (char *)(((uintptr_t)first + distance) & active); // NOLINT(*-int-to-ptr)
     }
-    return true;
+    return !(beyond >> 63);
 }
 
 // Lanes on the other side of the pointer, or in another buffer, would blur the range.

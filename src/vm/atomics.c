@@ -9,9 +9,9 @@ static float flushed(float value) {
 
 // As on an H100, `atom.add.f32` flushes subnormals, and no other sum does.
 static int64_t add_f32(int64_t old, int64_t value) {
-    float sum =
-        flushed(ts_f32_from_bits((uint32_t)old)) + flushed(ts_f32_from_bits((uint32_t)value));
-    return ts_f32_to_bits(flushed(sum));
+    float a = ts_f32_from_bits((uint32_t)old), b = ts_f32_from_bits((uint32_t)value), sum = a + b;
+    // Beside this much, a subnormal is lost in the rounding anyway.
+    return ts_f32_to_bits(fabsf(sum) > 0x1p-90F ? sum : flushed(flushed(a) + flushed(b)));
 }
 
 static int64_t on_floats(TsAccess how, const TsType *type, int64_t old, int64_t value) {

@@ -23,7 +23,8 @@ static TsTile *dispatch(TsPool *pool, TsStep step) {
 }
 
 TsTile *ts_evaluate(TsPool *pool, TsStep step) {
-    return ts_settled(pool, dispatch(pool, step));
+    TsTile *result = dispatch(pool, step);
+    return result->form == TS_STRIDED || pool->is_dense ? ts_settled(pool, result) : result;
 }
 
 TsTile *ts_evaluate_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile *a, TsTile *b) {

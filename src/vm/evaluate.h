@@ -21,6 +21,15 @@ TsTile *ts_evaluate_shape(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_collective(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_scan(TsPool *pool, TsStep step);
 
+// A quick test, which spares most index arithmetic the function below: a sum's lanes always fit.
+static inline bool ts_cannot_have_wrapped(TsStep step, const TsTile *result) {
+    for (int i = 0; i < step.instruction->operand_count; i++)
+        if (step.operands[i]->excess)
+            return false;
+    return ts_ops[step.instruction->op].wraps < TS_WRAPS_MAKES || step.type->bytes == 8 ||
+           (result->form == TS_SUM && step.type->bytes == 4);
+}
+
 // The step's result, with the excess that is due to it.
 TsTile *ts_track_wraps(TsPool *pool, TsStep step, TsTile *result);
 

@@ -44,10 +44,15 @@ void ts_task_begin_at(TsTask *task, int64_t number) {
     task->patience = INT64_MAX;
 }
 
-static void set_register(TsTask *task, TsReg reg, TsTile *tile) {
+// The register takes over a reference.
+static inline void hand_to_register(TsTask *task, TsReg reg, TsTile *tile) {
     TsTile *old = task->registers[reg];
-    task->registers[reg] = ts_retain(tile);
+    task->registers[reg] = tile;
     ts_release(&task->engine->pool, old);
+}
+
+static void set_register(TsTask *task, TsReg reg, TsTile *tile) {
+    hand_to_register(task, reg, ts_retain(tile));
 }
 
 static void set_parameters(TsTask *task) {
@@ -149,7 +154,7 @@ static bool are_defined(TsStep step) {
 }
 
 // Only floats are overwritten: the checks read integers again, and floats only to trace a NaN.
-static const TsTile *spent_operand(const TsJob *job, TsStep step) {
+static inline const TsTile *spent_operand(const TsJob *job, TsStep step) {
     const TsInstruction *instruction = step.instruction;
     uint64_t dying = instruction->op == TS_OP_DOT ? instruction->last_uses & 1 << 2
                      : ts_ops[instruction->op].form == TS_FORM_FLOAT ? instruction->last_uses
@@ -160,8 +165,27 @@ static const TsTile *spent_operand(const TsJob *job, TsStep step) {
     return NULL;
 }
 
+static inline TsTile *compute(TsTask *task, TsStep step) {
+    TsPool *pool = &task->engine->pool;
+    if (step.instruction->role == TS_ROLE_BODY)
+        ts_forget_reads(task);
+    pool->spent = spent_operand(task->engine->job, step);
+    TsTile *result = ts_evaluate(pool, step);
+    pool->spent = NULL;
+    if (result->excess || (step.instruction->tracks_wraps && !ts_cannot_have_wrapped(step, result)))
+        result = ts_track_wraps(pool, step, result);
+    return marked(task, step, result);
+}
+
+// Most instructions do, and are kept clear of the code for the rest.
+static bool only_computes(TsOpcode op) {
+    return ts_ops[op].form > TS_FORM_SOURCE && ts_ops[op].form < TS_FORM_FOREIGN &&
+           op != TS_OP_SET_LANE;
+}
+
 // Returns the result, unless there is none or it is already in its register.
-static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **operands) {
+__attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstruction *instruction,
+                                                 TsTile **operands) {
     TsEngine *engine = task->engine;
     TsStep step = {instruction, ts_type_of(engine->job->kernel, instruction->result), operands};
     switch (instruction->op) {
@@ -182,7 +206,6 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
         if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))
             ts_check_promise(task, step);
         return NULL;
-    case TS_OP_MOVE: return read_register(task, instruction->operands[0]);
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;
@@ -193,32 +216,36 @@ static TsTile *perform(TsTask *task, const TsInstruction *instruction, TsTile **
     case TS_OP_SET_LANE: operands[2] = read_register(task, instruction->result); break;
     default: break;
     }
-    if (ts_ops[instruction->op].form == TS_FORM_REF)
-        return engine->run_on_refs(task, step);
-    if (instruction->role == TS_ROLE_BODY)
-        ts_forget_reads(task);
-    engine->pool.spent = spent_operand(engine->job, step);
-    TsTile *result = ts_evaluate(&engine->pool, step);
-    engine->pool.spent = NULL;
-    if (instruction->tracks_wraps || result->excess)
-        result = ts_track_wraps(&engine->pool, step, result);
-    return marked(task, step, result);
+    return ts_ops[instruction->op].form == TS_FORM_REF ? engine->run_on_refs(task, step)
+                                                       : compute(task, step);
 }
 
-static void execute(TsTask *task, const TsInstruction *instruction) {
+static inline void move(TsTask *task, const TsInstruction *instruction) {
+    TsTile *tile = read_register(task, instruction->operands[0]);
+    if (instruction->last_uses)
+        task->registers[instruction->operands[0]] = NULL;
+    hand_to_register(task, instruction->result, instruction->last_uses ? tile : ts_retain(tile));
+}
+
+static inline void execute(TsTask *task, const TsInstruction *instruction) {
     TsEngine *engine = task->engine;
     TsTile *operands[TS_MAX_OPERANDS];
-    for (int i = 0; i < instruction->operand_count; i++)
+    for (int i = 0, count = instruction->operand_count; i < count; i++)
         operands[i] = read_register(task, instruction->operands[i]);
-    TsTile *result = perform(task, instruction, operands);
+    TsTile *result =
+        only_computes(instruction->op)
+            ? compute(task,
+                      (TsStep){instruction, ts_type_of(engine->job->kernel, instruction->result),
+                               operands})
+            : perform(task, instruction, operands);
     if (result) {
-        engine->fuel -= (int64_t)result->type->lanes / LANES_FOR_FUEL;
-        set_register(task, instruction->result, result);
+        engine->fuel -= (int64_t)(result->type->lanes / LANES_FOR_FUEL);
+        hand_to_register(task, instruction->result, ts_keep(&engine->pool, result));
     }
-    engine->fuel -= INSTRUCTION_FUEL;
     for (uint64_t dying = instruction->last_uses; dying; dying &= dying - 1)
-        set_register(task, instruction->operands[__builtin_ctzll(dying)], NULL);
-    ts_drop_temporaries(&engine->pool);
+        hand_to_register(task, instruction->operands[__builtin_ctzll(dying)], NULL);
+    if (engine->pool.temporaries)
+        ts_drop_temporaries(&engine->pool);
 }
 
 static void finish(TsTask *task) {
@@ -246,7 +273,12 @@ static TsTaskState run(TsTask *task) {
             return TS_TASK_TIRED;
         if (task->patience <= 0)
             return TS_TASK_WAITING;
-        execute(task, &kernel->code.items[task->at++]);
+        const TsInstruction *instruction = &kernel->code.items[task->at++];
+        if (instruction->op == TS_OP_MOVE)
+            move(task, instruction);
+        else
+            execute(task, instruction);
+        engine->fuel -= INSTRUCTION_FUEL;
     }
     if (task->stop == TS_TASK_RUNS || task->stop == TS_TASK_FINISHED)
         finish(task);

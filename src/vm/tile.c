@@ -25,7 +25,7 @@ static TsBlock *take_block(TsPool *pool, size_t bytes) {
     return block;
 }
 
-static TsTile *allocate_tile(TsArena *arena, int rank) {
+__attribute__((noinline)) static TsTile *allocate_tile(TsArena *arena, int rank) {
     TsTile *tile = TS_NEW(arena, TsTile, 1);
     tile->rank = rank;
     tile->strides = TS_NEW(arena, int64_t, (size_t)rank);
@@ -35,7 +35,7 @@ static TsTile *allocate_tile(TsArena *arena, int rank) {
 }
 
 // A free tile holds no references, and has no strides.
-static TsTile *take_tile(TsPool *pool, TsTileForm form, const TsType *type, int rank) {
+static inline TsTile *take_tile(TsPool *pool, TsTileForm form, const TsType *type, int rank) {
     TsTile *tile = pool->free_tiles[rank];
     if (tile)
         pool->free_tiles[rank] = tile->next;
@@ -55,7 +55,7 @@ TsTile *ts_new_tile(TsPool *pool, TsTileForm form, const TsType *type) {
 }
 
 TsTile *ts_uniform(TsPool *pool, const TsType *type, int64_t value) {
-    TsTile *tile = ts_new_tile(pool, TS_UNIFORM, type);
+    TsTile *tile = take_tile(pool, TS_UNIFORM, type, type->rank);
     tile->base = value;
     tile->data = (char *)&tile->base;
     tile->has_range = true;
@@ -126,6 +126,15 @@ static void let_go(TsPool *pool, TsTile **held) {
     *held = NULL;
 }
 
+__attribute__((noinline)) static void let_all_go(TsPool *pool, TsTile *tile) {
+    for (int axis = 0; axis < tile->rank; axis++)
+        let_go(pool, &tile->vectors[axis]);
+    let_go(pool, &tile->strided);
+    let_go(pool, &tile->excess);
+    let_go(pool, &tile->shadow);
+    let_go(pool, &tile->nans);
+}
+
 void ts_free_tile(TsPool *pool, TsTile *tile) {
     TsBlock *block = tile->block;
     if (block && --block->references == 0) {
@@ -133,16 +142,16 @@ void ts_free_tile(TsPool *pool, TsTile *tile) {
         pool->free_blocks[block->size_class] = block;
     }
     tile->block = NULL;
-    for (int axis = 0; axis < tile->rank; axis++) {
+    uintptr_t held = (uintptr_t)tile->strided | (uintptr_t)tile->excess | (uintptr_t)tile->shadow |
+                     (uintptr_t)tile->nans;
+    for (int axis = 0; tile->form != TS_UNIFORM && axis < tile->rank; axis++) {
         tile->strides[axis] = 0;
-        let_go(pool, &tile->vectors[axis]);
+        held |= (uintptr_t)tile->vectors[axis];
     }
-    let_go(pool, &tile->strided);
-    let_go(pool, &tile->excess);
-    let_go(pool, &tile->shadow);
-    let_go(pool, &tile->nans);
     tile->next = pool->free_tiles[tile->rank];
     pool->free_tiles[tile->rank] = tile;
+    if (held)
+        let_all_go(pool, tile);
 }
 
 void ts_drop_temporaries(TsPool *pool) {

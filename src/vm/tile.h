@@ -91,6 +91,14 @@ static inline TsTile *ts_retain(TsTile *tile) {
     return tile;
 }
 
+// The same, but the newest temporary hands over the reference that it has.
+static inline TsTile *ts_keep(TsPool *pool, TsTile *tile) {
+    if (tile != pool->temporaries)
+        return ts_retain(tile);
+    pool->temporaries = tile->next;
+    return tile;
+}
+
 static inline void ts_release(TsPool *pool, TsTile *tile) {
     if (tile && --tile->references == 0)
         ts_free_tile(pool, tile);
