@@ -92,10 +92,43 @@ static inline bool visit_word(TsSparse *plane, uint64_t word, uint64_t bits, boo
     return !sets && words && words[word % PAGE_WORDS] & bits;
 }
 
+// The bits of any word that lies among the runs, if they are the same for each; else 0.
+static uint64_t repeated_bits(const TsRuns *runs) {
+    int shift = runs->space->cell_shift;
+    int64_t period = runs->stride >> shift, cells = runs->bytes >> shift;
+    int64_t ragged =
+        (runs->stride | runs->bytes | (runs->first - runs->space->memory)) & ((1 << shift) - 1);
+    if (runs->count < 64 || ragged || cells >= period || 64 % period)
+        return 0;
+    uint64_t bits = (UINT64_C(1) << cells) - 1;
+    for (; period < 64; period *= 2)
+        bits |= bits << period;
+    int phase = (int)(ts_cell_at(runs->space, runs->first) % 64);
+    return bits << phase | bits >> (64 - phase) % 64;
+}
+
+static bool visit_pattern(TsSparse *plane, const TsRuns *runs, uint64_t bits, bool sets) {
+    const char *end = runs->first + (runs->count - 1) * runs->stride + runs->bytes;
+    uint64_t first = (uint64_t)ts_cell_at(runs->space, runs->first);
+    uint64_t last = (uint64_t)ts_cell_at(runs->space, end - 1);
+    uint64_t within = UINT64_MAX << first % 64;
+    for (uint64_t word = first / 64; word <= last / 64; word++, within = UINT64_MAX) {
+        within &= word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX;
+        if (visit_word(plane, word, bits & within, sets))
+            return true;
+    }
+    return false;
+}
+
 // Short runs are gathered a word at a time.
 static inline bool visit_runs(TsSparse *plane, const TsRuns *runs, bool sets) {
+    if (!sets && !plane->pages)
+        return false;
+    uint64_t pattern = runs->count > 1 ? repeated_bits(runs) : 0;
+    if (pattern)
+        return visit_pattern(plane, runs, pattern, sets);
     uint64_t word = 0, bits = 0;
-    for (int64_t i = 0; (sets || plane->pages) && i < runs->count; i++) {
+    for (int64_t i = 0; i < runs->count; i++) {
         const char *start = runs->first + i * runs->stride;
         uint64_t first = (uint64_t)ts_cell_at(runs->space, start);
         uint64_t last = (uint64_t)ts_cell_at(runs->space, start + runs->bytes - 1);

@@ -62,7 +62,7 @@ static long double norm(double x, double y, double z, double w) {
 
 // libm gives NaN for a signalling NaN even where the other operand decides the result.
 static double quiet_power(double x, double y) {
-    return x == 1 || y == 0 ? 1 : pow(x, y);
+    return x == 1 || y == 0 ? 1 : y == 2 ? x * x : pow(x, y);
 }
 
 static double next_normal_float(double from, double toward) {

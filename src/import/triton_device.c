@@ -8,8 +8,10 @@ static const struct {
     const char *symbol;
     TsOpcode op;
 } vectorised[] = {
-    {"__nv_expf", TS_OP_EXP},   {"__nv_exp2f", TS_OP_EXP2}, {"__nv_logf", TS_OP_LOG},
-    {"__nv_log2f", TS_OP_LOG2}, {"__nv_erff", TS_OP_ERF},
+    {"__nv_expf", TS_OP_EXP},   {"__nv_exp2f", TS_OP_EXP2},   {"__nv_logf", TS_OP_LOG},
+    {"__nv_log2f", TS_OP_LOG2}, {"__nv_erff", TS_OP_ERF},     {"__nv_sinf", TS_OP_SIN},
+    {"__nv_cosf", TS_OP_COS},   {"__nv_rsqrtf", TS_OP_RSQRT}, {"__nv_floorf", TS_OP_FLOOR},
+    {"__nv_ceilf", TS_OP_CEIL}, {"__nv_tanhf", TS_OP_TANH},
 };
 
 static size_t count_within_limit(TsImporter *importer, size_t count) {
@@ -27,6 +29,14 @@ static TsInstruction with_operands(TsImporter *importer, const TsMlirOp *op, TsO
         .op = opcode, .operands = numbers.regs, .operand_count = (uint8_t)numbers.count};
 }
 
+// The loop for `tanh` keeps a subnormal, which libdevice reads as zero.
+static TsReg flushed(TsBuilder *builder, TsReg value) {
+    TsReg bits = ts_bits_of(builder, value);
+    TsReg exponent = ts_with_integer(builder, TS_OP_AND, bits, 0x7F800000);
+    TsReg zero = ts_binary(builder, TS_OP_FMUL, value, ts_float_like(builder, value, 0));
+    return ts_select(builder, ts_with_integer(builder, TS_OP_EQ, exponent, 0), zero, value);
+}
+
 static void external(TsImporter *importer, const TsMlirOp *op, int variant) {
     (void)variant;
     const char *symbol = ts_string_attribute(importer, op, "symbol");
@@ -37,6 +47,8 @@ static void external(TsImporter *importer, const TsMlirOp *op, int variant) {
     for (size_t i = 0; i < TS_COUNT(vectorised); i++)
         if (strcmp(symbol, vectorised[i].symbol) == 0)
             call.op = vectorised[i].op;
+    if (call.op == TS_OP_TANH && call.operand_count == 1)
+        call.operands[0] = flushed(importer->builder, call.operands[0]);
     ts_give(importer, op, ts_emit(importer->builder, ts_result_type(importer, op, 0).tile, call));
 }
 

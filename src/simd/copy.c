@@ -34,6 +34,16 @@ INLINE Square8 zip_high(Square8 a, Square8 b, size_t bytes) {
     }
 }
 
+INLINE Square8 even_lanes(Square8 a, Square8 b, size_t bytes) {
+    switch (bytes) {
+    case 1:
+        return SHUFFLE(Square8, a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    case 2: return SHUFFLE(Square16, a, b, 0, 2, 4, 6, 8, 10, 12, 14);
+    case 4: return SHUFFLE(Square32, a, b, 0, 2, 4, 6);
+    default: return SHUFFLE(Square64, a, b, 0, 2);
+    }
+}
+
 // Each round of zips rotates the bits of a lane's index by one, until row and column have swapped.
 INLINE void transpose_square(TsMatrix to, TsMatrix from, size_t bytes) {
     size_t side = SQUARE_BYTES / bytes;
@@ -59,9 +69,25 @@ INLINE void transpose_square(TsMatrix to, TsMatrix from, size_t bytes) {
 
 INLINE void copy_lanes(TsMatrix to, TsMatrix from, size_t rows, size_t columns, size_t bytes) {
     for (size_t row = 0; row < rows; row++) {
-        ONE_BY_ONE
+        TWO_BY_TWO
         for (size_t i = 0; i < columns; i++)
             memcpy(from_lane(to, row, i).data, from_lane(from, row, i).data, bytes);
+    }
+}
+
+// Every other lane of `from`, as when pairs are split. It reads nothing past a row's last lane.
+INLINE void copy_alternate(TsMatrix to, TsMatrix from, size_t rows, size_t columns, size_t bytes) {
+    size_t side = SQUARE_BYTES / bytes;
+    for (size_t row = 0; row < rows; row++) {
+        size_t i = 0;
+        ONE_BY_ONE
+        for (; i + side < columns; i += side) {
+            Square8 halves[2];
+            memcpy(halves, from_lane(from, row, i).data, sizeof halves);
+            Square8 evens = even_lanes(halves[0], halves[1], bytes);
+            memcpy(from_lane(to, row, i).data, &evens, sizeof evens);
+        }
+        copy_lanes(from_lane(to, row, i), from_lane(from, row, i), 1, columns - i, bytes);
     }
 }
 
@@ -160,6 +186,8 @@ INLINE void copy(TsMatrix to, TsMatrix from, size_t rows, size_t columns, size_t
         copy_rows(to, from, rows, row_bytes);
     else if (to_is_packed && from.lane_stride == 0 && row_bytes >= VECTOR_BYTES)
         fill_rows(to, from, rows, row_bytes, bytes);
+    else if (to_is_packed && from.lane_stride == 2 * (ptrdiff_t)bytes)
+        copy_alternate(to, from, rows, columns, bytes);
     else if (from.row_stride == (ptrdiff_t)bytes && has_disjoint_packed_rows(to, columns, bytes) &&
              smaller(rows, columns) * bytes >= SQUARE_BYTES)
         transpose(to, from, rows, columns, bytes);

@@ -16,6 +16,8 @@ static TsTile *dispatch(TsPool *pool, TsStep step) {
     case TS_FORM_SHAPE: return ts_evaluate_shape(pool, step);
     case TS_FORM_COLLECTIVE: return ts_evaluate_collective(pool, step);
     default: {
+        if (!step.type->rank && op != TS_OP_LIBDEVICE)
+            return ts_evaluate_scalar(pool, step);
         TsTile *result = pool->is_dense ? NULL : ts_evaluate_lazily(pool, step);
         return result ? result : ts_evaluate_lanewise(pool, step);
     }

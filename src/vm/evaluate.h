@@ -17,6 +17,7 @@ TsTile *ts_evaluate_binary(TsPool *pool, TsOpcode op, const TsType *type, TsTile
 // The parts of ts_evaluate(). The first costs at most the sum of the tile's sides, or gives NULL.
 TsTile *ts_evaluate_lazily(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_lanewise(TsPool *pool, TsStep step);
+TsTile *ts_evaluate_scalar(TsPool *pool, TsStep step); // lanewise, where no operand varies
 TsTile *ts_evaluate_shape(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_collective(TsPool *pool, TsStep step);
 TsTile *ts_evaluate_scan(TsPool *pool, TsStep step);

@@ -96,7 +96,8 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
     return has_room;
 }
 
-// Gangs leave little of each row of the grid over, and are small enough for every thread to get
+// A row's last program is often the only one with lanes masked off, which would break a gang up.
+// Gangs leave little else over, and are small enough for every thread to get
 // some.
 static void form_gangs(TsJob *job) {
     TsPlan *plan = &job->plan;
@@ -106,7 +107,8 @@ static void form_gangs(TsJob *job) {
     TsTrap trap;
     plan->arena.trap = &trap;
     if (setjmp(trap.jump) == 0) {
-        int64_t most = ts_best_gang_size(&plan->arena, job->kernel), row = job->grid[0];
+        int64_t most = ts_best_gang_size(&plan->arena, job->kernel), row = job->grid[0] - 1;
+        most = most < row ? most : row;
         most = most < job->programs / job->threads ? most : job->programs / job->threads;
         plan->gang_size =
             (int32_t)(most < 2 || row / most >= most ? most : row / ((row + most - 1) / most));

@@ -138,6 +138,8 @@ static TsOutline outline_of_region(const TsReach *reach) {
         runs.count = axes[next].count;
         runs.stride = axes[next++].stride;
     }
+    for (; next < count && axes[next].stride == runs.count * runs.stride; next++)
+        runs.count *= axes[next].count;
     size_t total = (size_t)(region->listed.end - region->listed.start);
     for (int i = next; i < count; i++)
         total *= (size_t)axes[i].count;

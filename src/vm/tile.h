@@ -36,7 +36,7 @@ typedef struct TsTile {
     int64_t *strides;
     struct TsTile **vectors; // each is NULL, or holds i64 items that start from 0
     TsInterval *intervals;
-    struct TsTile *strided; // a sum or a box, once it has been written out
+    struct TsTile *strided; // a sum or a box once it is written out, or lanes without their gaps
 
     // How far each lane is from what 64-bit arithmetic would have made it; NULL if none is.
     struct TsTile *excess;

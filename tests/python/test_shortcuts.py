@@ -1,4 +1,4 @@
-"""The machine's quick ways with scans and with buffers that are read over and over."""
+"""The machine's quick ways with scans, strided lanes and buffers that are read over and over."""
 
 import pytest
 import torch
@@ -50,3 +50,20 @@ def test_an_unwritten_lane_is_found_after_many_clean_reads_beside_it(report):
     with pytest.raises(tilesan.KernelFault):
         reread[(1,)](x, torch.zeros(1))
     assert [finding.kind for finding in report.findings] == ["uninitialized"]
+
+
+@triton.jit
+def store_every(out_ptr, start, STEP: tl.constexpr):
+    me = tl.program_id(0)
+    tl.store(out_ptr + 3 + me * start + tl.arange(0, 128) * STEP, me)
+
+
+@pytest.mark.parametrize("step", [2, 8, 64])
+def test_programs_that_interleave_race_only_where_their_lanes_meet(step, hooks):
+    def kinds(start):
+        with tilesan.checking(keep_going=True) as report:
+            store_every[(2,)](torch.zeros(300 * step), start, step)
+        return [finding.kind for finding in report.findings]
+
+    assert [kinds(start) for start in (1, step + 1, 128 * step)] == [[]] * 3
+    assert [kinds(start) for start in (0, step, 127 * step)] == [["race"]] * 3
