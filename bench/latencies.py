@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from contenders import HERE, INTERPRETER, PYTHON, Contender, Failed, Tool, execute, tilesan
+from contenders import HERE, INTERPRETER, PYTHON, Command, Contender, Failed, Tool, execute, tilesan
 from tables import Row, number
 
 STARTS = 7
@@ -13,6 +13,7 @@ IMPORTS = {
     "JAX and Pallas": "import jax, jax.experimental.pallas.tpu",
 }
 FOUND_ERROR = 86
+SWEPT, SMALLEST_FAULT = ("n=1..5000", "d=16..256"), "scale(n=513, d=16)"
 
 
 def _small_launch(tilelens: Tool | None, folder: Path) -> Iterator[Row]:
@@ -41,16 +42,18 @@ def _added_to_start(framework: str, peers: list[Tool], folder: Path) -> Iterator
 def _production_sizes() -> Iterator[Row]:
     runs = Contender(PYTHON, 2, [HERE / "production_sizes.py"]).run().runs
     for name, (run,) in runs.items():
-        cost = f"{number(run['kernel_s'] * 1000)} ms, {run['added_mib']:.0f} MiB"
-        yield [f"`--addresses-only` on `{name}` ({run['verdict']})", cost]
+        warm, first = (number(run[key] * 1000) for key in ("kernel_s", "first_s"))
+        label = f"`--addresses-only` on the large `{name}`: ms (the first time), added MiB"
+        yield [label, f"{warm} ({first}), {run['added_mib']:.0f}"]
 
 
 def _sweep(language: str) -> Iterator[Row]:
     target = f"{HERE / f'sweep_{language.lower()}.py'}:scale"
-    found = execute(
-        [sys.executable, "-m", "tilesan", "sweep", target, "n=1..5000"], {}, FOUND_ERROR
-    )
-    yield [f"`tilesan sweep` finds a fault in {language}, s", number(found.seconds)]
+    command: Command = [sys.executable, "-m", "tilesan", "sweep", target, *SWEPT]
+    found = execute(command, status=FOUND_ERROR)
+    if SMALLEST_FAULT not in found.output:
+        raise Failed(f"{found.output}the sweep should have found {SMALLEST_FAULT}")
+    yield [f"`tilesan sweep` finds `n = 4 * BLOCK + 1` in {language}, s", number(found.seconds)]
 
 
 def table(tilelens: Tool | None, has_jax: bool, folder: Path) -> tuple[list[Row], list[Failed]]:

@@ -117,11 +117,13 @@ static bool fill_blanks(const Access *access, TsTile *tile, uint32_t *marks) {
     uint32_t any = 0;
     for (size_t lane = 0; lane < tile->type->lanes; lane++) {
         uint32_t mark = marks[lane];
+        if (!mark)
+            continue;
         bool is_outside = mark == TS_MARK_OUTSIDE && access->reached.is_overrun &&
                           !(access->overhangs && refs->leaves_overhang);
         bool is_zero =
             options->fills_with_zero || mark == TS_MARK_MASKED || (is_outside && access->overhangs);
-        if (mark && mark < TS_MARK_STALE)
+        if (mark < TS_MARK_STALE)
             ts_lane_write(tile->data + lane * (size_t)bytes, bytes, is_zero ? 0 : refs->blank);
         // A read outside that is not allowed has been reported, and one fault is one finding.
         if ((mark == TS_MARK_MASKED && !refs->lacks_other) ||

@@ -1,5 +1,7 @@
 #include "chip/shadows.h"
 
+#include "chip/trail.h"
+
 #include <stdlib.h>
 
 // A page holds its elements' marks less TS_MARK_UNWRITTEN, so most memory needs none.
@@ -60,19 +62,35 @@ static int64_t next_word(int64_t element) {
     return (element / WORD + 1) * WORD;
 }
 
-static int64_t first_undefined(const TsArea *area, Elements elements) {
+static int64_t first_that_is(const TsArea *area, Elements elements, bool is_undefined) {
     if (!is_mixed(area))
-        return area->shadow.count ? elements.first : elements.end;
+        return (area->shadow.count > 0) == is_undefined ? elements.first : elements.end;
+    uint64_t flip = is_undefined ? 0 : UINT64_MAX;
     for (; elements.first < elements.end; elements.first = next_word(elements.first)) {
-        uint64_t bits = area->shadow.bits[elements.first / WORD] & bits_from(elements);
+        uint64_t bits = (area->shadow.bits[elements.first / WORD] ^ flip) & bits_from(elements);
         if (bits)
             return elements.first / WORD * WORD + __builtin_ctzll(bits);
     }
     return elements.end;
 }
 
+static Elements in_first_page(Elements elements) {
+    int64_t end = (elements.first / PAGE + 1) * PAGE;
+    return (Elements){elements.first, end < elements.end ? end : elements.end};
+}
+
+// The first of them is undefined. Gives some that follow it and have its mark.
+static Elements marked_alike(const TsArea *area, Elements elements) {
+    const uint32_t *page = ts_sparse_page(&area->shadow.marks, (size_t)(elements.first / PAGE));
+    elements = in_first_page(elements);
+    int64_t end = page ? elements.first + 1 : elements.end;
+    while (end < elements.end && page[end % PAGE] == page[elements.first % PAGE])
+        end++;
+    return (Elements){elements.first, first_that_is(area, (Elements){elements.first, end}, false)};
+}
+
 int64_t ts_next_undefined(const TsArea *area, int64_t element) {
-    return first_undefined(area, (Elements){element, area->elements});
+    return first_that_is(area, (Elements){element, area->elements}, true);
 }
 
 uint32_t ts_mark_of(const TsArea *area, int64_t undefined_element) {
@@ -93,15 +111,16 @@ uint32_t *ts_marks_in(const TsCore *core, const TsWindow *window) {
     for (TsRunWalk walk = {.window = window}; area->shadow.count && ts_next_run(&walk);) {
         TsRun run = walk.run;
         Elements left = elements_of(area, run.offset, run.bytes);
-        for (; (left.first = first_undefined(area, left)) < left.end; left.first++) {
+        while ((left.first = first_that_is(area, left, true)) < left.end) {
             marks = ts_some_marks(core, window, marks);
-            uint32_t mark = ts_mark_of(area, left.first);
-            int64_t start = left.first * element_bytes - run.offset, end = start + element_bytes;
-            for (int64_t at = start < 0 ? 0 : start; at < end && at < run.bytes;
-                 at += window->piece_bytes) {
-                uint32_t *lane = &marks[(run.position + at) >> lane_shift];
-                *lane = mark > *lane ? mark : *lane;
-            }
+            Elements alike = marked_alike(area, left);
+            uint32_t mark = ts_mark_of(area, alike.first);
+            int64_t start = ts_clamped(alike.first * element_bytes - run.offset, 0, run.bytes);
+            int64_t end = ts_clamped(alike.end * element_bytes - run.offset, 0, run.bytes);
+            int64_t last = (run.position + end - 1) >> lane_shift;
+            for (int64_t lane = (run.position + start) >> lane_shift; lane <= last; lane++)
+                marks[lane] = mark > marks[lane] ? mark : marks[lane];
+            left.first = alike.end;
         }
     }
     return marks;
@@ -134,31 +153,40 @@ static void define(TsArea *area, Elements elements) {
     }
 }
 
-static void undefine(const TsCore *core, TsArea *area, int64_t element, uint32_t mark) {
-    uint64_t *word = &area->shadow.bits[element / WORD], bit = UINT64_C(1) << element % WORD;
-    area->shadow.count += !(*word & bit);
-    *word |= bit;
-    uint32_t *page = ts_sparse_page(&area->shadow.marks, (size_t)(element / PAGE));
-    if (!page && mark == TS_MARK_UNWRITTEN)
-        return;
-    page = page ? page : ts_sparse_make_page(&area->shadow.marks, (size_t)(element / PAGE));
-    if (!page)
-        ts_raise(&core->task.engine->trap, "out of memory");
-    page[element % PAGE] = mark - TS_MARK_UNWRITTEN;
+static void undefine(const TsCore *core, TsArea *area, Elements elements, uint32_t mark) {
+    for (Elements left = elements; left.first < left.end; left.first = next_word(left.first)) {
+        uint64_t *word = &area->shadow.bits[left.first / WORD];
+        area->shadow.count += __builtin_popcountll(bits_from(left) & ~*word);
+        *word |= bits_from(left);
+    }
+    while (elements.first < elements.end) {
+        Elements part = in_first_page(elements);
+        size_t number = (size_t)(part.first / PAGE);
+        uint32_t *page = ts_sparse_page(&area->shadow.marks, number);
+        if (!page && mark != TS_MARK_UNWRITTEN &&
+            !(page = ts_sparse_make_page(&area->shadow.marks, number)))
+            ts_raise(&core->task.engine->trap, "out of memory");
+        for (int64_t i = 0, at = part.first % PAGE; page && i < part.end - part.first; i++)
+            page[at + i] = mark - TS_MARK_UNWRITTEN;
+        elements.first = part.end;
+    }
 }
 
-// Lane i gets `marks[i * step]`, unless that is 0.
-static void add_marks(const TsCore *core, const TsWindow *window, const uint32_t *marks,
-                      int64_t step) {
+static void add_marks(const TsCore *core, const TsWindow *window, const uint32_t *marks) {
     TsArea *area = window->area;
     int lane_shift = __builtin_ctz((unsigned)ts_lane_bytes(window));
     spell_out(core, area);
     for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);) {
-        for (int64_t at = 0; at < walk.run.bytes; at += window->piece_bytes) {
-            uint32_t mark = marks[((walk.run.position + at) >> lane_shift) * step];
-            Elements elements = elements_of(area, walk.run.offset + at, window->piece_bytes);
-            for (; mark && elements.first < elements.end; elements.first++)
-                undefine(core, area, elements.first, mark);
+        TsRun run = walk.run;
+        int64_t last = (run.position + run.bytes - 1) >> lane_shift;
+        for (int64_t at = 0, end; at < run.bytes; at = end) {
+            int64_t lane = (run.position + at) >> lane_shift;
+            uint32_t mark = marks[lane];
+            while (lane < last && marks[lane + 1] == mark)
+                lane++;
+            end = ts_clamped(((lane + 1) << lane_shift) - run.position, 0, run.bytes);
+            if (mark)
+                undefine(core, area, elements_of(area, run.offset + at, end - at), mark);
         }
     }
 }
@@ -173,22 +201,12 @@ void ts_set_window_marks(const TsCore *core, const TsWindow *window, const uint3
             define(area, elements_of(area, walk.run.offset, walk.run.bytes));
     }
     if (marks)
-        add_marks(core, window, marks, 1);
+        add_marks(core, window, marks);
 }
 
 void ts_mark_window(const TsCore *core, const TsWindow *window, uint32_t mark) {
     TsArea *area = window->area;
-    if (mark != TS_MARK_UNWRITTEN || area->shadow.marks.pages) {
-        add_marks(core, window, &mark, 0);
-        return;
-    }
     spell_out(core, area);
-    for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);) {
-        Elements left = elements_of(area, walk.run.offset, walk.run.bytes);
-        for (; left.first < left.end; left.first = next_word(left.first)) {
-            uint64_t *word = &area->shadow.bits[left.first / WORD];
-            area->shadow.count += __builtin_popcountll(bits_from(left) & ~*word);
-            *word |= bits_from(left);
-        }
-    }
+    for (TsRunWalk walk = {.window = window}; ts_next_run(&walk);)
+        undefine(core, area, elements_of(area, walk.run.offset, walk.run.bytes), mark);
 }
