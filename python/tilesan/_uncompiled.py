@@ -19,7 +19,13 @@ Access = tuple[int, int, str]
 
 def accesses_in(path: str, compiled: frozenset[int]) -> list[Access]:
     """Of the functions that have an access on one of the `compiled` lines, and of their helpers."""
-    functions = _functions("".join(linecache.getlines(path)))
+    return _accesses("".join(linecache.getlines(path)), compiled)
+
+
+# The JSON report is written anew at each finding.
+@functools.lru_cache(4096)
+def _accesses(source: str, compiled: frozenset[int]) -> list[Access]:
+    functions = _functions(source)
     helpers = {each.name: each for each in functions if _is_jit(each)}
     pending = {function for line in compiled if (function := _innermost(functions, line))}
     seen, found = set(), set()
@@ -33,7 +39,7 @@ def accesses_in(path: str, compiled: frozenset[int]) -> list[Access]:
     return sorted(found)
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(16)
 def _functions(source: str) -> list[ast.FunctionDef]:
     try:
         with warnings.catch_warnings():
