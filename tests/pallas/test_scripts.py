@@ -19,6 +19,11 @@ from jax.experimental.pallas import tpu as pltpu
 """
 
 
+@pytest.fixture(scope="module")
+def hooks():
+    """None here: the scripts would join that session."""
+
+
 @pytest.fixture
 def command(tmp_path):
     def command(source, *options):

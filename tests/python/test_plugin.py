@@ -211,7 +211,7 @@ def test_a_marker_excuses_nothing_else(run):
         @pytest.mark.tilesan(expect=True)
         def test_own_failure(): caught(bad); 1 / 0
         @pytest.mark.tilesan(expect=True)
-        def test_unchecked(): caught(bad); caught(unchecked)
+        def test_unchecked(): doubtful(); caught(bad); caught(unchecked)
         @pytest.mark.tilesan(expect="racy")
         def test_misspelt(): pass
         @pytest.mark.tilesan(skip=True)
@@ -227,7 +227,7 @@ def test_a_marker_excuses_nothing_else(run):
     }
     for name, reason in reasons.items():
         assert result.outcomes[name] != "passed" and reason in result.texts[name], name
-    assert result.status == 86
+    assert result.status == 86 and result.texts["unchecked"].startswith("unchecked")
 
 
 def test_a_shared_fixture_is_under_the_marker_of_its_own_scope(run):

@@ -92,7 +92,8 @@ class Judge:
             self._meet_expectation(report, raised)
         entries = [entry for part in parts if part.exit_status for entry in part.entries]
         if entries:
-            _fail(report, list(dict.fromkeys(entries)), raised)
+            # "error", "unchecked", "warning": pytest's short summary shows only the first line.
+            _fail(report, sorted(dict.fromkeys(entries), key=lambda entry: entry[0]), raised)
         report.tilesan = {
             "parts": list(map(tuple, parts)),
             "expected": len(expected),
