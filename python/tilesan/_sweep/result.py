@@ -33,8 +33,6 @@ class Sweep:
     Both are None if no call failed. `calls` has the `arguments`, `outcome` and `reason` of each.
     """
 
-    __module__ = "tilesan"
-
     def __init__(
         self, target: Target, search: Search, total: Session, given: Mapping[str, Any]
     ) -> None:
