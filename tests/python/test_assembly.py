@@ -49,8 +49,8 @@ def test_a_guard_is_a_mask(report):
 def test_an_address_may_be_loaded(report):
     data = torch.arange(10, 18, device="cuda", dtype=torch.int32)
     table = torch.tensor([data.data_ptr() + 4 * (7 - i) for i in range(8)], device="cuda")
-    text = "{ .reg .b64 a; ld.global.b64 a, [$1]; ld.global.b32 $0, [a]; }"
-    assert run(text, table)[1] == data.flip(0).tolist() and not report.findings
+    text = "{ .reg .b64 a; mad.wide.u32 a, $3, 4, $1; ld.b64 a, [a]; ld.global.b32 $0, [a]; }"
+    assert run(text, table.view(torch.int32))[1] == data.flip(0).tolist() and not report.findings
 
 
 @pytest.mark.parametrize(
