@@ -112,30 +112,6 @@ static void invert(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
                      ts_with_integer(jaxpr->builder, TS_OP_XOR, ts_array(jaxpr, op, 0), -1));
 }
 
-static int64_t sign_of(TsBuilder *builder, TsReg value) {
-    return ts_typeof(builder, value)->bytes == 8 ? INT64_MIN : INT32_MIN;
-}
-
-static TsReg with_bits(TsBuilder *builder, TsOpcode op, TsReg value, int64_t bits) {
-    return ts_bitcast(builder, ts_with_integer(builder, op, ts_bits_of(builder, value), bits),
-                      ts_typeof(builder, value)->scalar);
-}
-
-TsReg ts_magnitude(TsBuilder *builder, TsReg value) {
-    return with_bits(builder, TS_OP_AND, value, ~sign_of(builder, value));
-}
-
-TsReg ts_negated(TsBuilder *builder, TsReg value) {
-    return with_bits(builder, TS_OP_XOR, value, sign_of(builder, value));
-}
-
-TsReg ts_with_sign_of(TsBuilder *builder, TsReg magnitude, TsReg value) {
-    TsReg sign =
-        ts_with_integer(builder, TS_OP_AND, ts_bits_of(builder, value), sign_of(builder, value));
-    return ts_bitcast(builder, ts_binary(builder, TS_OP_OR, ts_bits_of(builder, magnitude), sign),
-                      ts_typeof(builder, value)->scalar);
-}
-
 static void negate(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
     TsBuilder *builder = jaxpr->builder;

@@ -117,21 +117,10 @@ static void power(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
 
 static void round_to_whole(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
-    TsBuilder *builder = jaxpr->builder;
-    TsReg value = float_operand(jaxpr, op, 0), size = ts_magnitude(builder, value), whole;
-    // From here on, every float is whole.
-    double limit = ldexp(1, ts_scalars[ts_typeof(builder, value)->scalar].mantissa_bits);
-    if (strcmp(ts_as_string(jaxpr, ts_param(jaxpr, "rounding_method")), "TO_NEAREST_EVEN") == 0) {
-        whole = ts_with_float(builder, TS_OP_FSUB, ts_with_float(builder, TS_OP_FADD, size, limit),
-                              limit);
-    } else {
-        double under_half = 0.5 - 0.25 / limit;
-        whole =
-            ts_unary(builder, TS_OP_FLOOR, ts_with_float(builder, TS_OP_FADD, size, under_half));
-    }
+    const char *method = ts_as_string(jaxpr, ts_param(jaxpr, "rounding_method"));
     ts_give_narrowed(jaxpr, op,
-                     ts_select(builder, ts_with_float(builder, TS_OP_FLT, size, limit),
-                               ts_with_sign_of(builder, whole, value), value));
+                     ts_rounded(jaxpr->builder, float_operand(jaxpr, op, 0),
+                                strcmp(method, "TO_NEAREST_EVEN") == 0));
 }
 
 static void is_finite(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {

@@ -3,6 +3,7 @@
 #define TILESAN_IMPORT_JAXPR_RULES_H
 
 #include "import/jaxpr.h"
+#include "ir/floats.h"
 
 // Each list ends with an empty rule.
 extern const TsJaxprRule ts_jaxpr_control_rules[], ts_jaxpr_arithmetic_rules[],
@@ -83,19 +84,6 @@ typedef enum {
 } TsOperator;
 
 TsOpcode ts_opcode_for(TsJaxpr *jaxpr, TsOperator operation, const TsDtype *dtype);
-
-static inline TsReg ts_unary(TsBuilder *builder, TsOpcode op, TsReg value) {
-    return ts_compute(builder, op, (TsReg[]){value, 0, 0});
-}
-
-static inline TsReg ts_with_float(TsBuilder *builder, TsOpcode op, TsReg a, double b) {
-    return ts_binary(builder, op, a, ts_float_like(builder, a, b));
-}
-
-// Of an f32 or an f64.
-TsReg ts_magnitude(TsBuilder *builder, TsReg value);
-TsReg ts_negated(TsBuilder *builder, TsReg value);
-TsReg ts_with_sign_of(TsBuilder *builder, TsReg magnitude, TsReg value);
 
 // jaxpr_products.c
 

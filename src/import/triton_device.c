@@ -1,5 +1,6 @@
 // What a kernel asks of the device: libdevice, inline PTX, printing, assertions and barriers.
 #include "import/importer.h"
+#include "ir/floats.h"
 
 #include <stdio.h>
 
@@ -11,7 +12,7 @@ static const struct {
     {"__nv_expf", TS_OP_EXP},   {"__nv_exp2f", TS_OP_EXP2},   {"__nv_logf", TS_OP_LOG},
     {"__nv_log2f", TS_OP_LOG2}, {"__nv_erff", TS_OP_ERF},     {"__nv_sinf", TS_OP_SIN},
     {"__nv_cosf", TS_OP_COS},   {"__nv_rsqrtf", TS_OP_RSQRT}, {"__nv_floorf", TS_OP_FLOOR},
-    {"__nv_ceilf", TS_OP_CEIL}, {"__nv_tanhf", TS_OP_TANH},
+    {"__nv_ceilf", TS_OP_CEIL},
 };
 
 static size_t count_within_limit(TsImporter *importer, size_t count) {
@@ -29,12 +30,17 @@ static TsInstruction with_operands(TsImporter *importer, const TsMlirOp *op, TsO
         .op = opcode, .operands = numbers.regs, .operand_count = (uint8_t)numbers.count};
 }
 
-// The loop for `tanh` keeps a subnormal, which libdevice reads as zero.
-static TsReg flushed(TsBuilder *builder, TsReg value) {
-    TsReg bits = ts_bits_of(builder, value);
-    TsReg exponent = ts_with_integer(builder, TS_OP_AND, bits, 0x7F800000);
-    TsReg zero = ts_binary(builder, TS_OP_FMUL, value, ts_float_like(builder, value, 0));
-    return ts_select(builder, ts_with_integer(builder, TS_OP_EQ, exponent, 0), zero, value);
+// The same, in the machine's own operations; 0 if there are none for it. The call is valid.
+static TsReg composed(TsBuilder *builder, const char *symbol, TsReg value) {
+    for (size_t i = 0; i < TS_COUNT(vectorised); i++)
+        if (strcmp(symbol, vectorised[i].symbol) == 0)
+            return ts_unary(builder, vectorised[i].op, value);
+    if (strcmp(symbol, "__nv_tanhf") == 0)
+        return ts_unary(builder, TS_OP_TANH, ts_flushed(builder, value));
+    bool ties_to_even = strcmp(symbol, "__nv_rintf") == 0 || strcmp(symbol, "__nv_nearbyintf") == 0;
+    return ties_to_even || strcmp(symbol, "__nv_roundf") == 0
+               ? ts_rounded(builder, value, ties_to_even)
+               : 0;
 }
 
 static void external(TsImporter *importer, const TsMlirOp *op, int variant) {
@@ -44,12 +50,10 @@ static void external(TsImporter *importer, const TsMlirOp *op, int variant) {
     call.function = ts_libdevice_find(symbol);
     if (!call.function)
         ts_raise(importer->arena->trap, "the external function `%s` is not supported", symbol);
-    for (size_t i = 0; i < TS_COUNT(vectorised); i++)
-        if (strcmp(symbol, vectorised[i].symbol) == 0)
-            call.op = vectorised[i].op;
-    if (call.op == TS_OP_TANH && call.operand_count == 1)
-        call.operands[0] = flushed(importer->builder, call.operands[0]);
-    ts_give(importer, op, ts_emit(importer->builder, ts_result_type(importer, op, 0).tile, call));
+    // Emitting the call verifies it, and it is dropped if nothing uses it.
+    TsReg by_lane = ts_emit(importer->builder, ts_result_type(importer, op, 0).tile, call);
+    TsReg quick = composed(importer->builder, symbol, call.operands[0]);
+    ts_give(importer, op, quick ? quick : by_lane);
 }
 
 static void assembly(TsImporter *importer, const TsMlirOp *op, int variant) {

@@ -31,10 +31,40 @@ static TsTile *load(TsPool *pool, TsStep step, char *const *places) {
     return tile;
 }
 
-static TsTile *update(TsEngine *engine, TsStep step, char *const *places) {
+// How many lanes at a time lie side by side, and are all active or all masked off.
+static size_t run_of(const TsReach *reach) {
+    enum { SHORTEST_RUN = 8 };
+    const TsType *type = reach->step.type;
+    int last = type->rank - 1;
+    if (reach->places || last < 0 || reach->region.offsets->strides[last] != type->bytes)
+        return 1;
+    // The greatest power of two that divides the row's length and the ends of its active lanes.
+    TsInterval active = ts_active_along(&reach->region, last);
+    int32_t ends = type->dims[last] | active.start | active.end;
+    return (ends & -ends) < SHORTEST_RUN ? 1 : (size_t)(ends & -ends);
+}
+
+static char *const *places_of_runs(TsReach *reach, size_t run) {
+    if (run == 1)
+        return ts_places(reach);
+    size_t count = reach->step.type->lanes / run;
+    char **places = (char **)ts_scratch(&reach->task->engine->pool, count * sizeof *places)->data;
+    for (size_t i = 0; i < count; i++)
+        places[i] = ts_place_of_lane(reach, i * run);
+    return places;
+}
+
+static TsTile *update(TsReach *reach) {
+    TsEngine *engine = reach->task->engine;
     TsPool *pool = &engine->pool;
-    TsUpdate update = {step.instruction, step.type, places,
-                       ts_packed(pool, step.operands[TS_VALUE])->data, NULL};
+    TsStep step = reach->step;
+    size_t run = run_of(reach);
+    TsUpdate update = {step.instruction,
+                       step.type,
+                       run,
+                       places_of_runs(reach, run),
+                       ts_packed(pool, step.operands[TS_VALUE])->data,
+                       NULL};
     if (step.instruction->access.atomic == TS_ATOMIC_CAS)
         update.expected = ts_packed(pool, step.operands[TS_EXPECTED])->data;
     TsTile *olds = NULL;
@@ -55,7 +85,7 @@ static TsTile *transfer(TsReach *reach) {
     case TS_OP_LOAD:
         return reach->places ? load(pool, step, reach->places)
                              : ts_load_region(pool, &reach->region, step);
-    case TS_OP_ATOMIC: return update(engine, step, reach->places);
+    case TS_OP_ATOMIC: return update(reach);
     default:
         if (reach->places)
             move_lanes(reach->places, ts_packed(pool, step.operands[TS_VALUE]), true);
@@ -157,7 +187,8 @@ TsTile *ts_access(TsTask *task, TsStep step) {
     reach.task = task;
     reach.step = step;
     unsigned duties = duties_of(job, operands[TS_ORIGIN]);
-    if (!ts_judge_reach(&reach, access->op != TS_OP_ATOMIC && !job->is_dense) ||
+    bool may_be_region = !job->is_dense && (access->op != TS_OP_ATOMIC || !job->plan.is_ordered);
+    if (!ts_judge_reach(&reach, may_be_region) ||
         (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)))
         return NULL;
     if (job->is_sliced && !access->access.is_hollow)

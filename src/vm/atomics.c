@@ -8,6 +8,12 @@ static float flushed(float value) {
 }
 
 // As on an H100, `atom.add.f32` flushes subnormals, and no other sum does.
+static bool flushes(const TsUpdate *update) {
+    const TsAccess *how = &update->instruction->access;
+    return how->atomic == TS_ATOMIC_ADD && update->type->scalar == TS_F32 &&
+           how->via != TS_VIA_DESCRIPTOR;
+}
+
 static int64_t add_f32(int64_t old, int64_t value) {
     float a = ts_f32_from_bits((uint32_t)old), b = ts_f32_from_bits((uint32_t)value), sum = a + b;
     // Beside this much, a subnormal is lost in the rounding anyway.
@@ -47,38 +53,60 @@ static int64_t updated(TsAccess how, const TsType *type, int64_t old, int64_t va
     }
 }
 
-// The commonest atomic gets a loop of its own.
-static void add_all_f32(const TsUpdate *update, char *olds) {
+static int64_t add_i32(int64_t old, int64_t value) {
+    return old + value;
+}
+
+// With no branch, so that it vectorises.
+static void add_run_f32(char *restrict place, const float *restrict values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        float old;
+        memcpy(&old, place + i * sizeof old, sizeof old);
+        float sum = flushed(flushed(old) + flushed(values[i]));
+        memcpy(place + i * sizeof sum, &sum, sizeof sum);
+    }
+}
+
+// The commonest atomics get loops of their own.
+static inline void add_lanes(const TsUpdate *update, int64_t (*add)(int64_t, int64_t)) {
     char *const *places = update->places;
     const char *values = update->values;
-    for (size_t lane = 0, count = update->type->lanes; lane < count; lane++) {
-        char *place = places[lane];
-        if (!place)
-            continue;
-        int64_t old = ts_lane_read(place, 4);
-        ts_lane_write(place, 4, add_f32(old, ts_lane_read(values + 4 * lane, 4)));
+    for (size_t lane = 0, count = update->type->lanes; lane < count; lane++)
+        if (places[lane])
+            ts_lane_write(places[lane], 4,
+                          add(ts_lane_read(places[lane], 4), ts_lane_read(values + 4 * lane, 4)));
+}
+
+static void update_run(const TsUpdate *update, char *place, size_t first, char *olds) {
+    TsAccess how = update->instruction->access;
+    const TsType *type = update->type;
+    int bytes = type->bytes;
+    for (size_t lane = first; lane < first + update->run; lane++, place += bytes) {
+        size_t at = lane * (size_t)bytes;
+        int64_t old = ts_lane_read(place, bytes), value = ts_lane_read(update->values + at, bytes);
+        if (!update->expected || old == ts_lane_read(update->expected + at, bytes))
+            ts_lane_write(place, bytes,
+                          flushes(update) ? add_f32(old, value) : updated(how, type, old, value));
         if (olds)
-            ts_lane_write(olds + 4 * lane, 4, old);
+            ts_lane_write(olds + at, bytes, old);
     }
 }
 
 void ts_apply_update(const TsUpdate *update, char *olds) {
-    TsAccess how = update->instruction->access;
-    const TsType *type = update->type;
-    if (how.atomic == TS_ATOMIC_ADD && type->scalar == TS_F32 && how.via != TS_VIA_DESCRIPTOR) {
-        add_all_f32(update, olds);
+    bool adds_lanes =
+        !olds && update->run == 1 && update->instruction->access.atomic == TS_ATOMIC_ADD;
+    if (adds_lanes && flushes(update)) {
+        add_lanes(update, add_f32);
         return;
     }
-    int bytes = type->bytes;
-    for (size_t lane = 0; lane < type->lanes; lane++) {
-        char *place = update->places[lane];
-        if (!place)
-            continue;
-        size_t at = lane * (size_t)bytes;
-        int64_t old = ts_lane_read(place, bytes), value = ts_lane_read(update->values + at, bytes);
-        if (!update->expected || old == ts_lane_read(update->expected + at, bytes))
-            ts_lane_write(place, bytes, updated(how, type, old, value));
-        if (olds)
-            ts_lane_write(olds + at, bytes, old);
+    if (adds_lanes && update->type->scalar == TS_I32) {
+        add_lanes(update, add_i32);
+        return;
     }
+    char *const *place = update->places;
+    for (size_t first = 0; first < update->type->lanes; first += update->run, place++)
+        if (*place && !olds && flushes(update))
+            add_run_f32(*place, (const float *)update->values + first, update->run);
+        else if (*place)
+            update_run(update, *place, first, olds);
 }

@@ -8,7 +8,8 @@
 typedef struct {
     const TsInstruction *instruction;
     const TsType *type;
-    char *const *places; // NULL for a lane that is skipped
+    size_t run;          // of lanes that lie side by side; 1 unless the old values are unwanted
+    char *const *places; // but this has one for each run, which is NULL if that is skipped
     const char *values;
     const char *expected; // NULL unless it compares and swaps
 } TsUpdate;

@@ -22,7 +22,8 @@ bool ts_log_update(TsLog *log, const TsUpdate *update, char *olds) {
     static const char padding[8];
     size_t lanes = update->type->lanes, bytes = lanes * (size_t)update->type->bytes;
     ts_text_append(&log->updates, (const char *)update, sizeof *update);
-    ts_text_append(&log->updates, (const char *)update->places, lanes * sizeof *update->places);
+    ts_text_append(&log->updates, (const char *)update->places,
+                   lanes / update->run * sizeof *update->places);
     for (int i = 0; i < (update->expected ? 2 : 1); i++) {
         ts_text_append(&log->updates, i ? update->expected : update->values, bytes);
         ts_text_append(&log->updates, padding, bytes_of_values(update->type) - bytes);
@@ -36,7 +37,7 @@ static void apply_updates(TsText *updates) {
         memcpy(&update, updates->bytes + at, sizeof update);
         size_t value_bytes = bytes_of_values(update.type);
         update.places = (char *const *)(updates->bytes + at + sizeof update);
-        update.values = (const char *)(update.places + update.type->lanes);
+        update.values = (const char *)(update.places + update.type->lanes / update.run);
         update.expected = update.expected ? update.values + value_bytes : NULL;
         ts_apply_update(&update, NULL);
         at = (size_t)(update.values - updates->bytes) + (update.expected ? 2 : 1) * value_bytes;

@@ -1,4 +1,4 @@
-"""The machine's quick ways with scans, strided lanes and buffers that are read over and over."""
+"""The machine's quick ways with scans, strided lanes, rows of atomics and repeated reads."""
 
 import pytest
 import torch
@@ -67,3 +67,22 @@ def test_programs_that_interleave_race_only_where_their_lanes_meet(step, hooks):
 
     assert [kinds(start) for start in (1, step + 1, 128 * step)] == [[]] * 3
     assert [kinds(start) for start in (0, step, 127 * step)] == [["race"]] * 3
+
+
+@triton.jit
+def add_rows(x_ptr, rows_ptr, out_ptr, width):
+    i = tl.program_id(0) * 4 + tl.arange(0, 4)[:, None]
+    column = tl.arange(0, 64)[None, :]
+    x = tl.load(x_ptr + i * 64 + column)
+    tl.atomic_add(out_ptr + tl.load(rows_ptr + i) * 64 + column, x, (column < width) & (i < 30))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.int64])
+@pytest.mark.parametrize(("width", "threads"), [(64, 1), (40, 3), (39, 1)])
+def test_atomics_on_rows_add_up_every_active_lane(dtype, width, threads, hooks):
+    x = (torch.arange(32 * 64).reshape(32, 64) % 7).to(dtype)
+    rows, out = torch.arange(32) ** 2 % 5, torch.zeros(5, 64, dtype=dtype)
+    with tilesan.checking(threads=threads):
+        add_rows[(8,)](x, rows, out, width)
+    x[:, width:] = 0
+    assert torch.equal(out, torch.zeros_like(out).index_add_(0, rows[:30], x[:30]))
