@@ -43,6 +43,7 @@ all: linked $(VENV)/.has-triton $(if $(WITH_JAX),$(VENV)/.has-jax)
 
 linked: core
 	python tools/link_checkout.py
+	python -m compileall -q python/tilesan
 
 core: $(VENV)/.has-tools
 	test -e "$(BUILD)/libtilesan.so" || echo "Building the C core"

@@ -18,6 +18,7 @@ typedef uint32_t Integers __attribute__((vector_size(VECTOR_BYTES)));
 typedef struct {
     TsMatrix out, a, b, c;
     size_t m, k;
+    TsMatrix next; // the panel of `b` that will be packed after this one; its data may be NULL
 } Panel;
 
 typedef void PanelLoop(const Panel *panel, size_t vectors);
@@ -64,11 +65,21 @@ INLINE ptrdiff_t held(ptrdiff_t number) {
 
 typedef void Patch(const Panel *panel, size_t row, size_t rows, size_t vectors);
 
+// Rows that lie far apart come slowly, so a few are asked for during each patch.
+INLINE void ask_for_next(const Panel *panel, size_t first, size_t count) {
+    enum { CACHE_LINE = 64, TO_SECOND_LEVEL = 2 };
+    for (size_t step = first; step < smaller(first + count, panel->k); step++)
+        for (size_t at = 0; at < (size_t)PANEL_VECTORS * VECTOR_BYTES; at += CACHE_LINE)
+            __builtin_prefetch(from_lane(panel->next, step, 0).data + at, 0, TO_SECOND_LEVEL);
+}
+
 INLINE void cover_rows(Patch *patch, const Panel *panel, size_t vectors) {
-    size_t row = 0, m = panel->m;
+    size_t row = 0, m = panel->m, asked = panel->next.data ? (panel->k + m - 1) / m : 0;
     // Four rows still keep the multipliers busy, so 8 is better cut as 4 + 4 than as 6 + 2.
-    for (; m - row >= PATCH_ROWS && m - row != 8; row += PATCH_ROWS)
+    for (; m - row >= PATCH_ROWS && m - row != 8; row += PATCH_ROWS) {
+        ask_for_next(panel, row * asked, PATCH_ROWS * asked);
         patch(panel, row, PATCH_ROWS, vectors);
+    }
     for (; m - row >= 4; row += 4)
         patch(panel, row, 4, vectors);
     for (; row < m; row++)
@@ -105,7 +116,7 @@ static void multiply_edge(PanelLoop *loop, Panel panel, size_t columns, int byte
     for (size_t row = 0; row < panel.m; row += ROWS) {
         size_t rows = smaller(ROWS, panel.m - row);
         LEVEL(copy)(aside, from_lane(panel.c, row, 0), rows, columns, bytes);
-        loop(&(Panel){aside, from_lane(panel.a, row, 0), b, aside, rows, panel.k}, 1);
+        loop(&(Panel){aside, from_lane(panel.a, row, 0), b, aside, rows, panel.k, {0}}, 1);
         LEVEL(copy)(from_lane(panel.out, row, 0), aside, rows, columns, bytes);
     }
 }
@@ -132,6 +143,8 @@ static void multiply(PanelLoop *loop, Panel whole, size_t n, int bytes, void *sc
             TsMatrix packed = {scratch, (ptrdiff_t)(vectors * VECTOR_BYTES), bytes};
             LEVEL(copy)(packed, panel.b, panel.k, vectors * lanes, bytes);
             panel.b = packed;
+            if (whole.b.lane_stride == bytes && column + 2 * vectors * lanes <= n)
+                panel.next = from_lane(whole.b, 0, column + vectors * lanes);
         }
         loop(&panel, vectors);
     }
@@ -141,7 +154,7 @@ static void multiply(PanelLoop *loop, Panel whole, size_t n, int bytes, void *sc
     static void name(void *out, TsMatrix a, TsMatrix b, TsMatrix c, size_t m, size_t n, size_t k, \
                      void *scratch) {                                                             \
         TsMatrix result = {out, (ptrdiff_t)n * (bytes), bytes};                                   \
-        multiply(loop, (Panel){result, a, b, c, m, k}, n, bytes, scratch);                        \
+        multiply(loop, (Panel){result, a, b, c, m, k, {0}}, n, bytes, scratch);                   \
     }
 DEFINE_DOT(dot_f32, panel_f32, 4)
 DEFINE_DOT(dot_f64, panel_f64, 8)
