@@ -79,6 +79,49 @@ def test_configs_that_differ_only_in_options_are_told_apart(report):
     assert report.findings[0].config == "BLOCK=32, num_warps=8"
 
 
+def test_configs_that_make_the_same_launch_are_tried_once(report):
+    configs = [
+        triton.Config({"BLOCK": block}, num_warps=warps, num_stages=stages)
+        for block in (8, 16)
+        for warps in (2, 4)
+        for stages in (2, 3)
+    ]
+    assert launch(triton.autotune(configs, key=["n"])(increment), 64) == [1]
+    assert report.launches == 2 + 1
+
+
+@triton.jit
+def mark(x_ptr, shift, FROM_WARPS: tl.constexpr):
+    index = tl.program_id(0) + shift + tl.load(x_ptr)
+    if FROM_WARPS:
+        index += tl.extra.cuda.num_warps()
+    tl.store(x_ptr + 1 + index, 1)
+
+
+@pytest.mark.parametrize("user", ["code", "grid", "argument", "hook"])
+def test_options_that_change_the_launch_are_each_tried(user, report):
+    def hook(warps):
+        return (lambda args: args["x_ptr"][0].fill_(warps)) if user == "hook" else None
+
+    configs = [triton.Config({}, num_warps=warps, pre_hook=hook(warps)) for warps in (2, 8)]
+    shifted = triton.heuristics({"shift": lambda args: args["num_warps"] * (user == "argument")})
+    tuner = triton.autotune(configs, key=[])(shifted(mark))
+    grids = iter([(2,), (8,)] if user == "grid" else [(1,), (1,)])
+    x = torch.zeros(6, dtype=torch.int32, device="cuda")
+    with pytest.raises(IndexError, match="num_warps=8"):
+        tuner[lambda _: next(grids)](x, FROM_WARPS=user == "code")
+
+
+def test_a_hint_is_judged_with_each_number_of_warps(report):
+    @triton.jit
+    def clear(x_ptr, start):
+        tl.store(x_ptr + tl.multiple_of(start + tl.program_id(0), 16) + tl.arange(0, 256), 0.0)
+
+    tuner = triton.autotune([triton.Config({}, num_warps=warps) for warps in (8, 1)], key=[])
+    with pytest.raises(tilesan.KernelFault, match=r"misaligns(?s:.*)num_warps=1"):
+        tuner(clear)[(1,)](torch.zeros(512, device="cuda"), 17)
+
+
 def test_keep_going_checks_the_configs_after_a_faulty_one():
     with tilesan.checking(keep_going=True) as report:
         assert launch(tuned(8, 32, 16), 48) == [1]

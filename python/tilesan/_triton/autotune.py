@@ -29,6 +29,16 @@ class Trial:
     def __init__(self, in_place: bool = False) -> None:
         self.in_place = in_place
         self._snapshot: Any = None
+        self._launches: list[object] = []
+
+    def repeats(self, launch: object) -> bool:
+        """Whether an equal launch has been tried on the same inputs, which a hook might change."""
+        if self._snapshot is not None:
+            return False
+        if launch in self._launches:
+            return True
+        self._launches.append(launch)
+        return False
 
     def save(self, storage: Storage) -> None:
         if self._snapshot is None:

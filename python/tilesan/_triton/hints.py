@@ -32,3 +32,7 @@ _HINTS = {name: _marking(name) for name in ("multiple_of", "max_contiguous", "ma
 def mark(undo: ExitStack) -> None:
     for name, hint in _HINTS.items():
         replace(undo, TritonSemantic, name, hint)
+
+
+def are_marked_in(text: str) -> bool:
+    return any(f"tilesan.{name}" in text for name in _HINTS)

@@ -1,6 +1,7 @@
 """What compiling gives while a session is open: a kernel whose launches run in the library."""
 
 import functools
+import hashlib
 import operator
 from collections import namedtuple
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ from triton.compiler import ASTSource, CompiledKernel
 
 from tilesan import _core, _generated, _launch, _session
 from tilesan._core import encode
-from tilesan._triton import arguments, autotune, config, driver, frontend
+from tilesan._triton import arguments, autotune, config, driver, frontend, hints
 
 _real_compile = triton.compiler.compile
 _MOST_ALONG_Y_OR_Z = 65_535
@@ -65,6 +66,9 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
             # A GPU's autotuner passes over such a config, and never looks at the numbers.
             raise triton.OutOfResources(0, 0, "on-chip memory")
+        # The number of warps decides only how far a false hint misleads the compiler.
+        settings = self._settings if hints.are_marked_in(text) else None
+        self._behaviour = hashlib.sha256(encode(text)).digest(), settings
         self._obstacle = None
         if not frontend.is_generic(text):
             self._obstacle = f"Triton {triton.__version__} did not print its IR in the generic form"
@@ -122,6 +126,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         flat = self._parameters.read(values)
         reachable = arguments.reachable(flat, self._imported.casts_addresses)
         trial, tuned = autotune.current.trial, autotune.current.tuned
+        if trial is not None and trial.repeats((grid, self._behaviour, flat)):
+            return
         label = self._config
         if tuned:
             options = {name: str(self._options[name]) for name in tuned if name in self._options}
