@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-// From here on, a member's own access is much quicker as a region than lane by lane.
-enum { LANES_WORTH_A_REGION = 64 };
-
 void ts_gang_start(TsGang *gang, const TsJob *job) {
     *gang = (TsGang){.task = {.engine = &gang->engine, .gang = gang}};
     ts_engine_start(&gang->engine, job);
@@ -114,6 +111,16 @@ static bool is_first_update(TsGang *gang, const TsSpace *space) {
     return true;
 }
 
+// Of an access that goes lane by lane. A member alone might have had a region, which makes up for
+// the cost of its instructions, unless it only gathers a row that needs no check for races.
+static bool is_quicker_alone(const TsReach *reach, bool may_be_written) {
+    enum { LANES_WORTH_A_REGION = 64 };
+    size_t members = (size_t)reach->task->engine->job->plan.gang_size;
+    bool only_gathers = !may_be_written && reach->step.type->rank == 2 &&
+                        reach->step.operands[TS_MASK]->form != TS_STRIDED;
+    return !only_gathers && reach->lanes.count >= LANES_WORTH_A_REGION * members;
+}
+
 bool ts_gang_may_access(TsReach *reach) {
     TsTask *task = reach->task;
     if (task->stop != TS_TASK_RUNS)
@@ -132,8 +139,7 @@ bool ts_gang_may_access(TsReach *reach) {
     } else if (!reach->places) {
         if (may_be_written)
             note_region(task->gang, &reach->region, access->op == TS_OP_STORE);
-    } else if (!task->gang->has_written &&
-               reach->lanes.count >= LANES_WORTH_A_REGION * (size_t)job->plan.gang_size) {
+    } else if (!task->gang->has_written && is_quicker_alone(reach, may_be_written)) {
         return ts_disband(task);
     } else if (may_be_written) {
         note_places(task->gang, reach, access->op == TS_OP_STORE);
