@@ -1,10 +1,10 @@
 // Threads take runs of programs, called chunks, each with a log of its own. Only the earliest
 // unfinished chunk, the head, commits; so all happens as if the programs had run in order.
+#include "base/aside.h"
 #include "vm/gang.h"
 #include "vm/schedule.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -244,19 +244,15 @@ static void *work(void *context) {
     return NULL;
 }
 
-// Signals are left to the caller's threads. A worker whose thread cannot start takes a short turn
-// on the caller's, since it may hold the head.
+// A worker whose thread cannot start takes a short turn on the caller's, since it may hold the
+// head.
 static void work_together(Team *team) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     bool is_whole = true;
     for (int i = 1; i < team->worker_count; i++) {
         Worker *worker = &team->workers[i];
-        worker->has_thread = pthread_create(&worker->thread, NULL, work, worker) == 0;
+        worker->has_thread = ts_start_aside(&worker->thread, work, worker);
         is_whole &= worker->has_thread || !worker->chunk;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!is_whole)
         team->must_pause = true;
     work(&team->workers[0]);
