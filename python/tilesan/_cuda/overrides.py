@@ -96,12 +96,16 @@ def _pass_other_operators() -> Any:
     return library
 
 
-@contextmanager
-def applying(wanted: bool) -> Iterator[None]:
+def applying(wanted: bool) -> AbstractContextManager[None]:
     """Within it, the operators that this thread calls go to their overrides, or do not."""
+    return _routing(wanted) if exist() else nullcontext()
+
+
+@contextmanager
+def _routing(wanted: bool) -> Iterator[None]:
     _pass_other_operators()
     before = torch._C._dispatch_tls_is_dispatch_key_included(_ROUTING)
-    torch._C._dispatch_tls_set_dispatch_key_included(_ROUTING, wanted and exist())
+    torch._C._dispatch_tls_set_dispatch_key_included(_ROUTING, wanted)
     try:
         yield
     finally:

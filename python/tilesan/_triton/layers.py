@@ -49,7 +49,7 @@ def _adopt(undo: ExitStack, subclass: type) -> None:
 
 
 def _descendants(ancestor: type) -> set[type]:
-    children = ancestor.__subclasses__()
+    children: list[type] = ancestor.__subclasses__()
     return set(children).union(*map(_descendants, children))
 
 
