@@ -54,7 +54,8 @@ def _launch_time(contender: Contender, workload: str, unit_ms: float = 1) -> Mea
     (run,) = contender.runs[workload]
     if "error" in run:
         return None
-    return Measured(run.get("kernel_s", run.get("over_s")) * 1000 / unit_ms, "over_s" in run)
+    is_floor = "over_s" in run
+    return Measured(run["over_s" if is_floor else "kernel_s"] * 1000 / unit_ms, is_floor)
 
 
 def _under_tilesan(suite: Suite, rounds: int) -> list[Workload]:

@@ -16,8 +16,9 @@ import triton
 from triton._C import libtriton
 
 from tilesan import _store
+from tilesan._cuda import hardware
 from tilesan._patching import replace
-from tilesan._triton import driver, fingerprint
+from tilesan._triton import fingerprint
 
 # Ours that decide a text or its key.
 _OWN_FILES = ("cache.py", "fingerprint.py", "frontend.py", "generator.py", "hints.py")
@@ -74,7 +75,7 @@ def _key(source: Any, target: Any, options: Any) -> bytes | None:
         if name.startswith("TRITON_") and not name.endswith(("_DIR", "_HOME"))
     )
     knobs = vars(triton.knobs.language), triton.knobs.compilation.allow_non_constexpr_globals
-    targets = target, driver.current_target()
+    targets = target, hardware.current().name
     others = {name: value for name, value in vars(options).items() if name not in _TUNED}
     return fingerprint.digest(installation, environment, knobs, targets, _patches(), others, source)
 

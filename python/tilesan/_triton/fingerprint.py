@@ -43,7 +43,7 @@ class Opaque(Exception):
 @functools.lru_cache(maxsize=4096)
 def _names_in_source(source: str) -> tuple[list[str], set[str], set[str]]:
     """The names that are read, those that are assigned, and the attributes."""
-    read, assigned, attributes = set(), set(), set()
+    read, assigned, attributes = set[str](), set[str](), set[str]()
     for node in ast.walk(ast.parse(source)):
         if type(node) is ast.Name:
             (read if type(node.ctx) is ast.Load else assigned).add(node.id)
