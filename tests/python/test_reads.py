@@ -52,6 +52,8 @@ def test_the_warning_names_the_read_the_launch_and_the_allocation(report, dtype)
         (lambda x: x[:, :2].sum() + x[1:].max(), 3),
         (lambda x: x[3, 2].item(), 1),
         (lambda x: (x * 0).mean(), 4),
+        (lambda x: (1 - x).abs() > 0.5, 4),
+        (lambda x: x != x, 0),
         (lambda x: x.cpu().t().contiguous().norm(), 4),
         (lambda x: torch.ones(2, 4, device="cuda") @ x, 4),
         (lambda x: torch.allclose(x[::2], torch.ones(3, device="cuda")), 2),

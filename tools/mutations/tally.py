@@ -7,8 +7,8 @@ from pathlib import Path
 from mutations import records, sites
 from mutations.records import Record
 
-# The files that each study's folder holds, as NAME.jsonl.
-_TOOLS = ("tilesan", "gpu", "memcheck")
+# The files that each study's folder holds, as NAME.jsonl. Only some mutants need be in the last.
+_TOOLS = ("tilesan", "gpu", "memcheck", "initcheck")
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,9 @@ class _Mutant:
 
 def _judge(job: Record, results: dict[str, dict[str, Record]]) -> _Mutant:
     name = records.name(job)
-    planted = {tool: results[tool][name] for tool in _TOOLS}
-    plain = {tool: results[tool][job["test"]] for tool in _TOOLS}
+    tools = _TOOLS if name in results["initcheck"] else _TOOLS[:-1]
+    planted = {tool: results[tool][name] for tool in tools}
+    plain = {tool: results[tool][job["test"]] for tool in tools}
     is_sound = all(run["outcome"] == "passed" and not run.get("errors") for run in plain.values())
     compiles = all(run["outcome"] != "did not compile" for run in planted.values())
     known, found = plain["tilesan"].get("findings", []), planted["tilesan"].get("findings", [])
@@ -34,7 +35,7 @@ def _judge(job: Record, results: dict[str, dict[str, Record]]) -> _Mutant:
         name,
         kind=job["site"][0],
         is_valid=is_sound and compiles,
-        is_flagged=bool(planted["memcheck"]["errors"]),
+        is_flagged=any(run.get("errors") for run in planted.values()),
         breaks_test=planted["gpu"]["outcome"] != "passed",
         severities=frozenset(finding[0] for finding in found if finding not in known),
     )

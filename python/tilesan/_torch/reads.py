@@ -17,9 +17,9 @@ from tilesan._torch.tensors import Unobserved, view_of
 # These mix or compare elements, so garbage in one is not simply sliced away afterwards.
 _MIXING = frozenset(
     """
-    __matmul__ addmm allclose amax amin argmax argmin bmm cumsum dot equal isclose item linear
-    linalg_norm linalg_vector_norm log_softmax logsumexp matmul max mean min mm norm prod softmax
-    std sum var
+    __matmul__ addmm allclose amax amin argmax argmin bmm cumsum dot equal ge gt isclose item le
+    linalg_norm linalg_vector_norm linear log_softmax logsumexp lt matmul max mean min mm norm prod
+    softmax std sum var
     """.split()  # noqa: SIM905
 )
 # An unwritten element stays one in the results of these, where its bits survive.
