@@ -179,7 +179,7 @@ static const uint8_t *widened_order(Widening *widening, const uint8_t *order, in
 
 static void widen(Widening *widening, const TsInstruction *instruction) {
     TsInstruction copy = *instruction;
-    TsReg operands[TS_MAX_OPERANDS];
+    TsReg operands[TS_MAX_OPERANDS] = {0};
     for (int i = 0; i < copy.operand_count; i++) {
         TsReg reg = instruction->operands[i];
         operands[i] = widening->varies[reg] ? reg : widening->shared[reg];
