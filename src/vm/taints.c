@@ -133,8 +133,44 @@ static TsTile *pad_moved(TsPool *pool, TsStep step, TsTile *result) {
     return ts_with_padding(pool, result, defined, taint);
 }
 
+// A box that leaves out only whole lines along that axis, which a sum along it does not mix.
+static bool spares_lines(const TsTile *defined, int axis) {
+    return defined->form == TS_BOX && !ts_varies(defined, axis);
+}
+
+static TsTile *pad_reduced(TsPool *pool, TsStep step, TsTile *result) {
+    const TsTile *operand = step.operands[0];
+    int reduced = step.instruction->axis, axes[TS_MAX_RANK];
+    if (!spares_lines(operand->shadow, reduced))
+        return NULL;
+    for (int axis = 0; axis < step.type->rank; axis++)
+        axes[axis] = axis + (axis >= reduced);
+    return ts_with_padding(pool, result,
+                           ts_rearranged(pool, operand->shadow, step.type->as_i1, axes),
+                           ts_advanced(operand->taint, TS_COMPUTED));
+}
+
+// Where only one factor is padded, and the sum so far is not, or is padded alike.
+static TsTile *pad_product(TsPool *pool, TsStep step, TsTile *result) {
+    int padded = step.operands[1]->shadow != NULL, summed = step.type->rank - 1 - padded;
+    const TsTile *factor = step.operands[padded], *sum = step.operands[2];
+    if (step.operands[!padded]->shadow || !factor->shadow || !spares_lines(factor->shadow, summed))
+        return NULL;
+    int axes[TS_MAX_RANK];
+    for (int axis = 0; axis < step.type->rank; axis++)
+        axes[axis] = axis == summed ? -1 : axis;
+    TsTile *defined = ts_rearranged(pool, factor->shadow, step.type->as_i1, axes);
+    if (sum->shadow && !ts_same_lanes(pool, defined, sum->shadow))
+        return NULL;
+    uint32_t taint = ts_advanced(factor->taint, TS_COMPUTED);
+    uint32_t earlier = sum->shadow ? ts_advanced(sum->taint, TS_COMPUTED) : 0;
+    return ts_with_padding(pool, result, defined, earlier > taint ? earlier : taint);
+}
+
 static TsTile *pad(TsPool *pool, TsStep step, TsTile *result) {
     TsOpcode op = step.instruction->op;
+    if (op == TS_OP_REDUCE || op == TS_OP_DOT)
+        return (op == TS_OP_DOT ? pad_product : pad_reduced)(pool, step, result);
     if (ts_ops[op].form == TS_FORM_COLLECTIVE || op == TS_OP_SET_LANE)
         return NULL;
     return ts_ops[op].form == TS_FORM_SHAPE || op == TS_OP_SELECT

@@ -1,4 +1,4 @@
-"""The machine's quick ways with scans, strided lanes, rows of atomics and repeated reads."""
+"""The machine's quick ways with scans, strides, atomics, padding and repeated reads."""
 
 import pytest
 import torch
@@ -6,6 +6,7 @@ import triton
 import triton.language as tl
 
 import tilesan
+from snippets import kernel_of
 
 
 @triton.jit
@@ -86,3 +87,26 @@ def test_atomics_on_rows_add_up_every_active_lane(dtype, width, threads, hooks):
         add_rows[(8,)](x, rows, out, width)
     x[:, width:] = 0
     assert torch.equal(out, torch.zeros_like(out).index_add_(0, rows[:30], x[:30]))
+
+
+PADDED = "a = tl.load(x_ptr + square, (i < n)[:, None]); ones = tl.full((16, 16), 1, tl.float32); "
+FROM_PADDED_ROWS = [
+    ("y = tl.dot(a, ones)", "(i < n)[:, None]"),
+    ("y = tl.dot(ones, tl.trans(a))", "(i < n)[None, :]"),
+    ("y = tl.dot(a, ones, tl.dot(a, ones))", "(i < n)[:, None]"),
+    ("y = tl.sum(a, 1)[None, :] + ones", "(i < n)[None, :]"),
+    ("y = tl.dot(a, tl.trans(a))", "(i < n)[:, None] & (i < n)[None, :]"),
+    ("y = tl.dot(ones, a)", "square < 0"),
+]
+
+
+@pytest.mark.parametrize(("statement", "defined"), FROM_PADDED_ROWS)
+def test_padded_rows_spoil_just_their_own_sums(statement, defined, tile_form):
+    def kinds(mask):
+        with tilesan.checking() as report:
+            kernel = kernel_of(f"{PADDED}{statement}; tl.store(out_ptr + square, y, {mask})")
+            kernel[(1,)](torch.ones(256), torch.zeros(256), 9)
+        return [finding.kind for finding in report.findings]
+
+    assert kinds(defined) == []
+    assert kinds(f"({defined}) | (square == 9 * 17)") == ["uninitialized"]
