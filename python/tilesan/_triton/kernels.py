@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import operator
+import weakref
 from collections import namedtuple
 from types import SimpleNamespace
 from typing import Any
@@ -19,6 +20,8 @@ _MOST_ALONG_Y_OR_Z = 65_535
 # From 3.9 on, the compiler puts a barrier before each release and after each acquire, and a fence
 # between a write to shared memory and an asynchronous read.
 _ADDS_FENCES = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+# A function's configs often have one text, which is then imported once.
+_imported = weakref.WeakValueDictionary[tuple[int, str, bytes], _launch.Kernel]()
 
 
 def _settings(warps: int) -> tuple[_core.Setting, ...]:
@@ -62,13 +65,16 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         self._config = encode(config.describe(self._constants))
         self._settings = _settings(operator.index(parsed.num_warps))
         name, text = _generated.relocate(source.fn.fn.__code__.co_filename, source.name, text)
-        self._imported = _launch.Kernel(name, text, frontend.LIBRARY_PATH)
+        digest = hashlib.sha256(encode(text)).digest()
+        key = id(source.fn), name, digest
+        self._imported = _imported.get(key) or _launch.Kernel(name, text, frontend.LIBRARY_PATH)
+        _imported[key] = self._imported
         if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
             # A GPU's autotuner passes over such a config, and never looks at the numbers.
             raise triton.OutOfResources(0, 0, "on-chip memory")
         # The number of warps decides only how far a false hint misleads the compiler.
         settings = self._settings if hints.are_marked_in(text) else None
-        self._behaviour = hashlib.sha256(encode(text)).digest(), settings
+        self._behaviour = digest, settings
         self._obstacle = None
         if not frontend.is_generic(text):
             self._obstacle = f"Triton {triton.__version__} did not print its IR in the generic form"
