@@ -8,8 +8,6 @@ from torch.testing import assert_close
 
 import tilesan
 
-pytestmark = pytest.mark.usefixtures("hooks")
-
 
 @triton.autotune([triton.Config({"BLOCK": 16}), triton.Config({"BLOCK": 64})], key=["n"])
 @triton.jit
@@ -119,6 +117,22 @@ def test_flex_attention_takes_its_template(report):
     expected = torch.nn.functional.scaled_dot_product_attention(q, k, v)
     assert_close(torch.compile(flex_attention)(q, k, v), expected, atol=1e-4, rtol=1e-4)
     assert report.launches > 0 and report.findings == []
+
+
+def test_compiled_code_does_not_cross_the_edge_of_a_session():
+    from torch._inductor import compile_fx, config  # noqa: F401
+
+    backends = []
+
+    @torch.compile(backend=lambda graph, inputs: backends.append(config.cpu_backend) or graph)
+    def increment(x):
+        return x + 1
+
+    increment(torch.ones(2))
+    with tilesan.checking():
+        increment(torch.ones(2))
+    increment(torch.ones(2))
+    assert backends == ["cpp", "cpp" if torch.cuda.device_count() else "triton", "cpp"]
 
 
 def test_compiling_ahead_of_time_is_unchecked(report):
