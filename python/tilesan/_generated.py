@@ -17,6 +17,8 @@ class Origin(NamedTuple):
     lines: Sequence[Line | None]
     # The user wrote whole-tensor operations, and has no say in hints, masks or barriers.
     is_sealed: bool = False
+    # The compiler's choices, which reports give in place of the kernel's own constants.
+    config: dict[str, str] | None = None
 
 
 origins: dict[str, Origin] = {}
@@ -45,6 +47,10 @@ def _source_of(path: str, line: int) -> Line | None:
 def trace_back(path: str, line: int, column: int) -> tuple[str, int, int]:
     source = _source_of(path, line)
     return (*source, 0) if source else (path, line, column)
+
+
+def config_of(path: str) -> dict[str, str] | None:
+    return origins[path].config if path in origins else None
 
 
 def relocate(path: str, name: str, text: str) -> tuple[str, str]:

@@ -34,6 +34,7 @@ def test_a_finding_names_the_helion_source(outer, helion, functions, report):
     (finding,) = report.findings
     assert "pick" in finding.kernel and finding.file.endswith("helion_functions.py")
     assert finding.line == functions.pick.__code__.co_firstlineno + 4
+    assert outer is torch.compile or finding.config.startswith("block_sizes=[")
     launch, generated = finding.related
     assert launch["file"].endswith("test_helion_triton.py")
     with open(generated["file"]) as file:

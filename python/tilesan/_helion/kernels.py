@@ -17,6 +17,7 @@ from tilesan._patching import replace
 
 _SOURCE_COMMENT = re.compile(r"\s*# src\[(.+?):(\d+)")
 _CAPTURED = ("triton", "tileir", "pallas")
+_TELLING = ("block_sizes", "reduction_loops", "pid_type", "num_warps")
 
 # The files that kernels were defined in. Comments give only their names.
 _files: list[str] = []
@@ -31,6 +32,12 @@ def _source_lines(path: str, files: Iterable[str], line: Line | None) -> Iterato
             line = named[comment[1]], int(comment[2])
         is_quoting = comment is not None
         yield line
+
+
+def _describe(bound: Any, compiled: Any) -> dict[str, str]:
+    configs = (key for key, each in bound._compile_cache.items() if each is compiled)
+    config: Any = next(configs, {})
+    return {name: str(config[name]) for name in _TELLING if config.get(name)}
 
 
 def _find_pasted(path: str, kernel: str) -> None:
@@ -64,7 +71,7 @@ def install(undo: ExitStack) -> None:
         path, source = compiled.__code__.co_filename, bound.kernel.fn.__code__
         start = source.co_filename, source.co_firstlineno
         lines = list(_source_lines(path, [source.co_filename], start))
-        _generated.origins[path] = Origin(source.co_name, lines)
+        _generated.origins[path] = Origin(source.co_name, lines, config=_describe(bound, compiled))
         return compiled
 
     replace(undo, BoundKernel, "__init__", bind)

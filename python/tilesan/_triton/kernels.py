@@ -61,10 +61,11 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         facts |= {**self._options, "shared": self._SHARED_BYTES}
         self.metadata = _metadata_type(tuple(facts))(**facts)
         self._parameters = arguments.Parameters(source)
-        self._constants = config.declared_constants(source)
+        path = source.fn.fn.__code__.co_filename
+        self._constants = _generated.config_of(path) or config.declared_constants(source)
         self._config = encode(config.describe(self._constants))
         self._settings = _settings(operator.index(parsed.num_warps))
-        name, text = _generated.relocate(source.fn.fn.__code__.co_filename, source.name, text)
+        name, text = _generated.relocate(path, source.name, text)
         digest = hashlib.sha256(encode(text)).digest()
         key = id(source.fn), name, digest
         self._imported = _imported.get(key) or _launch.Kernel(name, text, frontend.LIBRARY_PATH)
