@@ -135,7 +135,7 @@ def tiled_launch(random):
     grid = [triton.cdiv(rows, 4) + random.randrange(2), across]
     shape, strides = (rows, columns), (numbers["pitch"], 1)
     for name in random.sample([*NUMBERS, "shift"], random.choice([0, 1, 1, 2])):
-        numbers[name] = max(numbers[name] + random.choice([-1, 1]), name != "shift")
+        numbers[name] = max(numbers[name] + random.choice([-1, 1]), int(name != "shift"))
 
     def launch(device):
         x, out = (torch.empty_strided(shape, strides, device=device) for _ in range(2))
