@@ -171,11 +171,34 @@ static void follow_functions(Meeting *meeting) {
     }
 }
 
+// Whether `part` is what is left of `whole` once a multiple that is equal on both sides is gone.
+static bool is_remainder_of(const Meeting *meeting, TsSum part, TsSum whole) {
+    for (size_t i = 0; i < meeting->algebra->divisions.count; i++) {
+        TsDivision division = meeting->algebra->divisions.items[i];
+        if (ts_same_sum(division.dividend, whole) && ts_same_sum(division.remainder, part))
+            return is_equal(meeting, division.quotient) && is_equal(meeting, division.divisor);
+    }
+    return false;
+}
+
+// The remainder may have been taken of a number that differs from the dividend by what is equal.
+static bool has_equal_remainder(const Meeting *meeting, TsDivision division) {
+    bool is_same = is_equal(meeting, division.remainder);
+    for (size_t i = 0; !is_same && i < meeting->algebra->divisions.count; i++) {
+        TsDivision other = meeting->algebra->divisions.items[i];
+        ts_spend(meeting->algebra, 1);
+        is_same = ts_same_sum(other.divisor, division.divisor) &&
+                  is_equal(meeting, other.remainder) &&
+                  is_remainder_of(meeting, division.dividend, other.dividend);
+    }
+    return is_same;
+}
+
 static void follow_divisions(Meeting *meeting) {
     for (size_t i = 0; i < meeting->algebra->divisions.count; i++) {
         TsDivision division = meeting->algebra->divisions.items[i];
-        if (is_equal(meeting, division.quotient) && is_equal(meeting, division.remainder) &&
-            is_equal(meeting, division.divisor) && !is_equal(meeting, division.dividend))
+        if (is_equal(meeting, division.quotient) && is_equal(meeting, division.divisor) &&
+            !is_equal(meeting, division.dividend) && has_equal_remainder(meeting, division))
             deduce(meeting, &(Overlap){{*division.dividend, *division.dividend}, {1, 1}});
     }
 }

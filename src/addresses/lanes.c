@@ -2,7 +2,7 @@
 #include "addresses/prover.h"
 #include "memory/poison.h"
 
-enum { MOST_DEPTH = 400 };
+enum { MOST_DEPTH = 400, MOST_LANES_SEARCHED = 1 << 26 };
 
 void ts_descend(TsProver *prover) {
     ts_spend(&prover->algebra, 2);
@@ -10,7 +10,7 @@ void ts_descend(TsProver *prover) {
         ts_give_up(&prover->algebra);
 }
 
-TsPoint ts_any_lane(TsProver *prover, const TsType *type) {
+TsSum *ts_any_lane(TsProver *prover, const TsType *type) {
     TsAlgebra *algebra = &prover->algebra;
     TsSum *index = TS_NEW(algebra->arena, TsSum, (size_t)type->rank);
     for (int axis = 0; axis < type->rank; axis++) {
@@ -106,6 +106,8 @@ static void search_values(TsProver *prover, TsNode *load, const char *first, con
     int64_t lowest = INT64_MAX, highest = INT64_MIN;
     bool may_be_poison = false;
     prover->lanes_searched += (last - first) / bytes;
+    if (prover->lanes_searched > MOST_LANES_SEARCHED)
+        ts_give_up(&prover->algebra);
     for (const char *at = first; at <= last; at += bytes) {
         int64_t value = ts_lane_read(at, bytes);
         lowest = value < lowest ? value : lowest;
@@ -127,14 +129,13 @@ static TsLane loaded(TsProver *prover, TsNode *load, TsPoint index) {
     TsBounds reach = ts_bounds(algebra, offset.sum);
     TsSpan storage = ts_storage_span(buffer);
     int bytes = load->type->bytes;
+    reach = (TsBounds){(reach.lowest + bytes - 1) & -bytes, reach.highest & -bytes};
     if (buffer->lack || buffer->space || offset.may_be_wrapped ||
-        !ts_divides_sum(bytes, offset.sum, NULL) || reach.lowest < storage.start ||
-        reach.highest > storage.end - bytes)
+        !ts_divides_sum(algebra, bytes, offset.sum) || reach.lowest < storage.start ||
+        reach.lowest > reach.highest || reach.highest > storage.end - bytes)
         ts_give_up(algebra);
-    const char *first = ts_buffer_at(buffer, (int64_t)reach.lowest & -bytes);
-    const char *last = ts_buffer_at(buffer, (int64_t)reach.highest & -bytes);
-    if (first < buffer->storage.memory)
-        ts_give_up(algebra);
+    const char *first = ts_buffer_at(buffer, (int64_t)reach.lowest);
+    const char *last = ts_buffer_at(buffer, (int64_t)reach.highest);
     if (first != load->searched || last != load->searched_end)
         search_values(prover, load, first, last);
     TsUnknown atom = {(uintptr_t)buffer, {offset.sum, ts_number_sum(algebra, bytes)}, true};
@@ -157,7 +158,7 @@ static TsLane chosen(TsProver *prover, TsNode *node, TsNode *condition, TsPoint 
     TsSum choice = ts_value_at(prover, condition, index).sum;
     if (!choice->count)
         return arm_of(prover, node, index, choice->constant);
-    TsUnknown atom = {(uintptr_t)node->instruction, {choice, &zero, &zero}, true};
+    TsUnknown atom = {TS_RULE_CHOICE, {choice, &zero, &zero}, true};
     TsBounds limits = ts_bounds_of_type(node->type), all = {limits.highest, limits.lowest};
     bool may_be_wrapped = false;
     for (int holds = 0; holds < 2; holds++) {

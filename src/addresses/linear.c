@@ -71,14 +71,28 @@ bool ts_same_sum(TsSum a, TsSum b) {
     return is_same;
 }
 
-static bool is_atom(TsSum lone, uint32_t atom) {
-    return lone && lone->count && lone->terms[0].atom == atom;
+static bool divides_atom(TsAlgebra *algebra, int64_t number, uint32_t atom) {
+    const TsSum *of = algebra->atoms.items[atom].arguments;
+    ts_spend(algebra, 2);
+    switch (algebra->atoms.items[atom].rule) {
+    case TS_RULE_REMAINDER:
+    case TS_RULE_LEAST:
+    case TS_RULE_GREATEST:
+        return ts_divides_sum(algebra, number, of[0]) && ts_divides_sum(algebra, number, of[1]);
+    case TS_RULE_PRODUCT:
+        return ts_divides_sum(algebra, number, of[0]) || ts_divides_sum(algebra, number, of[1]);
+    case TS_RULE_CHOICE:
+        return ts_divides_sum(algebra, number, of[1]) && ts_divides_sum(algebra, number, of[2]);
+    default: return false;
+    }
 }
 
-bool ts_divides_sum(int64_t number, TsSum sum, TsSum except) {
-    for (int i = 0; i < sum->count; i++)
-        if (sum->terms[i].factor % number && !is_atom(except, sum->terms[i].atom))
+bool ts_divides_sum(TsAlgebra *algebra, int64_t number, TsSum sum) {
+    for (int i = 0; i < sum->count; i++) {
+        int64_t rest = number / ts_common_divisor(number, sum->terms[i].factor);
+        if (rest > 1 && !divides_atom(algebra, rest, sum->terms[i].atom))
             return false;
+    }
     return sum->constant % number == 0;
 }
 

@@ -34,7 +34,9 @@ enum {
     TS_RULE_REMAINDER,
     TS_RULE_LEAST,
     TS_RULE_GREATEST,
-    TS_RULE_PRODUCT
+    TS_RULE_PRODUCT,
+    TS_RULE_CHOICE, // by its first argument, of one of the others
+
 };
 
 // Atoms of equal rules and arguments are one. Arguments hold only earlier atoms.
@@ -81,9 +83,8 @@ TsSum ts_number_sum(TsAlgebra *algebra, int64_t value);
 // a + factor * b + constant; `a` may be NULL.
 TsSum ts_combine(TsAlgebra *algebra, TsSum a, int64_t factor, TsSum b, int64_t constant);
 bool ts_same_sum(TsSum a, TsSum b);
-// Whether `number`, which is positive, divides the constant and each factor but that of `except`,
-// which is a lone atom or NULL.
-bool ts_divides_sum(int64_t number, TsSum sum, TsSum except);
+// Whether `number`, which is positive, surely divides it.
+bool ts_divides_sum(TsAlgebra *algebra, int64_t number, TsSum sum);
 // Of a lone atom; 0 if it is a number.
 int64_t ts_factor_of(TsSum sum, TsSum atom);
 // Whether the sum changes with a lone atom other than through its own term.

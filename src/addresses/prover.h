@@ -55,6 +55,7 @@ typedef struct TsProver {
     bool is_certain;   // every program comes here, once
     double executions; // how often programs may come here
     int barriers, poolings;
+    TsPremises doubted; // of the promises that are excused
     TS_LIST(TsSighting) sightings;
     double work;
 } TsProver;
@@ -65,7 +66,7 @@ void ts_walk_paths(TsProver *prover);
 // In lanes.c.
 
 void ts_descend(TsProver *prover);
-TsPoint ts_any_lane(TsProver *prover, const TsType *type);
+TsSum *ts_any_lane(TsProver *prover, const TsType *type);
 TsLane ts_value_at(TsProver *prover, TsNode *node, TsPoint index);
 // Takes it as a fact that the lane is true, or false. Returns false if it surely is not.
 bool ts_assume(TsProver *prover, TsNode *node, TsPoint index, bool holds);

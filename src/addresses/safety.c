@@ -1,17 +1,24 @@
 // What must be proved of each access and promise. Every test here is at least as strict as the
 // machine's, in check/bounds.c and in vm/alignment.c, hints.c and promises.c.
 #include "addresses/prover.h"
+#include "vm/alignment.h"
 
 static void require(TsProver *prover, bool holds) {
     if (!holds)
         ts_give_up(&prover->algebra);
 }
 
+// The hints on one value count as one.
+static bool is_same_place(const TsInstruction *a, const TsInstruction *b) {
+    return a == b || (a->op == TS_OP_PROMISE && b->op == TS_OP_PROMISE && ts_is_hint(a->promise) &&
+                      ts_is_hint(b->promise) && a->operands[TS_OFFSET] == b->operands[TS_OFFSET]);
+}
+
 static const TsFinding *excuse_for(const TsProver *prover, const TsInstruction *access,
                                    TsKind kind) {
     const TsFindings *excused = prover->problem->excused;
     for (size_t i = 0; excused && i < excused->count; i++)
-        if (excused->items[i].instruction == access && excused->items[i].kind == kind)
+        if (excused->items[i].kind == kind && is_same_place(excused->items[i].instruction, access))
             return &excused->items[i];
     return NULL;
 }
@@ -45,14 +52,33 @@ static TsSum address_bits(TsProver *prover, const TsBuffer *buffer, TsSum offset
     return ts_combine(&prover->algebra, NULL, 1, offset, ts_address_bits(buffer, 0));
 }
 
-static void prove_aligned(TsProver *prover, const TsInstruction *access, TsSum address,
-                          TsPoint index, int bytes) {
-    const TsVectors *vectors = &access->access.vectors;
-    require(prover, ts_divides_sum(bytes, address, NULL));
-    if (vectors->lanes <= 1 || !(vectors->premises & vectors->suspects))
+static bool divides(TsProver *prover, int64_t number, TsSum sum) {
+    return ts_divides_sum(&prover->algebra, number, sum);
+}
+
+// Any lane whose index along the axis is `member` more than a multiple of `size`.
+static TsPoint lane_in_group(TsProver *prover, const TsType *type, int axis, int32_t size,
+                             TsSum member) {
+    TsAlgebra *algebra = &prover->algebra;
+    TsSum *index = ts_any_lane(prover, type);
+    TsSum group = ts_unknown(algebra, (TsUnknown){.rule = (uintptr_t)index},
+                             (TsBounds){0, (type->dims[axis] - 1) / size});
+    index[axis] = ts_combine(algebra, member, size, group, 0);
+    return index;
+}
+
+// Where the compiler may have been misled, the lanes that start its vectors are aligned.
+static void prove_vectors(TsProver *prover, const TsNode *node) {
+    const TsVectors *vectors = &node->instruction->access.vectors;
+    const TsType *type = node->operands[TS_VALUE]->type;
+    if (vectors->lanes <= 1 || !(vectors->premises & (vectors->suspects | prover->doubted)))
         return;
-    TsSum along = index[vectors->axis];
-    require(prover, ts_divides_sum((int64_t)bytes * vectors->lanes, address, along));
+    int lanes = ts_vector_lanes(vectors, type, prover->problem->job->warps);
+    TsPoint index = lane_in_group(prover, type, vectors->axis, lanes, NULL);
+    const TsBuffer *buffer = ts_buffer_at_lane(prover, node->operands[TS_ORIGIN], index);
+    TsSum offset = ts_value_at(prover, node->operands[TS_OFFSET], index).sum;
+    require(prover,
+            divides(prover, (int64_t)lanes * type->bytes, address_bits(prover, buffer, offset)));
 }
 
 static void prove_access(TsProver *prover, const TsNode *node) {
@@ -65,9 +91,11 @@ static void prove_access(TsProver *prover, const TsNode *node) {
     require(prover, access->access.is_hollow || !buffer->lack);
     TsLane offset = ts_value_at(prover, node->operands[TS_OFFSET], index);
     prove_in_bounds(prover, access, buffer, offset, type->bytes);
-    if (ts_checks(prover->problem->job, TS_MISALIGNED) && access->access.via != TS_VIA_DESCRIPTOR &&
-        !excuse_for(prover, access, TS_MISALIGNED))
-        prove_aligned(prover, access, address_bits(prover, buffer, offset.sum), index, type->bytes);
+    if (!ts_checks(prover->problem->job, TS_MISALIGNED) ||
+        access->access.via == TS_VIA_DESCRIPTOR || excuse_for(prover, access, TS_MISALIGNED))
+        return;
+    require(prover, divides(prover, type->bytes, address_bits(prover, buffer, offset.sum)));
+    prove_vectors(prover, node);
 }
 
 static TsSum subject_of(TsProver *prover, const TsNode *hint, TsPoint index) {
@@ -85,13 +113,9 @@ static void prove_grouped(TsProver *prover, const TsNode *hint, int axis, int32_
     size = size < type->dims[axis] ? size : type->dims[axis];
     if (size == 1)
         return;
-    TsSum *index = (TsSum *)ts_any_lane(prover, type);
     TsUnknown part = {.rule = (uintptr_t)hint, .arguments = {ts_number_sum(algebra, axis)}};
     TsSum member = ts_unknown(algebra, part, (TsBounds){0, size - 1});
-    TsSum group = ts_unknown(algebra, (TsUnknown){.rule = (uintptr_t)index},
-                             (TsBounds){0, (type->dims[axis] - 1) / size});
-    index[axis] = ts_combine(algebra, member, size, group, 0);
-    TsSum value = subject_of(prover, hint, index);
+    TsSum value = subject_of(prover, hint, lane_in_group(prover, type, axis, size, member));
     require(prover, ts_factor_of(value, member) == step && !ts_hides_atom(algebra, value, member));
 }
 
@@ -99,12 +123,12 @@ static void prove_grouped(TsProver *prover, const TsNode *hint, int axis, int32_
 static void prove_multiple(TsProver *prover, const TsNode *hint, int64_t number, int64_t step) {
     const TsType *type = hint->operands[TS_OFFSET]->type;
     TsPoint index = ts_any_lane(prover, type);
-    TsSum value = subject_of(prover, hint, index), run = NULL;
+    TsSum value = subject_of(prover, hint, index);
     for (int axis = 0; axis < type->rank; axis++)
         if (ts_factor_of(value, index[axis]) == step &&
             !ts_hides_atom(&prover->algebra, value, index[axis]))
-            run = index[axis];
-    require(prover, ts_divides_sum(number, value, run));
+            value = ts_combine(&prover->algebra, value, -step, index[axis], 0);
+    require(prover, divides(prover, number, value));
 }
 
 static void prove_hint(TsProver *prover, const TsNode *node) {
@@ -140,17 +164,20 @@ static void prove_descriptor(TsProver *prover, const TsNode *node) {
     int64_t elements = TS_DESCRIPTOR_ALIGNMENT / node->instruction->promise->element_bytes;
     TsSum base = address_bits(prover, ts_buffer_at_lane(prover, node->operands[TS_ORIGIN], NULL),
                               scalar(prover, node, TS_OFFSET));
-    require(prover, ts_divides_sum(TS_DESCRIPTOR_ALIGNMENT, base, NULL) &&
-                        ts_divides_sum(elements, scalar(prover, node, TS_COLUMN), NULL));
+    require(prover, divides(prover, TS_DESCRIPTOR_ALIGNMENT, base) &&
+                        divides(prover, elements, scalar(prover, node, TS_COLUMN)));
     for (int i = TS_OUTER_AXES; i < node->instruction->operand_count; i += 2)
-        require(prover, ts_divides_sum(elements, scalar(prover, node, i + 1), NULL) ||
+        require(prover, divides(prover, elements, scalar(prover, node, i + 1)) ||
                             ts_is_within(&prover->algebra, scalar(prover, node, i), INT64_MIN, 1));
 }
 
 static void prove_promise(TsProver *prover, const TsNode *node) {
     const TsPromise *promise = node->instruction->promise;
     const TsFinding *excuse = excuse_for(prover, node->instruction, TS_MISALIGNED);
-    if (!ts_checks(prover->problem->job, TS_MISALIGNED) || (excuse && excuse->is_error))
+    // So far it has only been false, but it may yet misalign an access.
+    if (excuse && !excuse->is_error)
+        prover->doubted |= ts_is_hint(promise) ? promise->premise : UINT64_MAX;
+    if (!ts_checks(prover->problem->job, TS_MISALIGNED) || excuse)
         return;
     if (ts_is_hint(promise))
         prove_hint(prover, node);

@@ -10,6 +10,13 @@ typedef struct {
     uint64_t low_bits; // of an address, which must be 0
 } Vector;
 
+int ts_vector_lanes(const TsVectors *believed, const TsType *type, int warps) {
+    int lanes = believed->lanes;
+    while (lanes > 1 && (size_t)lanes * THREADS_IN_WARP * (size_t)warps > type->lanes)
+        lanes /= 2;
+    return lanes;
+}
+
 // An OR of the addresses of the buffers, or of more; all ones if that would take long.
 static uint64_t bits_of_origins(TsPool *pool, const TsBuffers *buffers, TsTile *origins) {
     if (origins->form == TS_UNIFORM)
@@ -100,10 +107,7 @@ __attribute__((noinline)) static bool check_vectors(TsTask *task, TsStep step,
                                                     uint64_t origin_bits) {
     const TsType *type = step.operands[TS_VALUE]->type;
     const TsVectors *believed = &step.instruction->access.vectors;
-    size_t threads = THREADS_IN_WARP * (size_t)task->engine->job->warps;
-    Vector vector = {believed->axis, believed->lanes, 0};
-    while (vector.lanes > 1 && (size_t)vector.lanes * threads > type->lanes)
-        vector.lanes /= 2;
+    Vector vector = {believed->axis, ts_vector_lanes(believed, type, task->engine->job->warps), 0};
     vector.low_bits = (uint64_t)vector.lanes * (uint64_t)type->bytes - 1;
     if (vector.lanes == 1 || (step.instruction->op == TS_OP_LOAD && step.instruction->is_unused) ||
         !((origin_bits | bits_of_offsets(&task->engine->pool, step.operands[TS_OFFSET], vector)) &

@@ -22,4 +22,7 @@ typedef struct {
     TsBrokenPromise items[TS_MOST_BROKEN_PROMISES];
 } TsBrokenPromises;
 
+// How many lanes of such an access a thread moves at once.
+int ts_vector_lanes(const TsVectors *believed, const TsType *type, int warps);
+
 #endif

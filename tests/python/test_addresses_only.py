@@ -94,6 +94,8 @@ def test_a_last_group_that_is_short_is_proved(report):
         "if p * 16 + 16 > n:;     return; tl.store(out_ptr + p * 16 + i, 1.0)",
         "j = p; while j < n:;     tl.store(out_ptr + j, 1.0);     j += tl.num_programs(0)",
         "for j in range(p * 4, tl.minimum(p * 4 + 4, n)):;     tl.store(out_ptr + j, 1.0)",
+        "h = min(9 - p // 64 % 8, 4); j = p // 64 * 256 + p % 64 // h * 4 + p % h; "
+        "tl.store(out_ptr + j, 1.0)",
         "v = tl.load(x_ptr + p); if v > 0:;     v = tl.exp(v); tl.store(out_ptr + p, v)",
         "v = tl.load(x_ptr + i); tl.atomic_add(out_ptr + i, tl.cumsum(v, 0))",
     ],
@@ -128,6 +130,16 @@ def test_a_false_hint_far_into_the_grid_is_found(report):
     with pytest.raises(tilesan.KernelFault, match="false `multiple_of`") as raised:
         kernel_of(PROGRAM + body)[(10**7,)](meta(1), meta(2 * 10**8), 0)
     assert raised.value.finding.program == [9999999, 0, 0]
+
+
+def test_a_hint_that_is_harmlessly_false_hides_no_later_harm(report):
+    body = "j = tl.multiple_of(p * 512 + 4 + p // n, 16); tl.store(out_ptr + j + square, 1.0)"
+    kernel, out = kernel_of(PROGRAM + body), meta(513 * MOST)
+    kernel[(MOST,)](meta(1), out, MOST)
+    assert [each.severity for each in report.findings] == ["warning"]
+    with pytest.raises(tilesan.KernelFault, match="misaligns") as raised:
+        kernel[(MOST,)](meta(1), out, MOST - 5)
+    assert raised.value.finding.program == [MOST - 5, 0, 0]
 
 
 def test_fake_tensors_work(report):

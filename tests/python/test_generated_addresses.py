@@ -112,7 +112,7 @@ def tiled(
     else:
         first = program // (group * across) * group
         height = max(min(tl.cdiv(rows, 4) - first, group), 1)
-        down = first + program % (group * across) % height
+        down = first + (program if way == 2 else program % (group * across)) % height
         along = program % (group * across) // height
     row = down * row_step + tl.arange(0, 4)[:, None]
     if down * row_step >= rows:
@@ -131,7 +131,7 @@ def tiled_launch(random):
     across = triton.cdiv(columns, 8 * turns)
     right = [across, random.randint(1, 5), rows, columns, columns + random.choice([0, 0, 3])]
     numbers = dict(zip(NUMBERS, [*right, 4, 8 * turns, turns, 8], strict=True))
-    numbers |= {"shift": 0, "way": random.randrange(3)}
+    numbers |= {"shift": 0, "way": random.randrange(4)}
     grid = [triton.cdiv(rows, 4) + random.randrange(2), across]
     shape, strides = (rows, columns), (numbers["pitch"], 1)
     for name in random.sample([*NUMBERS, "shift"], random.choice([0, 1, 1, 2])):
