@@ -54,17 +54,18 @@ static void omit_races(TsAddresses *addresses, TsJob *job, const TsInstruction *
     addresses->omitted_at = access ? access->location : NULL;
 }
 
+// No proof speaks of a slice that writes, as what it reads may change.
 static bool must_screen(TsAddresses *addresses, TsJob *job) {
     if (!ts_checks(job, TS_RACE) || !job->buffers.space_count)
         return false;
-    TsRaceProof proof = ts_prove_race_free(job);
+    TsRaceProof proof = addresses->slice.has_writes ? (TsRaceProof){0} : ts_prove_race_free(job);
     if (proof.is_proved)
         return false;
     if (job->buffers.cell_count <= MOST_SCREENED_CELLS && proof.work <= MOST_SCREENED_WORK)
         return true;
-    omit_races(addresses, job, proof.rival,
-               "races were not checked: none was ruled out by proof, and the launch is too large "
-               "to screen");
+    omit_races(
+        addresses, job, proof.rival,
+        "races were not checked: no proof rules them out, and the launch is too large to screen");
     return false;
 }
 
@@ -88,7 +89,11 @@ void ts_plan_addresses(TsArena *arena, TsAddresses *addresses, TsJob *job, TsPas
         omit_races(addresses, job, NULL,
                    "races were not checked: the kernel uses on-chip memory, and some of its data "
                    "is not there");
-    else if (!addresses->slice.has_writes && !must_screen(addresses, job))
+    else if (must_screen(addresses, job))
+        return;
+    // With threads, the screen would run even so.
+    job->threads = 1;
+    if (!job->kernel->chip && !addresses->slice.has_writes)
         use_search(job, passes);
 }
 
