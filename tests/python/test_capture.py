@@ -281,3 +281,4 @@ def test_a_compiled_kernel_has_the_name_that_its_repr_gives():
 
     kernel = idle[(1,)](2**40, BLOCK=8)
     assert kernel.name == kernel.metadata.name == "idle_i64_8"
+    assert triton.jit(idle.fn)[(1,)](2, BLOCK=8).name == "idle"

@@ -41,7 +41,8 @@ def _symbol(source: Any) -> str:
     """The name of the compiled kernel, which `triton.jit(repr=...)` may choose."""
     names = source.fn.arg_names
     constants = {names[at[0]]: value for at, value in source.constants.items() if len(at) == 1}
-    return str(source.fn.repr(SimpleNamespace(constants=constants, signature=source.signature)))
+    name = source.fn.repr(SimpleNamespace(constants=constants, signature=source.signature))
+    return str(name).rpartition(".")[2]
 
 
 class CheckedKernel(CompiledKernel):  # type: ignore[misc]
