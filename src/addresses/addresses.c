@@ -43,7 +43,6 @@ static void use_whole(const TsAddresses *addresses, TsJob *job) {
 
 static void use_search(TsJob *job, TsPasses *passes) {
     job->checks &= ~ts_kind_bit(TS_RACE);
-    job->threads = 1;
     passes->own_scheduler = &ts_search;
 }
 
@@ -89,11 +88,7 @@ void ts_plan_addresses(TsArena *arena, TsAddresses *addresses, TsJob *job, TsPas
         omit_races(addresses, job, NULL,
                    "races were not checked: the kernel uses on-chip memory, and some of its data "
                    "is not there");
-    else if (must_screen(addresses, job))
-        return;
-    // With threads, the screen would run even so.
-    job->threads = 1;
-    if (!job->kernel->chip && !addresses->slice.has_writes)
+    else if (!must_screen(addresses, job) && !addresses->slice.has_writes)
         use_search(job, passes);
 }
 

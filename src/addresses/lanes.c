@@ -1,8 +1,9 @@
 // Evaluates a node at one lane, by following that lane back through the shapes.
+#include "addresses/extremes.h"
 #include "addresses/prover.h"
 #include "memory/poison.h"
 
-enum { MOST_DEPTH = 400, MOST_LANES_SEARCHED = 1 << 26 };
+enum { MOST_DEPTH = 400, MOST_LANES_SEARCHED = 1 << 28 };
 
 void ts_descend(TsProver *prover) {
     ts_spend(&prover->algebra, 2);
@@ -100,25 +101,23 @@ const TsBuffer *ts_buffer_at_lane(TsProver *prover, TsNode *origin, TsPoint inde
 }
 
 static void search_values(TsProver *prover, TsNode *load, const char *first, const char *last) {
+    const TsJob *job = prover->problem->job;
     int bytes = load->type->bytes;
-    int64_t poison = ts_lane_extend(bytes, (uint64_t)TS_POISON);
-    int64_t odd_poison = ts_lane_extend(bytes, (uint64_t)TS_POISON >> (bytes == 1 ? 8 : 0));
-    int64_t lowest = INT64_MAX, highest = INT64_MIN;
-    bool may_be_poison = false;
-    prover->lanes_searched += (last - first) / bytes;
+    size_t count = (size_t)((last - first) / bytes) + 1;
+    prover->lanes_searched += (int64_t)count;
     if (prover->lanes_searched > MOST_LANES_SEARCHED)
         ts_give_up(&prover->algebra);
-    for (const char *at = first; at <= last; at += bytes) {
-        int64_t value = ts_lane_read(at, bytes);
-        lowest = value < lowest ? value : lowest;
-        highest = value > highest ? value : highest;
-        may_be_poison |= (value == poison) | (value == odd_poison);
+    TsRange range = ts_find_extremes(first, count, bytes, job->threads);
+    // A lane of one byte may hold either of poison's two bytes.
+    for (int shift = 0; ts_checks(job, TS_UNINITIALIZED) && shift < (bytes == 1 ? 2 : 1); shift++) {
+        int64_t poison = ts_lane_extend(bytes, (uint64_t)TS_POISON >> 8 * shift);
+        if (poison >= range.lowest && poison <= range.highest &&
+            ts_holds_value(first, count, bytes, poison))
+            ts_give_up(&prover->algebra);
     }
-    if (may_be_poison && ts_checks(prover->problem->job, TS_UNINITIALIZED))
-        ts_give_up(&prover->algebra);
     load->searched = first;
     load->searched_end = last;
-    load->found = (TsBounds){lowest, highest};
+    load->found = (TsBounds){range.lowest, range.highest};
 }
 
 // It lies between the least and the greatest of all that the lane may read.

@@ -135,6 +135,8 @@ bool ts_plan_first_pass(TsJob *job) {
         plan->is_serial |= plan->duties[i] || (space->uses & TS_USE_UPDATED && can_race(space));
     }
     plan->is_serial |= plan->is_ordered || job->programs == 1;
+    // Threads would need the screen, for which such a launch may be too large.
+    plan->is_serial |= job->is_sliced && !ts_checks(job, TS_RACE);
     if (!plan->is_serial)
         form_gangs(job);
     plan->is_serial |= job->threads == 1 && !plan->gang;

@@ -181,6 +181,20 @@ def test_indices_that_exist_are_followed(report):
     assert raised.value.finding.program == [3000 // 16, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("place", "index"), [(5, -1), (2**19 - 1, 100), (2**19 + 15, -1), (-1, 100)]
+)
+def test_one_bad_index_among_many_is_found(place, index):
+    ids = torch.arange(2**20 + 16) % 100
+    ids[place] = index
+    with (
+        tilesan.checking(addresses_only=True, threads=2),
+        pytest.raises(tilesan.KernelFault) as raised,
+    ):
+        gather[(len(ids) // 16,)](meta(100), ids, meta(len(ids)))
+    assert raised.value.finding.program == [place % len(ids) // 16, 0, 0]
+
+
 def test_indices_that_were_never_written_are_reported(report):
     kernel = kernel_of("tl.store(out_ptr + i, tl.load(out_ptr + 16 + (tl.load(x_ptr + i) & 7)))")
     with pytest.raises(tilesan.KernelFault, match="uninitialized"):

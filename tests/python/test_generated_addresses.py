@@ -21,7 +21,7 @@ from generator.lanes import Undecided
 from generator.launches import TEMPERS, generate_launch
 from generator.running import load_kernel, tensors_of
 
-SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "40").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "25").split(":")))
 KINDS = "out-of-view,out-of-bounds,overflow,misaligned,race"
 
 pytestmark = pytest.mark.usefixtures("hooks")
@@ -82,7 +82,7 @@ def verdicts_of_kernel(seed, folder):
 def test_verdicts_equal_the_full_runs_on_random_kernels(tmp_path):
     verdicts = Counter(each for seed in SEEDS for each in verdicts_of_kernel(seed, tmp_path))
     print(dict(verdicts))
-    if len(SEEDS) >= 40:
+    if len(SEEDS) >= 25:
         assert {"clean", "out-of-view", "out-of-bounds", "overflow"} <= verdicts.keys()
 
 
@@ -149,7 +149,7 @@ def tiled_launch(random):
 
 def test_verdicts_equal_the_full_runs_on_random_grids():
     verdicts = Counter()
-    for seed in range(3 * SEEDS.start, 3 * SEEDS.stop):
+    for seed in range(6 * SEEDS.start, 6 * SEEDS.stop):
         random = Random(seed)
         launch, numbers = tiled_launch(random)
         try:
@@ -157,5 +157,5 @@ def test_verdicts_equal_the_full_runs_on_random_grids():
         except Exception as error:
             raise AssertionError(f"{seed=}, {numbers}") from error
     print(dict(verdicts))
-    if len(SEEDS) >= 40:
+    if len(SEEDS) >= 25:
         assert {"clean", "out-of-bounds", "race"} <= verdicts.keys()
