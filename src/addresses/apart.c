@@ -88,9 +88,10 @@ static TsLinear simplified(const Meeting *meeting, const Overlap *overlap, int s
     return rest;
 }
 
-// Moves the terms whose factors are at least `least` to `high`. Returns their common divisor.
+// `least` is the size of some factor. Moves the terms with such or larger ones to `high`, and
+// returns their common divisor.
 static int64_t split(const Overlap *whole, int64_t least, Overlap *low, Overlap *high) {
-    int64_t common = 0;
+    int64_t common = least;
     *low = *whole;
     *high = (Overlap){.widths = {1, 1}};
     for (int side = 0; side < 2; side++) {

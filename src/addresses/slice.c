@@ -179,9 +179,9 @@ static TsReg add_constant(TsArena *arena, TsKernel *kernel, const TsType *type, 
     return one.result;
 }
 
-static TsInstruction hollowed(const Slicer *slicer, TsInstruction instruction, TsReg stand_in) {
-    int idle = idle_operand(slicer, &instruction);
-    TsReg *operands = TS_NEW(slicer->arena, TsReg, instruction.operand_count);
+static TsInstruction hollowed(TsArena *arena, TsInstruction instruction, TsReg stand_in) {
+    int idle = instruction.op == TS_OP_WRITE ? (int)TS_REF_VALUE : (int)TS_VALUE;
+    TsReg *operands = TS_NEW(arena, TsReg, instruction.operand_count);
     memcpy(operands, instruction.operands, instruction.operand_count * sizeof *operands);
     operands[idle] = stand_in;
     instruction.operands = operands;
@@ -230,7 +230,7 @@ static void copy_code(const Slicer *slicer, const bool *is_target, TsSlice *slic
         has_pooled &= !is_target[at] && !slicer->is_kept[at] && at != whole->entry;
         if (slicer->is_kept[at]) {
             TsInstruction copy =
-                stand_ins[at] ? hollowed(slicer, *instruction, stand_ins[at]) : *instruction;
+                stand_ins[at] ? hollowed(slicer->arena, *instruction, stand_ins[at]) : *instruction;
             TS_PUSH(slicer->arena, kernel->code, copy);
         } else if (pools_lanes(instruction) && !has_pooled) {
             add_constant(slicer->arena, kernel, ts_type_of(whole, instruction->result),
