@@ -99,6 +99,7 @@ static bool must_keep(const Slicer *slicer, size_t at) {
     case TS_OP_STORE:
     case TS_OP_ATOMIC:
     case TS_OP_BARRIER:
+    case TS_OP_ORDER:
     case TS_OP_RETURN: return true;
     case TS_OP_JUMP_UNLESS: return decides_something(slicer, at);
     case TS_OP_PROMISE:

@@ -39,6 +39,7 @@ typedef struct {
     TsActor *actor;
     const TsTouch *touch;
     bool only_looks;
+    uint32_t time;
 } Judge;
 
 void ts_history_start(TsHistory *history, TsArena *arena, const TsBuffers *buffers,
@@ -151,7 +152,7 @@ static void add_visit(const Judge *judge, TsVisit **list, Sort sort) {
                        retain(earlier),
                        judge->touch->instruction,
                        judge->actor,
-                       judge->actor->time,
+                       judge->time,
                        judge->touch->type->lanes > 1};
     release_visits(history, *list);
     *list = visit;
@@ -271,7 +272,7 @@ static void add_lane(const Judge *judge, const TsSpace *space, size_t lane, TsCl
 }
 
 void ts_history_add(TsHistory *history, TsActor *actor, const TsTouch *touch, TsClashes *clashes) {
-    Judge judge = {history, actor, touch, ts_only_looks(touch)};
+    Judge judge = {history, actor, touch, ts_only_looks(touch), actor->time};
     history->blank = history->blank ? history->blank : take_past(history);
     history->touches++;
     clashes->count = 0;
@@ -281,8 +282,10 @@ void ts_history_add(TsHistory *history, TsActor *actor, const TsTouch *touch, Ts
         if (!touch->places[lane])
             continue;
         space = ts_space_at(history->ordering.buffers, touch->places[lane], space);
-        if (space && history->watched[space->index])
+        if (space && history->watched[space->index]) {
+            judge.time = ts_time_of(actor, touch, space);
             add_lane(&judge, space, lane, clashes);
+        }
     }
     ts_publish(&history->ordering, actor, touch);
     while (history->new_pasts) {

@@ -30,6 +30,8 @@ TsActor *ts_new_actor(TsOrdering *ordering, int64_t number, const int32_t *progr
 void ts_finish_actor(TsOrdering *ordering, TsActor *actor) {
     actor->has_finished = true;
     ts_clock_clear(&ordering->clocks, &actor->seen);
+    ts_clock_clear(&ordering->clocks, &actor->glimpsed);
+    ts_clock_clear(&ordering->clocks, &actor->offered);
     ts_release_actor(ordering, actor);
 }
 
@@ -81,19 +83,30 @@ bool ts_only_looks(const TsTouch *touch) {
     return !value && (atomic == TS_ATOMIC_ADD || atomic == TS_ATOMIC_OR || atomic == TS_ATOMIC_XOR);
 }
 
-void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
-    const TsInstruction *access = touch->instruction;
-    if (access->access.is_volatile || (access->op == TS_OP_ATOMIC && !access->is_unused))
-        actor->look = access;
-    for (size_t lane = 0; acquires(access) && lane < touch->type->lanes; lane++) {
+// Returns whether anything was published there.
+static bool take_in(TsOrdering *ordering, TsClock **own, const TsTouch *touch) {
+    bool has_any = false;
+    for (size_t lane = 0; ordering->published.pages && lane < touch->type->lanes; lane++) {
         for (Cells cells = clocked_cells(ordering, touch, lane); cells.next < cells.end;) {
             TsClock **clock = published_at(ordering, cells.next++, false);
             if (clock && *clock) {
-                ts_clock_join(&ordering->clocks, &actor->seen, *clock);
-                actor->has_acquired = true;
+                ts_clock_join(&ordering->clocks, own, *clock);
+                has_any = true;
             }
         }
     }
+    return has_any;
+}
+
+void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
+    const TsInstruction *access = touch->instruction;
+    bool looks = access->access.is_volatile || (access->op == TS_OP_ATOMIC && !access->is_unused);
+    if (looks)
+        actor->look = access;
+    if (acquires(access))
+        actor->has_acquired |= take_in(ordering, &actor->seen, touch);
+    else if (looks && !access->access.is_local)
+        take_in(ordering, &actor->glimpsed, touch);
     if (actor->has_acquired) {
         actor->empty_wait = NULL;
     } else if (!actor->empty_wait && acquires(access) && access->polls && ts_only_looks(touch)) {
@@ -112,33 +125,68 @@ static void erase(TsOrdering *ordering, const TsTouch *touch) {
     }
 }
 
-static void release(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
+// Publishes `known`, with all that the program itself had done by `time`.
+static void release(TsOrdering *ordering, TsActor *actor, const TsTouch *touch, TsClock **known,
+                    uint32_t time) {
     // Where every lane releases, each is taken to speak for its own stores.
-    if (touch->type->lanes > 1)
-        actor->fenced_at = actor->time;
+    if (touch->type->lanes > 1 && actor->fenced_at < time)
+        actor->fenced_at = time;
+    uint64_t own =
+        (uint64_t)time << TIME_SHIFT | (actor->fenced_at < time ? actor->fenced_at : time);
     for (size_t lane = 0; lane < touch->type->lanes; lane++) {
         Cells cells = clocked_cells(ordering, touch, lane);
         if (cells.next == cells.end || !ts_lane_writes(touch, lane))
             continue;
-        if (actor->released_at < actor->time)
-            ts_clock_set(&ordering->clocks, &actor->seen, actor->number,
-                         (uint64_t)actor->time << TIME_SHIFT | actor->fenced_at);
+        if (ts_clock_time(&ordering->clocks, *known, actor->number) < own)
+            ts_clock_set(&ordering->clocks, known, actor->number, own);
         while (cells.next < cells.end)
-            ts_clock_join(&ordering->clocks, published_at(ordering, cells.next++, true),
-                          actor->seen);
+            ts_clock_join(&ordering->clocks, published_at(ordering, cells.next++, true), *known);
         actor->release = touch->instruction;
-        actor->released_at = actor->time;
+        actor->released_at = actor->released_at < time ? time : actor->released_at;
     }
+}
+
+static void tick(TsOrdering *ordering, TsActor *actor) {
+    if (++actor->time > INT32_MAX)
+        ts_raise(ordering->arena->trap, "a program has passed the limit of 2^31 atomics");
+}
+
+void ts_fence_memory(TsOrdering *ordering, TsActor *actor, TsAccess how) {
+    if (how.acquires && actor->glimpsed) {
+        ts_clock_join(&ordering->clocks, &actor->seen, actor->glimpsed);
+        ts_clock_clear(&ordering->clocks, &actor->glimpsed);
+        actor->has_acquired = true;
+        actor->empty_wait = NULL;
+    }
+    if (how.releases) {
+        ts_clock_clear(&ordering->clocks, &actor->offered);
+        ts_clock_join(&ordering->clocks, &actor->offered, actor->seen);
+        actor->offered_at = actor->time;
+        tick(ordering, actor);
+    }
+}
+
+static bool carries_fence(const TsActor *actor, const TsInstruction *access) {
+    return actor->offered_at && !access->access.releases && !access->access.is_local &&
+           (access->op == TS_OP_ATOMIC || access->access.passes_cache);
+}
+
+uint32_t ts_time_of(const TsActor *actor, const TsTouch *touch, const TsSpace *space) {
+    return space->uses & TS_USE_OBSERVED && carries_fence(actor, touch->instruction)
+               ? actor->offered_at
+               : actor->time;
 }
 
 void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
     const TsInstruction *access = touch->instruction;
     if (access->op == TS_OP_STORE)
         erase(ordering, touch);
+    if (carries_fence(actor, access))
+        release(ordering, actor, touch, &actor->offered, actor->offered_at);
     if (access->op != TS_OP_ATOMIC && !acquires(access))
         return;
     if (access->access.releases && !access->access.is_local) {
-        release(ordering, actor, touch);
+        release(ordering, actor, touch, &actor->seen, actor->time);
     } else if (!acquires(access) && !ts_only_looks(touch)) {
         const TsSpace *space = ts_find_space(ordering->buffers, touch->places[0]);
         if (space && space->uses & TS_USE_OBSERVED) {
@@ -146,8 +194,7 @@ void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch) {
             actor->wrote_weakly_at = actor->time;
         }
     }
-    if (++actor->time > INT32_MAX)
-        ts_raise(ordering->arena->trap, "a program has passed the limit of 2^31 atomics");
+    tick(ordering, actor);
 }
 
 TsOrder ts_order(const TsOrdering *ordering, const TsActor *earlier, uint32_t time,

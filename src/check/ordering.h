@@ -1,5 +1,6 @@
 // What happens before what. A release publishes in a cell all that its program has done and seen,
-// an atomic passes that on, a plain store erases it, and an acquire takes it in.
+// an atomic passes that on, a plain store erases it, and an acquire takes it in. A fence lends its
+// release to the later atomics of its program, and its acquire to the earlier ones.
 #ifndef TILESAN_CHECK_ORDERING_H
 #define TILESAN_CHECK_ORDERING_H
 
@@ -16,6 +17,9 @@ typedef struct TsActor {
     uint32_t time;      // moves on at each barrier and each atomic
     uint32_t fenced_at; // all its lanes have done what came up to then
     TsClock *seen;
+    TsClock *glimpsed; // what it has read without acquiring, which a fence would take in
+    TsClock *offered;  // what it had seen at its last releasing fence
+    uint32_t offered_at;
 
     // The last of each sort, to explain a race.
     const TsInstruction *release, *weak_write, *look;
@@ -59,6 +63,12 @@ void ts_release_actor(TsOrdering *ordering, TsActor *actor);
 // The halves of an access: the first comes before it is judged, and the second after.
 void ts_acquire(TsOrdering *ordering, TsActor *actor, const TsTouch *touch);
 void ts_publish(TsOrdering *ordering, TsActor *actor, const TsTouch *touch);
+
+void ts_fence_memory(TsOrdering *ordering, TsActor *actor, TsAccess how);
+
+// When an access counts as made. One that carries a fence's release is over for whoever acquires
+// that, so it has the fence's time.
+uint32_t ts_time_of(const TsActor *actor, const TsTouch *touch, const TsSpace *space);
 
 static inline void ts_fence(TsActor *actor) {
     actor->fenced_at = actor->time++;

@@ -145,6 +145,10 @@ const TsPtxAccess *ts_ptx_access(const TsPtx *ptx, size_t index) {
     return index < ptx->program.accesses.count ? &ptx->program.accesses.items[index].access : NULL;
 }
 
+TsPtxOrder ts_ptx_order(const TsPtx *ptx) {
+    return ptx->program.order;
+}
+
 const TsPtx *ts_ptx_part(TsArena *arena, const TsPtx *ptx, size_t index, TsPtxPart part,
                          bool *needs) {
     const TsPtxMemoryStep *step = &ptx->program.accesses.items[index];

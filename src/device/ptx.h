@@ -30,12 +30,20 @@ const TsPtx *ts_ptx_compile(TsArena *arena, const TsPtxSource *source);
 typedef struct {
     TsScalar scalar; // an integer
     bool stores, acquires, releases, is_local;
+    bool is_strong; // relaxed or volatile, or more
     bool is_guarded, runs_when;
     int64_t displacement;
 } TsPtxAccess;
 
 // In the order of the text; NULL after the last.
 const TsPtxAccess *ts_ptx_access(const TsPtx *ptx, size_t index);
+
+// What a snippet's fences and barriers do. Only a fence that reaches other programs counts.
+typedef struct {
+    bool acquires, releases, is_barrier;
+} TsPtxOrder;
+
+TsPtxOrder ts_ptx_order(const TsPtx *ptx);
 
 // An i1, an i64 without the displacement, and a value of the access's type.
 typedef enum { TS_PTX_GUARD, TS_PTX_ADDRESS, TS_PTX_STORED } TsPtxPart;

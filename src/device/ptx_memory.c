@@ -6,13 +6,17 @@ static bool is_word(const char *word, size_t length, const char *name) {
 }
 
 static bool add_qualifier(TsPtxMemoryStep *step, const char *word, size_t length) {
-    // Not `relaxed` or `volatile`, which go with fences.
     static const char *const harmless[] = {"global", "weak", "gpu", "sys", "nc", "ca",
                                            "cg",     "cs",   "lu",  "cv",  "wb", "wt"};
     TsPtxAccess *access = &step->access;
     if (is_word(word, length, access->stores ? "release" : "acquire")) {
         access->releases = access->stores;
         access->acquires = !access->stores;
+        access->is_strong = true;
+        return true;
+    }
+    if (is_word(word, length, "relaxed") || is_word(word, length, "volatile")) {
+        access->is_strong = true;
         return true;
     }
     if (is_word(word, length, "cta") || is_word(word, length, "cluster")) {
@@ -42,6 +46,19 @@ bool ts_ptx_find_access(const char *opcode, TsPtxMemoryStep *step) {
     int bits = step->type->bits;
     step->access.scalar = bits == 8 ? TS_I8 : bits == 16 ? TS_I16 : bits == 32 ? TS_I32 : TS_I64;
     return true;
+}
+
+void ts_ptx_add_order(const char *opcode, TsPtxOrder *order) {
+    if (strncmp(opcode, "bar", 3) == 0) {
+        order->is_barrier |= !strstr(opcode, ".warp");
+        return;
+    }
+    bool is_fence = strncmp(opcode, "fence.", 6) == 0 || strncmp(opcode, "membar.", 7) == 0;
+    bool is_wide = strstr(opcode, ".gpu") || strstr(opcode, ".gl") || strstr(opcode, ".sys");
+    if (is_fence && is_wide && !strstr(opcode, ".proxy")) {
+        order->acquires |= !strstr(opcode, ".release");
+        order->releases |= !strstr(opcode, ".acquire");
+    }
 }
 
 void ts_ptx_trace_back(const TsPtxProgram *program, bool *needed) {

@@ -300,6 +300,7 @@ static void parse_instruction(Parser *parser) {
     const char *opcode = parser->opcode.text;
     if (ts_ptx_is_inert(opcode) || strcmp(opcode, ".pragma") == 0) {
         parser->has_inert |= *opcode != '.';
+        ts_ptx_add_order(opcode, &parser->program->order);
         skip_statement(parser);
         return;
     }
@@ -411,7 +412,7 @@ void ts_ptx_parse(TsArena *arena, TsPtxProgram *program, const char *text,
     parse_scope(&parser, 0);
     if (parser.lexer.token.kind != PTX_TOKEN_END)
         ts_ptx_unexpected(&parser.lexer, "an instruction");
-    // The order that a fence or a barrier gives is not known, so a race would be a false one.
+    // Where a fence or a barrier stands among the accesses is not kept, so a race could be false.
     if (parser.has_inert && program->accesses.count)
         ts_raise(arena->trap, "PTX that both touches memory and orders or waits is not supported");
 }

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     bool may_access;
+    TsPtxOrder order;
     TS_LIST(TsPtxMemoryStep) accesses;
     TS_LIST(TsPtxStep) steps;
     TS_LIST(uint64_t) initial; // of the registers after the fixed ones
@@ -43,6 +44,9 @@ uint16_t ts_ptx_add_register(TsArena *arena, TsPtxProgram *program, uint64_t ini
 
 // Fills in the type and the manner. False unless it is an `ld` or an `st` that we can run.
 bool ts_ptx_find_access(const char *opcode, TsPtxMemoryStep *step);
+
+// Adds what the instruction does, if it is a fence or a barrier.
+void ts_ptx_add_order(const char *opcode, TsPtxOrder *order);
 
 // Turns `needed`, an item for each register, from those that are needed after the steps into those
 // that are needed before them.

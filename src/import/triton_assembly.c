@@ -1,4 +1,4 @@
-// The loads and stores of inline PTX, which become accesses like any other.
+// The loads and stores of inline PTX, which become accesses like any other, and its fences.
 #include "import/importer.h"
 
 typedef struct {
@@ -75,7 +75,7 @@ static TsReg emit(Snippet *snippet, size_t index, const TsPtxAccess *access) {
     if (mask && !access->runs_when)
         mask = ts_not(importer->builder, mask);
     TsPointer pointer = pointer_of(snippet, index, access);
-    TsAccess how = {.is_volatile = access->acquires,
+    TsAccess how = {.is_volatile = access->is_strong && !access->stores,
                     .acquires = access->acquires,
                     .releases = access->releases,
                     .is_local = access->is_local,
@@ -85,7 +85,7 @@ static TsReg emit(Snippet *snippet, size_t index, const TsPtxAccess *access) {
         return ts_load(importer, pointer, mask, other, how).regs[0];
     }
     TsReg value = compute(snippet, index, TS_PTX_STORED, access->scalar);
-    if (access->releases) {
+    if (access->is_strong) {
         how.atomic = TS_ATOMIC_EXCHANGE;
         ts_atomic(importer, pointer, mask, value, how);
     } else {
@@ -94,7 +94,16 @@ static TsReg emit(Snippet *snippet, size_t index, const TsPtxAccess *access) {
     return 0;
 }
 
+static void emit_order(TsBuilder *builder, TsPtxOrder order) {
+    TsAccess how = {.acquires = order.acquires, .releases = order.releases};
+    if (how.acquires || how.releases)
+        ts_emit(builder, NULL, (TsInstruction){.op = TS_OP_ORDER, .access = how});
+    if (order.is_barrier)
+        ts_emit(builder, NULL, (TsInstruction){.op = TS_OP_BARRIER});
+}
+
 void ts_access_for_assembly(TsImporter *importer, const TsMlirOp *op, TsInstruction *run) {
+    emit_order(importer->builder, ts_ptx_order(run->ptx));
     if (!ts_ptx_access(run->ptx, 0))
         return;
     Snippet snippet = {.importer = importer,

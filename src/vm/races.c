@@ -124,6 +124,11 @@ void ts_pass_barrier(TsTask *task) {
         ts_fence(task->actor);
 }
 
+void ts_pass_fence(TsTask *task, TsAccess how) {
+    if (task->actor)
+        ts_fence_memory(&task->engine->history.ordering, task->actor, how);
+}
+
 void ts_leave_races(TsTask *task) {
     ts_pass_barrier(task);
     if (task->actor)

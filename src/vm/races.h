@@ -7,6 +7,7 @@
 // Comes before the access touches memory. False if it ends the program.
 bool ts_check_for_races(TsReach *reach, unsigned duties);
 void ts_pass_barrier(TsTask *task);
+void ts_pass_fence(TsTask *task, TsAccess how);
 // When a program finishes.
 void ts_leave_races(TsTask *task);
 

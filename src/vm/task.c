@@ -209,6 +209,7 @@ __attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstructi
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;
+    case TS_OP_ORDER: ts_pass_fence(task, instruction->access); return NULL;
     case TS_OP_ENTER: ts_enter_loop(task, instruction); return NULL;
     case TS_OP_TURN: ts_turn_loop(task, instruction); return NULL;
     case TS_OP_REDUCE:

@@ -95,11 +95,77 @@ def test_an_acquire_follows_a_release(scope, kinds):
     assert (out.item(), [finding.kind for finding in report.findings]) == (7, kinds)
 
 
+@triton.jit
+def ptx(TEXT: tl.constexpr, pointer):
+    return tl.inline_asm_elementwise(TEXT, "=r,l", [pointer], tl.int32, False, 1)
+
+
+@triton.jit
+def last_sums(count_ptr, parts_ptr, out_ptr, EARLY, BEFORE: tl.constexpr, AFTER: tl.constexpr):
+    lanes = tl.arange(0, 4)
+    if EARLY:
+        ptx(BEFORE, count_ptr)
+    tl.store(parts_ptr + tl.program_id(0) * 4 + lanes, lanes)
+    if EARLY == 0:
+        ptx(BEFORE, count_ptr)
+    if tl.atomic_add(count_ptr, 1, sem="relaxed") == 3:
+        ptx(AFTER, count_ptr)
+        tl.store(out_ptr, tl.sum(tl.load(parts_ptr + tl.arange(0, 16))))
+        tl.store(count_ptr, 0)
+
+
+@pytest.mark.parametrize(
+    ("early", "before", "after", "severities"),
+    [
+        (0, "membar.gl; bar.sync 0;", "fence.sc.sys;", set()),
+        (0, "bar.sync 0; fence.release.gpu;", "fence.acquire.gpu;", set()),
+        (0, "membar.gl;", "membar.gl;", {"warning"}),
+        (2, "membar.gl; bar.sync 0;", "fence.sc.sys;", {"error"}),
+        (0, "membar.cta; bar.sync 0;", "membar.gl;", {"error"}),
+        (0, "fence.acquire.gpu; bar.sync 0;", "membar.gl;", {"error"}),
+        (0, "membar.gl; bar.sync 0;", "fence.release.gpu;", {"error"}),
+        (0, "membar.gl; bar.sync 0;", "fence.proxy.async.global;", {"error"}),
+    ],
+)
+def test_fences_order_programs_through_a_relaxed_atomic(early, before, after, severities):
+    count, parts, out = (torch.zeros(n, device="cuda", dtype=torch.int32) for n in (1, 16, 1))
+    with tilesan.checking(keep_going=True) as report:
+        last_sums[(4,)](count, parts, out, early, before, after)
+    assert (out.item(), {finding.severity for finding in report.findings}) == (24, severities)
+
+
+@triton.jit
+def hand_over_by_fences(flag_ptr, data_ptr, out_ptr, SET: tl.constexpr):
+    if tl.program_id(0) == 1:
+        tl.store(data_ptr, 7)
+        ptx("fence.acq_rel.gpu;", flag_ptr)
+        if SET == ".cg":
+            tl.store(flag_ptr, 1, cache_modifier=SET)
+        else:
+            ptx(SET, flag_ptr)
+    else:
+        while ptx("ld.volatile.global.b32 $0, [$1];", flag_ptr) == 0:
+            pass
+        ptx("fence.acq_rel.gpu;", flag_ptr)
+        tl.store(out_ptr, tl.load(data_ptr))
+
+
+@pytest.mark.parametrize(
+    ("how", "races"),
+    [(".cg", False), ("st.relaxed.gpu.b32 [$1], 1;", False), ("st.relaxed.cta.b32 [$1], 1;", True)],
+)
+def test_fences_order_programs_through_a_volatile_flag(how, races):
+    flag, data, out = (torch.zeros(1, device="cuda", dtype=torch.int32) for _ in range(3))
+    with tilesan.checking(keep_going=True) as report:
+        hand_over_by_fences[(2,)](flag, data, out, how)
+    assert (out.item(), [finding.kind for finding in report.findings]) == (7, ["race"] * races)
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "ld.shared.b32 $0, [$1];",
-        "ld.relaxed.gpu.global.b32 $0, [$1];",
+        "ld.mmio.relaxed.sys.global.b32 $0, [$1];",
         "ld.global.b32 $0, [$1]; membar.gl;",
         "{ .reg .b32 t; ld.global.v2.b32 {$0, t}, [$1]; }",
     ],
