@@ -23,6 +23,11 @@ def prepare_module(name: str, arguments: list[str]) -> Callable[[], object]:
     return lambda: runpy._run_module_as_main(name)  # type: ignore[attr-defined]
 
 
+def prepare_code(code: str, arguments: list[str]) -> Callable[[], object]:
+    main = _become_main(["-c", *arguments], "")
+    return lambda: exec(compile(code, "<string>", "exec", dont_inherit=True), vars(main))
+
+
 def prepare_script(path: str, arguments: list[str]) -> Callable[[], object]:
     """Raises OSError if the script cannot be read."""
     absolute = os.path.join(os.getcwd(), path)

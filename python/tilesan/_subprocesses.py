@@ -1,22 +1,26 @@
 """Carrying the open sessions into any Python that the script starts, however indirectly.
 
 A new program's environment leads Python to `_startup/sitecustomize.py`. Ours stays as it was.
+A Python that would ignore that is given the file to run.
 """
 
 import functools
 import inspect
+import json
 import os
 import pickle
 import shlex
 import sys
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from tilesan import _spawning
+from tilesan import _commands, _spawning
 from tilesan._patching import once_imported, replace
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_startup")
+_STAND_IN = os.path.join(_STARTUP, "sitecustomize.py")
 _VARIABLE = "TILESAN_INVITATION"
 # The newest that every supported Python reads.
 _PROTOCOL = 5
@@ -28,10 +32,13 @@ def accept(path: str) -> None:
         pickle.load(file)
 
 
+def _invitation() -> str | None:
+    each = _spawning.invitations()
+    return each[0].mailbox.leave(pickle.dumps(each, _PROTOCOL)) if each else None
+
+
 def _additions(search_path: str | None) -> dict[str, str]:
-    invitations = _spawning.invitations()
-    path = invitations and invitations[0].mailbox.leave(pickle.dumps(invitations, _PROTOCOL))
-    if not path:
+    if (path := _invitation()) is None:
         return {}
     if search_path is None:
         search_path = _STARTUP
@@ -49,18 +56,46 @@ def _inviting(environment: Mapping[Any, Any] | None) -> Mapping[Any, Any] | None
     return names | additions if additions else environment
 
 
+def _warn_if_it_escapes(line: str) -> None:
+    if _commands.escapes(line) and _spawning.invitations():
+        warnings.warn(
+            f"tilesan: a Python in this command is NOT CHECKED, as it will not get PYTHONPATH; "
+            f"start it directly, or with `tilesan run`: {line!r}",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+
+
+def _invite(command: Any, environment: Any, is_direct: bool = True) -> tuple[Any, Any]:
+    """What to start in their place. Only a direct command names its program first."""
+    try:
+        words = list(map(os.fsdecode, command if isinstance(command, (list, tuple)) else [command]))
+    except TypeError:
+        return command, _inviting(environment)
+    if _STAND_IN in words:
+        return command, environment
+    if is_direct and (parts := _commands.split(words)) and (path := _invitation()):
+        python, script = parts
+        return [*python, _STAND_IN, path, json.dumps(python), *script], environment
+    _warn_if_it_escapes(" ".join(words))
+    return command, _inviting(environment)
+
+
 def _hook_popen(undo: ExitStack) -> None:
     popen = sys.modules["subprocess"].Popen
     real = popen.__init__
-    position = list(inspect.signature(real).parameters).index("env")
+    names = list(inspect.signature(real).parameters)[1:]
 
     @functools.wraps(real)
-    def start(*args: Any, **kwargs: Any) -> None:
-        if len(args) > position:
-            args = (*args[:position], _inviting(args[position]), *args[position + 1 :])
-        else:
-            kwargs["env"] = _inviting(kwargs.get("env"))
-        real(*args, **kwargs)
+    def start(self: Any, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip(names, args, strict=False), **kwargs)
+        if "args" not in given or len(given) != len(args) + len(kwargs):
+            real(self, *args, **kwargs)  # to raise its own TypeError
+            return
+        command, is_direct = given["args"], not (given.get("shell") or given.get("executable"))
+        given["args"], given["env"] = _invite(command, given.get("env"), is_direct)
+        real(self, **given)
+        self.args = command
 
     replace(undo, popen, "__init__", start)
 
@@ -68,7 +103,7 @@ def _hook_popen(undo: ExitStack) -> None:
 def _with_environment_third(real: Any) -> Any:
     @functools.wraps(real)
     def start(path: Any, argv: Any, env: Any, **options: Any) -> Any:
-        return real(path, argv, _inviting(env), **options)
+        return real(path, *_invite(argv, env), **options)
 
     return start
 
@@ -83,6 +118,7 @@ def install(undo: ExitStack) -> None:
     real_system = os.system
 
     def system(command: Any) -> int:
+        _warn_if_it_escapes(os.fsdecode(command))
         additions = _additions(os.environ.get("PYTHONPATH") or None).items()
         exports = "".join(f"export {name}={shlex.quote(value)}; " for name, value in additions)
         return real_system(exports + os.fsdecode(command))

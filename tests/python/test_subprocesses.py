@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tilesan
+from tilesan import _commands
 
 # An unchecked launch, which needs no framework and so starts quickly.
 REFUSE = """
@@ -53,6 +54,34 @@ def test_each_way_to_start_a_program_carries_the_session(report):
     os.waitpid(os.posix_spawn(sys.executable, command("spawn"), os.environ), 0)
     reasons = {entry.reason for entry in report.unchecked}
     assert (reasons, report.exit_status) == ({"exec", "bare", "shell", "system", "spawn"}, 87)
+
+
+def test_a_python_that_would_not_get_the_path_is_checked_all_the_same(report):
+    show = "print(sys.argv, sys.flags.isolated, __name__); sys.exit(3)"
+    command = python("-W", "error", "-Ic", REFUSE + show, "isolated")
+    child = subprocess.run(command, capture_output=True, text=True)
+    assert child.stdout == "['-c', 'isolated'] 1 __main__\n"
+    assert (child.args, child.returncode) == (command, 3)
+    subprocess.run(python("-E", "-m", "refuse", "module"), check=True)
+    subprocess.run(["env", "-i", *python("refuse.py", "emptied")], check=True)
+    assert {entry.reason for entry in report.unchecked} == {"isolated", "module", "emptied"}
+    with pytest.warns(RuntimeWarning, match="NOT CHECKED"):
+        subprocess.run(f"{sys.executable} -S -c pass", shell=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "escapes"),
+    [
+        ("timeout 5 /bin/python3.12 -X dev -uI a.py", True),
+        ("cd a && PYTHONPATH=src pytest", True),
+        ("env -i python a.py", True),
+        ("PYTHONPATH=src:$PYTHONPATH python a.py", False),
+        ("python -m pip install -I a", False),
+        ("gcc -I /usr/include/python3.11 -I/usr/include -E a.c", False),
+    ],
+)
+def test_which_lines_lose_the_path(line, escapes):
+    assert _commands.escapes(line) == escapes
 
 
 def test_a_child_gets_the_options_and_its_hidden_output_is_shown_by_the_parent(capfd):
