@@ -5,12 +5,14 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from types import FrameType
 from typing import Any, NoReturn
 
-from tilesan import _checking, _core, _launch, _script, _session, _settings, _sweep
+from tilesan import _checking, _core, _heap, _launch, _script, _session, _settings, _sweep
 from tilesan._console import Console
 from tilesan._options import FLAGS, arguments
+from tilesan._patching import once_imported
 from tilesan._session import Session
 
 _USAGE = """%(prog)s [OPTIONS] SCRIPT.py [ARG ...]
@@ -180,7 +182,9 @@ def main(argv: Sequence[str] | None = None) -> Any:
     run = _Run(session)
     run.watch_exits()
 
-    ending = _script.execute(script)
+    with ExitStack() as undo:
+        once_imported(undo, "jax", _heap.share_among_threads)
+        ending = _script.execute(script)
     status = run.finish()
     if isinstance(ending, KeyboardInterrupt) and status != _core.FOUND_ERROR:
         # It has been shown. Python shuts down, then ends by SIGINT so that the shell can tell.
