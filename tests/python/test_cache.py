@@ -92,6 +92,27 @@ def test_edit_is_seen(launch, old, new, result):
     assert launch(SOURCE.replace(old, new)) == (True, result)
 
 
+@pytest.mark.parametrize(
+    ("definition", "read", "is_kept"),
+    [
+        ("class Mode(enum.IntEnum):\n A = 1\n f = property(lambda _: {})", "Mode.A.f", True),
+        ("class Mode(enum.Enum):\n A = 1\nMode.A.bias = {}", "Mode.A.bias", True),
+        ("class Meta(type): X = {}\nclass Mode(metaclass=Meta): pass", "Mode.X", True),
+        ("put.BIAS = {}", "put.BIAS", True),
+        ("settings.X = {}", "vars(settings)['X']", False),
+        (
+            "class Lazy(type(os)): X = {}\nTABLE['m'] = lambda m=Lazy('m'): m",
+            "TABLE['m']().X",
+            False,
+        ),
+    ],
+)
+def test_value_that_is_reached_indirectly_is_seen(launch, definition, read, is_kept):
+    source = SOURCE.replace("math.floor(0.5)", read) + definition
+    results = [launch(source.replace("{}", bias)) for bias in "011"]
+    assert results == [(True, 201), (True, 202), (not is_kept, 202)]
+
+
 def test_what_is_not_in_the_source_is_seen(launch, monkeypatch):
     launch()
     assert launch(bias=7) == (True, 208)

@@ -32,6 +32,8 @@ _PURE_MODULES = (
     *("functools", "itertools", "math", "operator", "typing"),
 )
 _IMPURE_BUILTINS = {"__import__", "eval", "exec", "globals", "hash", "id", "input", "open", "print"}
+# With these, code can read an attribute that it does not name.
+_REFLECTIVE = {"__dict__", "__getattribute__", "attrgetter", "dir", "getattr", "hasattr", "vars"}
 _FIELD = type(vars(namedtuple("Pair", "first"))["first"])
 _ACCESSORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
@@ -94,13 +96,22 @@ def _keeps_all_in_dict(kind: type) -> bool:
     )
 
 
+def _added_to_enum(value: Any) -> list[tuple[str, Any]]:
+    """What an enumeration or a member holds, less what Python keeps there for itself."""
+    return [
+        (name, held)
+        for name, held in vars(value).items()
+        if not name.endswith("_") or isinstance(held, types.FunctionType | classmethod)
+    ]
+
+
 class _Walk:
     def __init__(self) -> None:
         self.parts: list[object] = []
         # Holds each object, so that its id is not given to another.
         self._seen: dict[int, tuple[int, object]] = {}
-        # A module can be passed about, so any attribute that is named may be read from any.
-        self._modules: list[tuple[types.ModuleType, set[str]]] = []
+        # Modules and kernels can be passed about, so any attribute named may be read from any.
+        self._namespaces: list[tuple[Any, set[str]]] = []
         self._attributes: set[str] = set()
 
     def add(self, value: Any) -> None:
@@ -117,18 +128,22 @@ class _Walk:
             self._seen[id(value)] = len(self._seen), value
             self._add_object(value, kind)
 
-    def add_attributes_of_modules(self) -> None:
+    def add_named_attributes(self) -> None:
         before = None
         while before != len(self.parts):
             before = len(self.parts)
-            for module, done in self._modules:
-                members = vars(module)
-                computed = "__getattr__" in members or self._attributes & {"getattr", "hasattr"}
-                if computed and not _is_settled(module.__name__):
+            for space, done in self._namespaces:
+                if isinstance(space, types.ModuleType) and self._hides_attributes(space):
                     raise Opaque
+                members = vars(space)
                 for name in sorted(members.keys() & self._attributes - done):
                     done.add(name)
-                    self._add_all(module.__name__, (name, members[name]))
+                    self._add_all(space.__name__, (name, members[name]))
+
+    def _hides_attributes(self, module: types.ModuleType) -> bool:
+        computes_them = type(module) is not types.ModuleType or "__getattr__" in vars(module)
+        is_searched = not self._attributes.isdisjoint(_REFLECTIVE)
+        return (computes_them or is_searched) and not _is_settled(module.__name__)
 
     def _add_all(self, label: str, values: Iterable[Any]) -> None:
         self.parts.append([label])
@@ -144,7 +159,7 @@ class _Walk:
         elif isinstance(value, types.ModuleType):
             self.parts.append(["module", value.__name__])
             if value.__name__ not in _PURE_MODULES:
-                self._modules.append((value, set()))
+                self._namespaces.append((value, set()))
         elif isinstance(value, JITCallable) and hasattr(value, "fn"):
             self._add_jit_function(value)
         elif kind is types.FunctionType:
@@ -165,6 +180,8 @@ class _Walk:
             self._add_all("dict", value.items())
         elif kind in (set, frozenset):
             self._add_all("set", sorted(value))
+        elif isinstance(value, enum.Enum) and not _is_settled(kind.__module__):
+            self._add_all("member", [kind, value.name, value.value, *_added_to_enum(value)])
         elif isinstance(value, tuple):
             self._add_all("tuple", [kind, *value, getattr(value, "__dict__", None)])
         elif self._is_spelt_by_repr(value, kind):
@@ -176,8 +193,6 @@ class _Walk:
 
     @staticmethod
     def _is_spelt_by_repr(value: Any, kind: type) -> bool:
-        if isinstance(value, enum.Enum) and type(value.value) not in _PLAIN:
-            return False
         return (
             hasattr(kind, "__members__")
             or kind in (_FIELD, types.GenericAlias, types.UnionType)
@@ -194,12 +209,13 @@ class _Walk:
         if has_settled_code(function.fn):
             self._add_function(function.fn)
             return
+        self._namespaces.append((function, set()))
         if not isinstance(function, triton.JITFunction):
             self.add(function.fn)  # Python runs it
             return
         self.add([function.fn.__defaults__, function.fn.__kwdefaults__])
         read, assigned, attributes = _names_in_source(function.src)
-        self._attributes |= attributes | {"getattr", "hasattr"}.intersection(read)
+        self._attributes |= attributes | _REFLECTIVE.intersection(read)
         scope = function.get_capture_scope()
         for name in read:
             if name in scope and (name not in assigned or _may_show_through(scope[name])):
@@ -223,10 +239,13 @@ class _Walk:
                 raise Opaque
 
     def _add_class(self, kind: type) -> None:
-        if hasattr(kind, "__members__"):
-            self._add_all("enum", [kind.__qualname__, *kind.__members__.items()])
+        if hasattr(kind, "__members__") and _is_settled(kind.__module__):
+            self._add_all("enum", [kind.__module__, kind.__qualname__])
             return
-        self._add_all("class", [kind.__module__, kind.__qualname__, *kind.__bases__])
+        self._add_all("class", [kind.__module__, kind.__qualname__, type(kind), *kind.__bases__])
+        if issubclass(kind, enum.Enum):
+            self._add_all("enum", [*kind.__members__.items(), *_added_to_enum(kind)])
+            return
         for name, member in vars(kind).items():
             # The rest of what Python itself puts there follows from what is taken in.
             is_pythons = name.startswith(("__", "_abc_")) and name != "__annotations__"
@@ -245,7 +264,7 @@ def digest(*values: Any) -> bytes | None:
     walk = _Walk()
     try:
         walk.add(values)
-        walk.add_attributes_of_modules()
+        walk.add_named_attributes()
     except Exception:  # any object of the user's may be met, and may raise when it is looked at
         return None
     return hashlib.sha256(ascii(walk.parts).encode()).digest()
