@@ -107,7 +107,8 @@ __attribute__((noinline)) static bool check_vectors(TsTask *task, TsStep step,
                                                     uint64_t origin_bits) {
     const TsType *type = step.operands[TS_VALUE]->type;
     const TsVectors *believed = &step.instruction->access.vectors;
-    Vector vector = {believed->axis, ts_vector_lanes(believed, type, task->engine->job->warps), 0};
+    int warps = task->engine->job->warps * (step.instruction->has_members ? type->dims[0] : 1);
+    Vector vector = {believed->axis, ts_vector_lanes(believed, type, warps), 0};
     vector.low_bits = (uint64_t)vector.lanes * (uint64_t)type->bytes - 1;
     if (vector.lanes == 1 || (step.instruction->op == TS_OP_LOAD && step.instruction->is_unused) ||
         !((origin_bits | bits_of_offsets(&task->engine->pool, step.operands[TS_OFFSET], vector)) &

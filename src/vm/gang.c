@@ -125,6 +125,9 @@ bool ts_gang_may_access(TsReach *reach) {
     TsTask *task = reach->task;
     if (task->stop != TS_TASK_RUNS)
         return false;
+    // One member's narrowing would excuse another's wrap.
+    if (reach->places && reach->lanes.was_narrowed)
+        return ts_disband(task);
     const TsJob *job = task->engine->job;
     const TsInstruction *access = reach->step.instruction;
     const TsTile *origin = reach->step.operands[TS_ORIGIN];

@@ -2,6 +2,7 @@
 #include "vm/promises.h"
 
 #include "check/superseded.h"
+#include "vm/gang.h"
 
 static TsFinding finding_of(const TsJob *job, const TsInstruction *promise, TsBreach breach) {
     TsReg subject = promise->operands[ts_is_hint(promise->promise) ? TS_OFFSET : 0];
@@ -111,7 +112,20 @@ static void report_descriptor(TsTask *task, const TsInstruction *use, TsBreach b
     ts_found(task, &finding);
 }
 
+static bool are_defined(TsStep step) {
+    for (int i = 0; i < step.instruction->operand_count; i++)
+        if (step.operands[i]->shadow)
+            return false;
+    return true;
+}
+
 void ts_check_promise(TsTask *task, TsStep step) {
+    if (!are_defined(step)) {
+        // Some members' lanes may all be defined.
+        if (step.instruction->has_members)
+            ts_disband(task);
+        return;
+    }
     const TsBuffers *buffers = &task->engine->job->buffers;
     const TsPromise *promise = step.instruction->promise;
     if (promise->kind == TS_SPECIALISED) {

@@ -256,8 +256,8 @@ void ts_compare_with_recent(TsReach *reach, TsOutline outline) {
     compare_with(&comparison, &task->recent.writes);
     if (access->op != TS_OP_LOAD)
         compare_with(&comparison, &task->recent.reads);
-    // Alone, each member could have looked further back.
-    if (task->gang && comparison.lanes_left <= 0)
+    // Alone, a member could have looked further back, or found just its own addresses in a load.
+    if (task->gang && (comparison.lanes_left <= 0 || comparison.repeats.lanes))
         ts_disband(task);
     remember(task, access->op == TS_OP_LOAD ? &task->recent.reads : &task->recent.writes,
              comparison.own, reach->step);

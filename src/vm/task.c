@@ -146,13 +146,6 @@ static void branch(TsTask *task, const TsInstruction *instruction) {
         task->at = instruction->target;
 }
 
-static bool are_defined(TsStep step) {
-    for (int i = 0; i < step.instruction->operand_count; i++)
-        if (step.operands[i]->shadow)
-            return false;
-    return true;
-}
-
 // Only floats are overwritten: the checks read integers again, and floats only to trace a NaN.
 static inline const TsTile *spent_operand(const TsJob *job, TsStep step) {
     const TsInstruction *instruction = step.instruction;
@@ -203,7 +196,7 @@ __attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstructi
     case TS_OP_PRINT_LINE: ts_print_line(task, step); return NULL;
     case TS_OP_ASSERT: ts_assert(task, step); return NULL;
     case TS_OP_PROMISE:
-        if (ts_checks(engine->job, TS_MISALIGNED) && are_defined(step))
+        if (ts_checks(engine->job, TS_MISALIGNED))
             ts_check_promise(task, step);
         return NULL;
     case TS_OP_JUMP: task->at = instruction->target; return NULL;

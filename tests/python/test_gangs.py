@@ -38,16 +38,32 @@ CASES = {
     "the first row": ("tl.store(x_ptr + at, v + tl.sum(tl.load(x_ptr + i), 0))", "race"),
     "a neighbour's lane": ("tl.store(out_ptr + p // 2, tl.sum(v, 0))", "race"),
     "its own lanes": ("tl.store(out_ptr + p * 16 + i // 2, v)", "race"),
+    "counts through one member's repeated indices": (
+        "at = tl.where(p == 20, at // 2 * 2, at); "
+        "w = tl.load(out_ptr + at, p != 21, 0); "
+        "tl.store(out_ptr + tl.where(p == 21, p * 16 + 15 - i, at), w + 1)",
+        "race",
+    ),
     "late overrun": (
         "tl.store(x_ptr + at, v + 1); tl.store(out_ptr + at + 40, v)",
         "out-of-bounds",
     ),
     "a wrap": ("tl.store(out_ptr + (p * 2**27) // 2**27, tl.sum(v, 0))", "overflow"),
+    "a wrap beside a narrowing": (
+        "q = tl.where(p == 20, (p.to(tl.int64) + 2**40).to(tl.int32), p); "
+        "tl.store(out_ptr + (q + tl.where(p == 21, 2**30, 0) * 4), 1.0)",
+        "overflow",
+    ),
     "padding": (
         "w = tl.load(x_ptr + at, at < n * 16 - 1); tl.store(out_ptr + p, tl.sum(w, 0))",
         "uninitialized",
     ),
     "a false hint": ("tl.store(out_ptr + tl.multiple_of(p + 0, 64), tl.sum(v, 0))", "misaligned"),
+    "a false hint beside padding": (
+        "q = (tl.load(x_ptr + p, p != 20) * 0).to(tl.int32) + p * 16 + (p == 21); "
+        "tl.store(out_ptr + tl.multiple_of(q, 16), 1.0, p != 20)",
+        "misaligned",
+    ),
     "a NaN": ("tl.store(out_ptr + at, v * 0 / (p - 37))", "nan"),
 }
 
