@@ -14,6 +14,7 @@ typedef struct TsTouched TsTouched;
 typedef struct TsSignal TsSignal;
 typedef struct TsTransfer TsTransfer;
 typedef struct TsBarrier TsBarrier;
+typedef struct TsErrands TsErrands;
 typedef struct TsLoan TsLoan;
 typedef struct TsMember TsMember;
 
@@ -111,6 +112,7 @@ struct TsChips {
     TS_LIST(TsArea *) areas;
     TsPages pages;
     TsPartner partner;
+    TsErrands *errands;
     TsMember *member; // NULL unless it runs only some of the steps (crew.h)
     bool joins_late;  // another member has seen to the pages of the results
     TsClocks clocks;

@@ -1,5 +1,7 @@
 #include "chip/loans.h"
 
+#include "chip/errands.h"
+
 enum { LEAST_BYTES = 2048, MOST_LOANS = 8 };
 
 // A window without its axes of size 1.
@@ -66,8 +68,12 @@ static void call_in(const TsCore *core, TsArea *area, TsLoan *loan) {
 
 void ts_call_in_loans(const TsCore *core, const TsWindow *window) {
     TsArea *area = window->area;
+    if (area->plan->role == TS_ARRAY && area->plan->is_written)
+        ts_finish_errands(core->chips);
+    if (!area->loan_count)
+        return;
     Lattice place = {.lowest = 0, .end = INT64_MAX};
-    if (area->loan_count && !window->places)
+    if (!window->places)
         find_lattice(window, &place);
     for (int i = area->loan_count; i--;)
         if (area->loans[i].place.lowest < place.end && place.lowest < area->loans[i].place.end)

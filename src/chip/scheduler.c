@@ -1,5 +1,6 @@
 // The cores take turns in a fixed order, each running until it waits. A round in which none can
 // move is a deadlock.
+#include "chip/errands.h"
 #include "chip/semaphores.h"
 #include "vm/spins.h"
 
@@ -102,6 +103,7 @@ static void give_up(TsChips *chips) {
 }
 
 static void finish(TsChips *chips) {
+    ts_finish_errands(chips);
     bool goes_on = !chips->engine.log->suspect;
     for (size_t i = 0; goes_on && i < chips->core_count; i++)
         goes_on = !chips->cores[i].areas || ts_report_leaks(&chips->cores[i]);
@@ -161,11 +163,12 @@ static void run(void *state, int64_t deadline) {
             if (engine->pool.partner)
                 ts_start_paging(&chips->pages);
             if (ts_nanoseconds() >= deadline || engine->log->output.length > TS_MOST_OUTPUT_BYTES)
-                return;
+                break;
             ts_refuel(engine);
         }
         take_turn(chips);
     }
+    ts_finish_errands(chips);
 }
 
 const TsScheduler ts_chips = {create, run, destroy};

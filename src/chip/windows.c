@@ -1,5 +1,6 @@
 #include "chip/windows.h"
 
+#include "chip/errands.h"
 #include "chip/loans.h"
 
 TsWindow ts_whole_window(TsArea *area) {
@@ -119,6 +120,8 @@ void ts_write_window(const TsCore *core, const TsWindow *window, const char *pac
 void ts_copy_window(const TsCore *core, const TsWindow *to, const TsWindow *from) {
     size_t bytes = ts_lane_count(to) * (size_t)ts_lane_bytes(to);
     core->task.engine->fuel -= (int64_t)bytes / 64;
+    if (ts_copy_later(core, to, from))
+        return;
     if (bytes && !to->places && !from->places && to->area != from->area && to->rank == from->rank &&
         memcmp(to->dims, from->dims, (size_t)(to->rank + 1) * sizeof *to->dims) == 0) {
         int64_t lent[TS_MAX_REF_RANK + 2];

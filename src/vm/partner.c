@@ -42,17 +42,26 @@ static void *serve(void *state) {
     return NULL;
 }
 
-void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *second) {
+void ts_collect(TsPartner *partner) {
+    if (claim(partner, IDLE))
+        partner->half(partner->work);
+    for (unsigned spins = 1; partner->state == TAKEN; spins++)
+        rest(spins);
+}
+
+void ts_offer(TsPartner *partner, TsHalf *half, const void *work) {
+    ts_collect(partner);
     if (partner->requests < REQUESTS_BEFORE_START && ++partner->requests == REQUESTS_BEFORE_START)
         partner->has_thread = ts_start_aside(&partner->thread, serve, partner);
     partner->half = half;
-    partner->work = second;
+    partner->work = work;
     partner->state = OFFERED;
+}
+
+void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *second) {
+    ts_offer(partner, half, second);
     half(first);
-    if (claim(partner, IDLE))
-        half(second);
-    for (unsigned spins = 1; partner->state == TAKEN; spins++)
-        rest(spins);
+    ts_collect(partner);
 }
 
 void ts_dismiss(TsPartner *partner) {

@@ -1,5 +1,5 @@
-// A second thread for a launch that runs as one: it takes half of a large product. If it is
-// not there in time, the first does both halves, so a busy machine loses little.
+// A second thread for a launch that runs as one: it takes half of a large product, or some copies.
+// If it is not there in time, the first does that too, so a busy machine loses little.
 #ifndef TILESAN_VM_PARTNER_H
 #define TILESAN_VM_PARTNER_H
 
@@ -22,6 +22,9 @@ typedef struct TsPartner {
 
 // Returns when both are done.
 void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *second);
+// The same in two steps. An offer first collects the one before.
+void ts_offer(TsPartner *partner, TsHalf *half, const void *work);
+void ts_collect(TsPartner *partner);
 void ts_dismiss(TsPartner *partner);
 
 #endif

@@ -1,4 +1,4 @@
-"""Steps along leading "parallel" axes are shared among threads, which must change nothing."""
+"""Threads share the steps along leading "parallel" axes, and copies. That must change nothing."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
-from kit import like, ramp, rows, run, semantics, vmem
+from kit import DMA, HBM, like, ramp, rows, run, semantics, silent, vmem
 
 GROUPS = 384
 
@@ -86,3 +86,29 @@ def test_threads_change_nothing(kernel, writes, kinds, capsys):
     if kernel is accumulate and not kinds:
         sums = x.reshape(GROUPS, 2, 8, 128).sum(1).reshape(-1, 128)
         np.testing.assert_array_equal(result, sums[:-3])
+
+
+def test_copies_between_arrays_keep_their_order_among_other_accesses():
+    def relay(x_ref, o_ref, slot, done):
+        def part(i):
+            return o_ref.at[pl.ds(i * 32, 32)]
+
+        pltpu.async_copy(x_ref, part(0), done).wait()
+
+        @pl.loop(1, 400)
+        def _(i):
+            pltpu.async_copy(part(i - 1), part(i), done).wait()
+
+            @pl.when(i % 100 == 50)
+            def _():
+                pltpu.async_copy(part(i), slot, done).wait()
+                slot[...] += 1
+                pltpu.async_copy(slot, part(i), done).wait()
+
+    scratch = [vmem(32, 128), DMA]
+    call = pl.pallas_call(
+        relay, like(400 * 32, 128), in_specs=[HBM], out_specs=HBM, scratch_shapes=scratch
+    )
+    x, added = ramp(32, 128), (np.arange(400) + 50) // 100
+    result = silent(call, x, threads=2)
+    np.testing.assert_array_equal(result.reshape(400, 32, 128), x + added[:, None, None])
