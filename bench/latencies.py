@@ -7,7 +7,7 @@ from pathlib import Path
 from contenders import HERE, INTERPRETER, PYTHON, Command, Contender, Failed, Tool, execute, tilesan
 from tables import Row, number
 
-STARTS = 7
+STARTS = 5
 IMPORTS = {
     "PyTorch and Triton": "import torch, triton, triton.language",
     "JAX and Pallas": "import jax, jax.experimental.pallas.tpu",

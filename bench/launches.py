@@ -37,18 +37,18 @@ def limited(launch, seconds):
 
 def measure(build, size, repeats, limit):
     times = []
-    try:
-        limited(build(16, "cpu")[1], limit)
-        for repeat in reversed(range(repeats)):
-            if sum(times) + min(times, default=0) > limit:
-                break
-            times.append(limited(build(size + 16 * repeat, "cpu")[1], limit))
-    except OutOfTime:
-        if not times:
-            return {"over_s": limit}
-    except (Exception, SystemExit) as error:
-        return {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
-    return {"kernel_s": min(times)}
+    for each in (16, *range(size + 16 * (repeats - 1), size - 1, -16)):
+        launch = build(each, "cpu")[1]
+        try:
+            times.append(limited(launch, limit))
+        except OutOfTime:
+            break
+        except (Exception, SystemExit) as error:
+            return {"error": f"{type(error).__name__}: {error}".splitlines()[0]}
+        if sum(times[1:]) + times[-1] > limit and times[1:]:
+            break
+    # The first compiles the kernel.
+    return {"kernel_s": min(times[1:])} if times[1:] else {"over_s": limit}
 
 
 if __name__ == "__main__":

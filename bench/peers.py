@@ -73,6 +73,13 @@ def _under_tilesan(suite: Suite, rounds: int) -> list[Workload]:
     ]
 
 
+def _add_tilelens(workloads: list[Workload], tilelens: Tool, scale: int) -> None:
+    arguments = "--limit", str(TILELENS_LIMIT_S), *(each.name for each in workloads)
+    contender = LAUNCHES.under(tilelens, THREADS, scale, *arguments).run()
+    for each in workloads:
+        each.tilelens_ms[scale] = _launch_time(contender, each.name)
+
+
 def measure_triton(rounds: int, tilelens: Tool | None) -> list[Workload]:
     workloads = _under_tilesan(TRITON, rounds)
     once = "--repeats", "1", "--limit", str(INTERPRETER_LIMIT_S)
@@ -83,11 +90,13 @@ def measure_triton(rounds: int, tilelens: Tool | None) -> list[Workload]:
     limit = "--limit", str(TILELENS_LIMIT_S)
     for scale in SCALES:
         ours = LAUNCHES.under(addresses, THREADS, scale, *limit).run()
-        theirs = LAUNCHES.under(tilelens, THREADS, scale, *limit).run() if tilelens else None
         for each in workloads:
             each.addresses_ms[scale] = _launch_time(ours, each.name)
-            if theirs:
-                each.tilelens_ms[scale] = _launch_time(theirs, each.name)
+        # TileLens keeps the tensors of every launch, so a process gets only a few large ones.
+        count = len(workloads) if scale == 1 else 4
+        for start in range(0, len(workloads), count):
+            if tilelens:
+                _add_tilelens(workloads[start : start + count], tilelens, scale)
     return workloads
 
 
