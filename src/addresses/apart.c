@@ -204,10 +204,6 @@ static void follow_divisions(Meeting *meeting) {
     }
 }
 
-static bool is_atomic(const TsInstruction *access) {
-    return access->op == TS_OP_ATOMIC || access->access.is_volatile;
-}
-
 static bool lanes_are_ordered(const Meeting *meeting, const TsSighting *a, const TsSighting *b) {
     if (a->barriers < b->barriers || (a->access->op == TS_OP_LOAD && a->poolings < b->poolings))
         return true;
@@ -221,7 +217,7 @@ static bool lanes_are_ordered(const Meeting *meeting, const TsSighting *a, const
 static bool may_race(TsProver *prover, const TsSighting *a, const TsSighting *b) {
     TsAlgebra *algebra = &prover->algebra;
     if (a->space != b->space || (a->access->op == TS_OP_LOAD && b->access->op == TS_OP_LOAD) ||
-        (is_atomic(a->access) && is_atomic(b->access)))
+        (ts_counts_as_atomic(a->access) && ts_counts_as_atomic(b->access)))
         return false;
     Meeting meeting = {.algebra = algebra,
                        .known = {&a->known, &b->known},

@@ -20,15 +20,11 @@ typedef struct {
     bool has_changed;
 } Slicer;
 
-static bool is_jump(const TsInstruction *instruction) {
-    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
-}
-
 const TsStretch *ts_find_stretches(TsArena *arena, const TsKernel *kernel) {
     TsStretch *stretches = TS_NEW(arena, TsStretch, kernel->code.count);
     for (uint32_t at = (uint32_t)kernel->code.count; at--;) {
         const TsInstruction *jump = &kernel->code.items[at];
-        if (!is_jump(jump))
+        if (!ts_is_jump(jump))
             continue;
         TsStretch own = {jump->target < at ? jump->target : at,
                          jump->target > at ? jump->target : at + 1};
@@ -163,7 +159,7 @@ static void keep_control(Slicer *slicer, bool *is_target) {
             at = slicer->stretches[at].end - 1;
         } else if (ts_ops[instruction->op].form == TS_FORM_CONTROL) {
             slicer->is_kept[at] = true;
-            if (is_jump(instruction))
+            if (ts_is_jump(instruction))
                 is_target[instruction->target] = true;
         }
     }
@@ -241,7 +237,7 @@ static void copy_code(const Slicer *slicer, const bool *is_target, TsSlice *slic
     }
     kernel->entry = places[whole->entry];
     for (size_t at = 0; at < kernel->code.count; at++)
-        if (is_jump(&kernel->code.items[at]))
+        if (ts_is_jump(&kernel->code.items[at]))
             kernel->code.items[at].target = places[kernel->code.items[at].target];
 }
 

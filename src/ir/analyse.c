@@ -22,10 +22,6 @@ static Marks marks_of_results(const TsInstruction *instruction, const Marks *mar
     return all;
 }
 
-static bool is_jump(const TsInstruction *instruction) {
-    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
-}
-
 static bool is_effect(const TsInstruction *instruction) {
     if (instruction->op == TS_OP_LOAD)
         return instruction->access.is_volatile;
@@ -104,7 +100,7 @@ static const uint32_t *find_labels(TsArena *arena, const TsKernel *kernel, uint3
 static const uint32_t *find_joins(TsArena *arena, const TsKernel *kernel, const uint32_t *labels) {
     uint32_t *joins = TS_NEW(arena, uint32_t, kernel->code.count);
     for (size_t at = kernel->code.count; at--;) {
-        if (!is_jump(&kernel->code.items[at]))
+        if (!ts_is_jump(&kernel->code.items[at]))
             continue;
         uint32_t join = labels[kernel->code.items[at].target];
         join = join <= at ? UINT32_MAX : join;
@@ -178,7 +174,7 @@ static void drop_and_link(TsArena *arena, TsKernel *kernel, const Marks *marks,
     kernel->entry = entry;
     kernel->code.count = kept;
     for (size_t at = 0; at < kept; at++)
-        if (is_jump(&kernel->code.items[at]))
+        if (ts_is_jump(&kernel->code.items[at]))
             kernel->code.items[at].target = places[kernel->code.items[at].target];
 }
 
@@ -197,7 +193,7 @@ static void find_last_uses(TsArena *arena, TsKernel *kernel) {
         TsInstruction *instruction = &kernel->code.items[at];
         while (loop_starts.count && loop_starts.items[loop_starts.count - 1] > at)
             loop_starts.count--;
-        if (is_jump(instruction) && instruction->target <= at)
+        if (ts_is_jump(instruction) && instruction->target <= at)
             TS_PUSH(arena, loop_starts, instruction->target);
         for (int i = 0; i < instruction->operand_count; i++) {
             TsReg reg = instruction->operands[i];

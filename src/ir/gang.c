@@ -248,7 +248,7 @@ const TsKernel *ts_gang_kernel(TsArena *arena, const TsKernel *kernel, int32_t m
     gang->entry = places[kernel->entry];
     for (size_t at = 0; at < gang->code.count; at++) {
         TsInstruction *instruction = &gang->code.items[at];
-        if (instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS)
+        if (ts_is_jump(instruction))
             instruction->target = places[instruction->target];
     }
     return gang;

@@ -253,6 +253,15 @@ static inline bool ts_is_dead_load(const TsInstruction *instruction) {
             (instruction->op == TS_OP_LOAD && !instruction->access.is_volatile));
 }
 
+// Two such accesses never race with each other.
+static inline bool ts_counts_as_atomic(const TsInstruction *access) {
+    return access->op == TS_OP_ATOMIC || access->access.is_volatile;
+}
+
+static inline bool ts_is_jump(const TsInstruction *instruction) {
+    return instruction->op == TS_OP_JUMP || instruction->op == TS_OP_JUMP_UNLESS;
+}
+
 static inline bool ts_is_lanewise(TsOpcode op) {
     return (ts_ops[op].form >= TS_FORM_INTEGER && ts_ops[op].form <= TS_FORM_FOREIGN) ||
            op == TS_OP_BITCAST;

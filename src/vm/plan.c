@@ -97,8 +97,7 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
 }
 
 // A row's last program is often the only one with lanes masked off, which would break a gang up.
-// Gangs leave little else over, and are small enough for every thread to get
-// some.
+// Gangs leave little else over, and are small enough for every thread to get some.
 static void form_gangs(TsJob *job) {
     TsPlan *plan = &job->plan;
     if (job->programs < PROGRAMS_WORTH_GANGS || job->schedule != TS_FORWARD || job->is_dense ||

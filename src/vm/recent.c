@@ -195,10 +195,6 @@ static Meeting try_lanes(Comparison *comparison, const TsKeptAccess *kept) {
     return meeting;
 }
 
-static bool is_atomic(const TsInstruction *access) {
-    return access->op == TS_OP_ATOMIC || access->access.is_volatile;
-}
-
 static void compare_with(Comparison *comparison, TsRecentList *list) {
     TsTask *task = comparison->reach->task;
     TsStep step = comparison->reach->step;
@@ -208,7 +204,7 @@ static void compare_with(Comparison *comparison, TsRecentList *list) {
         TsRecentAccess *recent = &list->ring.items[(list->added - back) % MOST_RECENT];
         const TsInstruction *earlier = recent->access.instruction;
         if (!overlap(recent->hull, comparison->own.hull) || !earlier ||
-            (is_atomic(earlier) && is_atomic(step.instruction)) ||
+            (ts_counts_as_atomic(earlier) && ts_counts_as_atomic(step.instruction)) ||
             interleave(&recent->runs, &comparison->own.runs))
             continue;
         Meeting meeting = {0};
