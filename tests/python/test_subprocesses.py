@@ -65,6 +65,7 @@ def test_a_python_that_would_not_get_the_path_is_checked_all_the_same(report):
     subprocess.run(python("-E", "-m", "refuse", "module"), check=True)
     subprocess.run(["env", "-i", *python("refuse.py", "emptied")], check=True)
     assert {entry.reason for entry in report.unchecked} == {"isolated", "module", "emptied"}
+    assert subprocess.run(python("-I", "missing.py"), timeout=60).returncode == 2
     with pytest.warns(RuntimeWarning, match="NOT CHECKED"):
         subprocess.run(f"{sys.executable} -S -c pass", shell=True, check=True)
 

@@ -7,6 +7,7 @@ import this file is given it as its script, with the invitation and the rest of 
 import contextlib
 import importlib.util
 import os
+import posix
 import sys
 
 _FOLDER = os.path.dirname(__file__)
@@ -50,8 +51,12 @@ def _stand_in(invitation: str, python: str, *words: str) -> None:
         with contextlib.suppress(OSError):
             run = (prepare or script.prepare_script)(first, arguments)
     if run is None:
+        # Python itself runs it, or says why it cannot. `os.execv` would lead back here.
         command = importlib.import_module("json").loads(python)
-        os.execvp(command[0], [*command, *words])
+        posix.execv(
+            importlib.import_module("shutil").which(command[0]) or sys.executable,
+            [*command, *words],
+        )
     run()
 
 
