@@ -14,6 +14,6 @@ def pick(x, rows):
 
 def double_in_place(x):
     for i, j in hl.tile(x.size()):
-        # Helion checks the device of each of these factories against its own.
+        # Helion checks the device of a factory against its own.
         tile = x[i, j]
-        x[i, j] = torch.full_like(tile, 2) * tile + torch.rand_like(tile).floor()
+        x[i, j] = torch.full_like(tile, 2) * tile

@@ -140,3 +140,10 @@ def test_compiling_ahead_of_time_is_unchecked(report):
     with pytest.raises(tilesan.UncheckedKernel, match="AOTInductor"):
         torch._inductor.aot_compile(graph, (normal(4),))
     assert report.exit_status == 87
+
+
+def test_generated_host_code_can_draw_seeds_on_the_device(report):
+    from torch._inductor import inductor_prims
+
+    seeds = inductor_prims.seeds(2, torch.device("cuda"))
+    assert seeds.is_cuda and seeds.shape == (2,)
