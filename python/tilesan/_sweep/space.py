@@ -15,6 +15,7 @@ Point = tuple[int, ...]
 
 _LARGEST = 2**62
 _NUMBER = re.compile(r"(-?\d[\d_]*)(?:(\^|\*\*|e)(\d{1,3}))?([+-]\d[\d_]*)?")
+_MISSPELT_RANGE = re.compile(r"\d+[-:]\d[\d^*:+-]*")
 
 
 class Axis(NamedTuple):
@@ -154,7 +155,8 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
             raise ValueError(f"{word!r} is not of the form NAME=LOW..HIGH, NAME=A,B or NAME=VALUE")
         if name in given:
             raise ValueError(f"`{name}` is given twice")
-        if ".." in text and "/" not in text:
+        # Taken as one value, `1-5000` would pass after a single call.
+        if (".." in text and "/" not in text) or _MISSPELT_RANGE.fullmatch(text):
             given[name] = _range(name, text)
         else:
             given[name] = list(map(_value, [text] if text[0] in "([" else text.split(",")))

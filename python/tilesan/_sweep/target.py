@@ -66,6 +66,7 @@ class NotFound(ValueError):
 def load(text: str) -> Target:
     """From FILE.py:FUNCTION or MODULE:FUNCTION. Raises NotFound, or whatever the import does."""
     place, _, name = text.rpartition(":")
+    place = place.removesuffix(":")  # as pytest writes it
     if not place or not all(map(str.isidentifier, name.split("."))):
         raise NotFound(f"{text!r} is not of the form FILE.py:FUNCTION")
     is_file = place.endswith(".py") or os.sep in place
