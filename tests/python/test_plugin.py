@@ -105,21 +105,23 @@ def test_a_finding_fails_each_test_that_meets_it_however_it_is_hidden(run):
             assert report.launches == 1
         class Case(unittest.TestCase):
             def test_unittest(self): self.assertRaises(Exception, bad)
+            def test_unittest_raised(self): bad()
         def test_before(before): pass
         def test_after(after): pass
     """)
     assert result.outcomes.pop("clean") == "passed"
     assert result.outcomes.pop("before") == "error in setup"
     assert result.outcomes.pop("after") == "error in teardown"
-    assert list(result.outcomes.values()) == ["failed"] * 7
+    assert list(result.outcomes.values()) == ["failed"] * 8
     for name, text in result.texts.items():
         assert text.count("error[assertion]") == (name != "clean"), name
-    assert "mine" in result.texts["replaced"] and "_launch.py" not in result.texts["raised"]
+    assert "mine" in result.texts["replaced"]
+    assert "_launch.py" not in result.texts["raised"] + result.texts["unittest_raised"]
     assert "assert report" not in result.texts["in_a_block"]
-    assert (result.status, result.report["launches"], len(result.report["findings"])) == (86, 10, 1)
-    assert "::test_raised, and in 8 other tests" in result.summary
-    assert "     10          0       1         0  below" in result.summary
-    assert "tilesan: 10 launches of 1 kernel checked, 1 error\n" in result.summary
+    assert (result.status, result.report["launches"], len(result.report["findings"])) == (86, 11, 1)
+    assert "::test_raised, and in 9 other tests" in result.summary
+    assert "     11          0       1         0  below" in result.summary
+    assert "tilesan: 11 launches of 1 kernel checked, 1 error\n" in result.summary
 
 
 @pytest.mark.parametrize(
@@ -216,6 +218,8 @@ def test_a_marker_excuses_nothing_else(run):
         def test_misspelt(): pass
         @pytest.mark.tilesan(skip=True)
         def test_unknown(): pass
+        @pytest.mark.tilesan(expect="no-race")
+        def test_negated(): pass
     """)
     reasons = {
         "absent": "expected an error, and found none",
@@ -224,6 +228,7 @@ def test_a_marker_excuses_nothing_else(run):
         "unchecked": "would refuse the grid",
         "misspelt": "the nearest is 'race'",
         "unknown": "check=False",
+        "negated": "there is no kind 'no-race'",
     }
     for name, reason in reasons.items():
         assert result.outcomes[name] != "passed" and reason in result.texts[name], name

@@ -40,9 +40,12 @@ def read(node: pytest.Item | pytest.Collector) -> Marker:
         raise ValueError("a test that is not checked cannot expect a fault")
     if expect is True:
         return Marker(expects_any_error=True)
-    try:
-        return Marker(expected_kinds=_kinds.select(expect))
-    except TypeError:
-        raise ValueError(
-            f"expect must be True, a kind or a list of kinds, not {expect!r}"
-        ) from None
+    kinds = expect.split(",") if isinstance(expect, str) else expect
+    is_list = isinstance(kinds, (list, tuple, set, frozenset))
+    if not (is_list and kinds and all(isinstance(kind, str) for kind in kinds)):
+        raise ValueError(f"expect must be True, a kind or a list of kinds, not {expect!r}")
+    names = frozenset(map(str.strip, kinds))
+    for name in names.difference(_kinds.KINDS):
+        nearest = _kinds.nearest(name, _kinds.KINDS)
+        raise ValueError(f"there is no kind {name!r}; the nearest is {nearest!r}")
+    return Marker(expected_kinds=names)

@@ -77,11 +77,15 @@ class Judge:
         yield
         self._test.has_returned = True
 
+    # Not part of the wrapper below, before which a unittest case has not yet given its exception.
+    @pytest.hookimpl(specname="pytest_runtest_makereport")
+    def pytest_shorten_traceback(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo is not None and isinstance(call.excinfo.value, _OURS):
+            _end_at_the_launch(call.excinfo)
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         test, (parts, expected) = self._test, self._sieve.take()
-        if call.excinfo is not None and isinstance(call.excinfo.value, _OURS):
-            _end_at_the_launch(call.excinfo)
         report = (yield).get_result()
         raised = None if call.excinfo is None else call.excinfo.value
         test.met += expected
