@@ -11,6 +11,7 @@ from tilesan._project import Project
 from tilesan._statements import Anchor
 
 VERSION = 1
+_MAKER = "--write-baseline (under pytest, --tilesan-write-baseline)"
 
 
 class Place(NamedTuple):
@@ -52,12 +53,12 @@ def read(path: str) -> list[Known]:
         with open(path, "rb") as file:
             document = json.loads(file.read())
     except OSError as error:
-        advice = "; --write-baseline makes one" * isinstance(error, FileNotFoundError)
+        advice = f"; {_MAKER} makes one" * isinstance(error, FileNotFoundError)
         raise ValueError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"the baseline {path} is not JSON: {error}") from None
     if not isinstance(document, dict) or not isinstance(document.get("baseline"), list):
-        raise ValueError(f"{path} is not a baseline, which --write-baseline makes")
+        raise ValueError(f"{path} is not a baseline, which {_MAKER} makes")
     if (version := document.get("version")) != VERSION:
         raise ValueError(f"the baseline {path} is of version {version!r}, and we read {VERSION}")
     entries = []

@@ -45,6 +45,9 @@ def path_pattern(glob: str) -> re.Pattern[str]:
     glob = glob.rstrip("/")
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob.removeprefix("./"))
     body = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+    if body.startswith("/"):
+        # The top of the project, or of the file system for a file outside it.
+        body = "/?" + body[1:]
     return re.compile(("" if "/" in glob else _WILDCARDS["**/"]) + body + "(?:/.*)?", re.DOTALL)
 
 

@@ -110,7 +110,7 @@ def test_a_bad_file_is_neither_used_nor_overwritten(tmp_path, text, complaint, o
 
 
 def test_a_missing_file_or_folder_is_an_error(tmp_path):
-    with pytest.raises(ValueError, match="--write-baseline makes one"):
+    with pytest.raises(ValueError, match=r"--tilesan-write-baseline\) makes one"):
         tilesan.checking(baseline=tmp_path / "b.json").__enter__()
     with pytest.raises(FileNotFoundError):
         tilesan.checking(write_baseline=tmp_path / "no" / "b.json").__enter__()

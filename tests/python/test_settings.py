@@ -20,6 +20,8 @@ RULE = "[[tool.tilesan.suppress]]\n"
         ('kernel = ["spill", "tally"]\nkind = "race"', ["spill", "relay"]),
         ('path = "src/**/k*.py"', []),
         ('path = "./src/"', []),
+        ('path = "/src"', []),
+        ('path = "/ops"', ["spill", "relay", "tally"]),
         ('path = "ops"', []),
         ('path = "kernels.py"\nkernel = "spill"', ["relay", "tally"]),
         ('path = ["src/*.py", "ops/kernels.py", "kernels"]', ["spill", "relay", "tally"]),
