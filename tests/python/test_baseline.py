@@ -9,7 +9,7 @@ import tilesan
 from checkouts import KERNELS
 
 ALL = ("spill", "relay", "tally")
-SAMPLE = Path(__file__).parents[1] / "golden" / "baseline.v1.json"
+SAMPLE = Path(__file__).parents[1] / "golden" / "stored" / "baseline.v1.json"
 STORE = "    tl.store(ptr + at, 1.0)\n"
 
 

@@ -41,7 +41,7 @@ def make(shift):
 
 kernel = make(tl.constexpr(0))
 """
-SAMPLE = Path(__file__).parents[1] / "golden" / "cache.v1"
+SAMPLE = Path(__file__).parents[1] / "golden" / "stored" / "cache.v1"
 KEY = bytes(32)
 
 
