@@ -134,3 +134,31 @@ def test_an_override_can_leave_the_work_to_pytorch(report, aten):
     assert ((x + x).item(), (x + 2).item()) == (20, 30)
     aten.impl("_to_copy", to_copy, "CUDA")
     assert (x.half().item(), x.half().is_cuda) == (10, True)
+
+
+def test_attention_reaches_the_fused_operator_of_a_gpu(report, aten):
+    def efficient(query, *args, **kwargs):
+        return (sevens(query),) * 4
+
+    aten.impl("_scaled_dot_product_efficient_attention", efficient, "CUDA")
+    for shape, device, expected in [
+        ((1, 1, 2, 8), "cuda", 7),
+        ((1, 1, 2, 8), "cpu", 1),
+        ((1, 2, 8), "cuda", 1),
+    ]:
+        x = torch.ones(shape, device=device)
+        assert torch.nn.functional.scaled_dot_product_attention(x, x, x).max().item() == expected
+
+
+def test_an_override_gets_the_dtypes_that_the_script_gave(report, aten):
+    seen = []
+
+    def record(x, *args, **kwargs):
+        seen.append(x.dtype)
+        return x
+
+    for name in ("mm", "mm.dtype", "histc", "_log_softmax"):
+        aten.impl(name, record, "CUDA")
+    x = torch.ones(2, 2, dtype=torch.float16, device="cuda")
+    torch.mm(x, x), torch.mm(x, x, torch.float32), x.log_softmax(0), x.int().histc()
+    assert seen == [torch.float16] * 3 + [torch.int32]

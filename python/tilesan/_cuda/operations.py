@@ -1,12 +1,13 @@
 """Running an ordinary operation as the device would, and placing its result."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from tilesan._cuda import autocast, generators, products
+from tilesan._cuda import attention, autocast, generators, products
 from tilesan._cuda.placement import (
     CPU,
     DEVICE,
@@ -29,6 +30,9 @@ _DIFFERENT_ON_DEVICE = (
     autocast.OPERATIONS | generators.RANDOM_OPERATIONS | products.NAMES | _ATTENTION | {"histc"}
 ) | _ROUNDED_ONCE
 _NO_CPU_KERNEL = re.compile(r"""Could not run \S+ .* 'CPU' backend|"\w+" not implemented for \S+""")
+
+# The operators, such as "mm.dtype", that the script has overridden: they need its own arguments.
+overridden: set[str] = set()
 
 
 def run(func: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -82,13 +86,21 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
         with generators.default.drawing():
             return func(*args, **kwargs)
     # Only CUDA has products with a wider result, and histograms of integers.
-    if name in products.NAMES and args and isinstance(args[-1], torch.dtype):
+    widens = name in products.NAMES and f"{name}.dtype" not in overridden
+    if widens and args and isinstance(args[-1], torch.dtype):
         *args, kwargs["out_dtype"] = args
-    if name in products.NAMES and "out_dtype" in kwargs:
+    if widens and "out_dtype" in kwargs:
         dtype = kwargs.pop("out_dtype")
         return func(*(operand.to(dtype) for operand in args), **kwargs)
-    if name == "histc" and args and not args[0].is_floating_point() and "out" not in kwargs:
+    counts = name == "histc" and name not in overridden
+    if counts and args and not args[0].is_floating_point() and "out" not in kwargs:
         return func(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
+    if overridden and name == "scaled_dot_product_attention":
+        fused = functools.partial(attention.by_override, overridden)
+        autocasts = torch.is_autocast_enabled("cuda")
+        result = autocast.call(name, fused, args, kwargs) if autocasts else fused(*args, **kwargs)
+        if result is not None:
+            return result
     if name in _ATTENTION and not torch.backends.cuda.math_sdp_enabled():
         # The script chose backends that the CPU lacks, or has for fewer inputs.
         torch.backends.cuda.enable_math_sdp(True)
@@ -100,6 +112,7 @@ def _run_on_device(name: str, func: Function, args: Any, kwargs: dict[str, Any])
         return autocast.call(name, func, args, kwargs)
     if (
         name in _ROUNDED_ONCE
+        and not overridden
         and args
         and args[0].dtype in products.HALVES
         and _keeps_dtype(args, kwargs)

@@ -72,6 +72,7 @@ class _Routers:
         self._undo.callback(library.reset)
         for name in names:
             library.impl(name, _ROUTING, functools.partial(_route, name), True)
+        replace(self._undo, operations, "overridden", names)
         replace(self._undo, torch._ops.OpOverload, "redispatch", _redispatch_from_script)
 
     def clear(self) -> None:
