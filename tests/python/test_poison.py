@@ -261,7 +261,7 @@ def test_a_launch_is_told_the_line_even_of_a_view_or_a_trials_copy(allocations, 
     blank, line = written.new_empty(8)[4:], here()
     configs = [triton.Config({"BLOCK": block}) for block in (1, 2)]
     triton.autotune(configs, key=[])(touch)[(1,)](written, blank)
-    assert allocations == [("b_ptr", line)] * 2  # the configs compile alike, so one is tried
+    assert allocations == [("b_ptr", line)] * 3
 
 
 def test_a_launch_is_told_the_line_of_a_storage_behind_an_address(allocations, report):

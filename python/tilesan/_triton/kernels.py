@@ -76,7 +76,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
             raise triton.OutOfResources(0, 0, "on-chip memory")
         # The number of warps decides only how far a false hint misleads the compiler.
         settings = self._settings if hints.are_marked_in(text) else None
-        self._behaviour = digest, settings
+        self._behaviour = digest, settings, self._constants
         self._obstacle = None
         if not frontend.is_generic(text):
             self._obstacle = f"Triton {triton.__version__} did not print its IR in the generic form"
