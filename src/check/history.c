@@ -162,7 +162,7 @@ static Sort sort_of(const TsInstruction *access, bool changes) {
     if (access->op == TS_OP_STORE)
         return STORES;
     if (access->op == TS_OP_LOAD)
-        return access->access.is_volatile ? ATOMIC_READS : LOADS;
+        return access->access.is_volatile || access->access.is_guess ? ATOMIC_READS : LOADS;
     return changes ? ATOMIC_WRITES : ATOMIC_READS;
 }
 

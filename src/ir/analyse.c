@@ -236,6 +236,32 @@ static bool puts_back(TsInstruction *const *makers, const TsInstruction *store) 
            load->operands[TS_OFFSET] == store->operands[TS_OFFSET];
 }
 
+// Whether the two are one expression, as far as that many steps show.
+static bool are_alike(TsInstruction *const *makers, TsReg a, TsReg b, int steps) {
+    if (a == b)
+        return true;
+    const TsInstruction *first = makers[a], *second = makers[b];
+    if (!steps || !first || !second || first->op != second->op || first->op == TS_OP_MOVE ||
+        ts_ops[first->op].form >= TS_FORM_ACCESS || first->operand_count != second->operand_count)
+        return false;
+    for (int i = 0; i < first->operand_count; i++)
+        if (!are_alike(makers, first->operands[i], second->operands[i], steps - 1))
+            return false;
+    return first->value == second->value;
+}
+
+// If another program gets in between, the swap fails, so a stale guess does no harm.
+static void find_guess(TsInstruction *const *makers, const TsInstruction *swap) {
+    enum { STEPS = 6 };
+    TsInstruction *load = makers[swap->operands[swap->operand_count - 1]];
+    if (load && load->op == TS_OP_BITCAST)
+        load = makers[load->operands[0]];
+    if (load && load->op == TS_OP_LOAD && !swap->is_unused &&
+        are_alike(makers, load->operands[TS_ORIGIN], swap->operands[TS_ORIGIN], STEPS) &&
+        are_alike(makers, load->operands[TS_OFFSET], swap->operands[TS_OFFSET], STEPS))
+        load->access.is_guess = true;
+}
+
 static void find_round_trips(TsArena *arena, TsKernel *kernel) {
     TsInstruction **makers = TS_NEW(arena, TsInstruction *, kernel->registers.count);
     for (size_t at = 0; at < kernel->code.count; at++) {
@@ -244,6 +270,8 @@ static void find_round_trips(TsArena *arena, TsKernel *kernel) {
             find_accumulators(makers, instruction);
         if (instruction->op == TS_OP_STORE)
             instruction->access.puts_back = puts_back(makers, instruction);
+        if (instruction->op == TS_OP_ATOMIC && instruction->access.atomic == TS_ATOMIC_CAS)
+            find_guess(makers, instruction);
         makers[instruction->result] = instruction;
     }
 }

@@ -128,6 +128,7 @@ typedef struct {
     bool is_local;     // its scope is the program, so it orders nothing between programs
     bool puts_back;    // it stores what was loaded through the same pointers
     bool passes_cache; // a store that goes to where every volatile load looks
+    bool is_guess;     // a load of what a compare-and-swap of the same cells then expects
     bool lacks_other;  // the masked lanes of a load are undefined
     bool is_hollow;    // it is judged, but neither memory nor its value may be looked at
     TsVectors vectors;

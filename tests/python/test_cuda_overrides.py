@@ -162,3 +162,9 @@ def test_an_override_gets_the_dtypes_that_the_script_gave(report, aten):
     x = torch.ones(2, 2, dtype=torch.float16, device="cuda")
     torch.mm(x, x), torch.mm(x, x, torch.float32), x.log_softmax(0), x.int().histc()
     assert seen == [torch.float16] * 3 + [torch.int32]
+
+
+@pytest.mark.filterwarnings("ignore:torch.range is deprecated")
+def test_range_makes_a_device_tensor(report):
+    x = torch.range(1, 3, device="cuda")
+    assert (x.tolist(), x.is_cuda, torch.range(1, 3).is_cuda) == ([1, 2, 3], True, False)

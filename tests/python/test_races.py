@@ -294,6 +294,25 @@ def test_such_a_flag_needs_its_modifier_and_guards_nothing_else(cache, racy):
 
 
 @triton.jit
+def triple(cells, GUESS_AT: tl.constexpr):
+    offs = tl.arange(0, 4)
+    done = offs < 0
+    while tl.sum(done.to(tl.int32)) < 4:
+        guess = tl.load(cells + (offs ^ GUESS_AT if GUESS_AT else offs))
+        wanted = tl.where(done, guess, guess * 3)
+        done |= tl.atomic_cas(cells + offs, guess, wanted, sem="relaxed") == guess
+
+
+def test_a_plain_load_may_guess_what_a_swap_of_the_same_cells_will_find():
+    cells = ints(4) + 1
+    assert_silent(lambda: triple[(3,)](cells, 0))
+    assert cells.tolist() == [27] * 4
+    with tilesan.checking(keep_going=True) as report:
+        triple[(2,)](cells, 1)
+    assert ("race", "error") in [(each.kind, each.severity) for each in report.findings]
+
+
+@triton.jit
 def meet(cell, passed, FLIPS: tl.constexpr):
     tl.debug_barrier()
     count = tl.num_programs(0)

@@ -59,6 +59,15 @@ def install(undo: ExitStack) -> None:
             settle_storage(storage_of(tensor), UNKNOWN)  # DEVICE would count its memory twice.
         return tensor
 
+    real_range = torch.range
+
+    def range_(*args: Any, **kwargs: Any) -> Any:
+        """This one factory does not tell the torch function modes."""
+        if torch._C._is_torch_function_mode_enabled():
+            return torch.overrides.handle_torch_function(real_range, (), *args, **kwargs)
+        return real_range(*args, **kwargs)
+
+    replace(undo, torch, "range", range_)
     for owner in (torch, torch.utils.dlpack):
         replace(undo, owner, "from_dlpack", from_dlpack)
     replace(undo, serialization, "default_restore_location", restore)

@@ -20,7 +20,7 @@ from tilesan._triton import autotune
 def _choosing_for(own_run: Any) -> Any:
     @functools.wraps(own_run)
     def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        if len(tuner.configs) < 2:
+        if not isinstance(tuner, Autotuner) or len(tuner.configs) < 2:
             return own_run(tuner, *args, **kwargs)
         winners = vars(tuner).setdefault("_tilesan_winners", {})
         config = autotune.choose(tuner, args, kwargs, winners)
