@@ -281,6 +281,14 @@ static TsTile *mix_reduced(TsPool *pool, TsStep step, TsTile *result) {
     return ts_with_taints(pool, result, taints);
 }
 
+// The first lane of each line of a scan is only a copy.
+static void keep_first_lanes(TsPool *pool, TsStep step, TsTile *taints) {
+    const uint32_t *own = ts_marks(ts_taints_of(pool, step.operands[0]));
+    TsLines lines = ts_lines_along(step.type, step.instruction->axis);
+    for (size_t first = 0; first < step.type->lanes; first += lines.size * lines.inner)
+        memcpy(ts_marks(taints) + first, own + first, lines.inner * sizeof *own);
+}
+
 static TsTile *spread_lane_by_lane(TsPool *pool, TsStep step, TsTile *result) {
     TsTile *taints[TS_MAX_OPERANDS] = {0};
     for (int i = 0; i < ts_source_count(step); i++)
@@ -290,6 +298,8 @@ static TsTile *spread_lane_by_lane(TsPool *pool, TsStep step, TsTile *result) {
         if (taints[i] && stage_for(step.instruction, i) > TS_COPIED)
             advance_all(taints[i], TS_COMPUTED);
     TsTile *spread = ts_spread_marks(pool, step, taints), *settled = settled_lanes(pool, step);
+    if (step.instruction->op == TS_OP_SCAN)
+        keep_first_lanes(pool, step, spread);
     const char *is_settled = settled ? ts_packed(pool, settled)->data : NULL;
     for (size_t lane = 0; is_settled && lane < step.type->lanes; lane++)
         ts_marks(spread)[lane] *= !is_settled[lane];

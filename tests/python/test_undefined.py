@@ -79,6 +79,7 @@ RULES = [
     ("tl.store(out_ptr + i, tl.sum(x[:, None] + square, 1))", COMPUTED),
     ("tl.store(out_ptr + i, tl.sum(x[:, None] + square, 1), i < n)", SILENT),
     ("tl.store(x_ptr + i, tl.cumsum(x, 0))", COMPUTED),
+    ("tl.store(x_ptr + i, tl.cumsum(x, 0, reverse=True), i == 15)", SILENT),
     ("tl.store(out_ptr + i, tl.cumsum(x, 0), i < n)", SILENT),
     ("tl.store(out_ptr + i, tl.cumsum(x, 0, reverse=True), i < n)", COMPUTED),
     ("tl.store(out_ptr + i, tl.associative_scan(x, 0, larger) + 1, i < n)", SILENT),
