@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from tilesan import _kinds, _statements
-from tilesan._ledger import write_atomically
+from tilesan._files import write_whole
 from tilesan._paths import full_path
 from tilesan._project import Project
 from tilesan._statements import Anchor
@@ -118,7 +118,7 @@ def write(path: str, report: Any, project: Project) -> int:
         }
         for known in sorted(distinct.values(), key=lambda known: (known.places, known))
     ]
-    write_atomically(path, json.dumps({"version": VERSION, "baseline": items}, indent=1) + "\n")
+    write_whole(path, json.dumps({"version": VERSION, "baseline": items}, indent=1) + "\n")
     return len(items)
 
 

@@ -11,7 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from tilesan import _core, _coverage
-from tilesan._ledger import Ledger, parse, write_atomically
+from tilesan._files import write_whole
+from tilesan._ledger import Ledger, parse
 
 
 class ChildReport(NamedTuple):
@@ -78,7 +79,7 @@ class Mailbox:
     def post(self, report: ChildReport) -> None:
         # The folder is gone once the session has closed; the entries were printed all the same.
         with suppress(FileNotFoundError):
-            write_atomically(self._own, json.dumps(report))
+            write_whole(self._own, json.dumps(report))
 
     def withdraw(self) -> None:
         with suppress(FileNotFoundError):

@@ -1,11 +1,7 @@
-"""The library's report of one process, and the files that reports are written to."""
+"""The library's report of one process."""
 
 import json
-import os
-import stat
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tilesan import _core
@@ -79,43 +75,3 @@ class Ledger:
 
     def exit_status(self, strict: bool) -> int:
         return int(_core.report_exit_status(self._handle, strict))
-
-
-def is_stream(path: str) -> bool:
-    """Whether it is a device, a pipe or our own output: to be added to, and not replaced."""
-    try:
-        mode = os.stat(path).st_mode
-    except FileNotFoundError:
-        return False
-    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)) or _own_output(path) is not None
-
-
-def _own_output(path: str) -> int | None:
-    for descriptor in (1, 2):
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
-                return descriptor
-    return None
-
-
-def write_to_stream(path: str, text: str) -> None:
-    with suppress(Exception):
-        sys.stdout.flush()
-    # Opening our own output again would give it a second position in the file.
-    descriptor = _own_output(path)
-    with open(descriptor or path, "w", encoding="utf-8", closefd=not descriptor) as stream:
-        stream.write(text)
-
-
-def write_atomically(path: str, text: str) -> None:
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".tilesan-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "x", encoding="utf-8") as file:
-            file.write(text)
-        os.replace(draft, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)

@@ -4,12 +4,12 @@ import errno
 import json
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from tilesan import _coverage
 from tilesan._console import Console, printable
-from tilesan._ledger import is_stream, write_atomically, write_to_stream
+from tilesan._files import check_writable, is_stream, write_whole
 from tilesan._options import Options
 
 # Gives the JSON report, which takes time.
@@ -28,16 +28,15 @@ class Outputs:
         )
 
     def start(self, report: Source) -> None:
-        if self._baseline and not os.access(folder := os.path.dirname(self._baseline), os.W_OK):
-            cause = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
-            raise OSError(cause, os.strerror(cause), self._baseline)
+        if self._baseline:
+            check_writable(self._baseline)
         self.update(report)
 
     def update(self, report: Source) -> None:
         """Files are kept up to date, so that findings survive a kill."""
         for path, render in self._reports():
             if not is_stream(path):
-                write_atomically(path, render(report()))
+                write_whole(path, render(report()))
 
     def finish(self, report: Source, console: Console) -> None:
         # One that fails does not cost the others.
@@ -45,8 +44,7 @@ class Outputs:
             if self._baseline:
                 writes.callback(self._write_baseline, self._baseline, report(), console)
             for path, render in reversed(self._reports()):
-                write = write_to_stream if is_stream(path) else write_atomically
-                writes.callback(write, path, render(report()))
+                writes.callback(_write_last, path, render(report()))
 
     def _reports(self) -> list[tuple[str, Callable[[Any], str]]]:
         formats = ((self._json, _as_json), (self._sarif, self._as_sarif))
@@ -65,6 +63,18 @@ class Outputs:
         from tilesan import _sarif
 
         return _sarif.text(report, self._project)
+
+
+def _write_last(path: str, text: str) -> None:
+    """An earlier state of the report would pass for all of it, so that goes, which makes room."""
+    try:
+        write_whole(path, text)
+    except OSError:
+        if is_stream(path):
+            raise
+        with suppress(OSError):
+            os.unlink(os.path.realpath(path))
+        write_whole(path, text)
 
 
 def _as_json(report: Any) -> str:
