@@ -199,9 +199,9 @@ def _execute(
                 _core.launch_add_allocation(launch, memory(storage), *allocated_at)
         if options.addresses_only:
             with _withholding(launch, storages, memory, marks=prints):
-                _finish(launch, request, sessions[0].console, prints)
+                finish(launch, request.kernel, request.grid, sessions[0].console, prints)
         else:
-            _finish(launch, request, sessions[0].console, prints)
+            finish(launch, request.kernel, request.grid, sessions[0].console, prints)
             for storage in storages:
                 if storage.allocated_at and _core.launch_may_write(launch, memory(storage)):
                     writer = Writer(request.kernel.name, site, storage.allocated_at)
@@ -260,7 +260,10 @@ def _add_arguments(launch: int, request: Request, memory: Callable[[Storage], in
         _core.launch_add_storage(launch, memory(storage), storage.size, storage.address)
 
 
-def _finish(launch: int, request: Request, console: Console, prints: bool) -> None:
+def finish(
+    launch: int, kernel: Kernel, grid: Sequence[int] | None, console: Console, prints: bool
+) -> None:
+    """Run it to its end and report it. A Pallas launch, which has its own grid, gives none."""
     start = time.monotonic()
     try:
         while True:
@@ -276,8 +279,9 @@ def _finish(launch: int, request: Request, console: Console, prints: bool) -> No
                 raise KeyboardInterrupt
             seconds = time.monotonic() - start
             if seconds > QUIET_SECONDS:
-                done = f"{_core.launch_progress(launch):,} of {math.prod(request.grid):,} programs"
-                console.show_progress(f"tilesan: `{request.kernel.name}`: {done}, {seconds:.0f} s")
+                what = f"of {math.prod(grid):,} programs" if grid else "grid steps"
+                done = f"{_core.launch_progress(launch):,} {what}"
+                console.show_progress(f"tilesan: `{kernel.name}`: {done}, {seconds:.0f} s")
     except BaseException:
         _session.record(launch)
         raise

@@ -178,6 +178,11 @@ class Options:
             self.waivers and self.waivers.excuses(kind, kernel, path, line, name)
         )
 
+    @property
+    def follows_launches(self) -> bool:
+        """Whether Pallas launches too must go through `_launch.finish`, in the caller's thread."""
+        return False
+
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
         return _kinds.select(self.checks or "default")

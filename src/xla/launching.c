@@ -75,7 +75,7 @@ bool ts_launch_meeting(TsXlaModule *module, const TsMeeting *meeting) {
     if (launch) {
         configure(launch, &module->run, call);
         add_arrays(launch, meeting);
-        status = run_in_slices(module, meeting->call, launch);
+        status = (module->run.lends ? ts_xla_lend : run_in_slices)(module, meeting->call, launch);
         if (status == TILESAN_FINISHED && tilesan_launch_left_undefined(launch))
             atomic_store(&some_launch_left_undefined, true);
     }
@@ -86,7 +86,10 @@ bool ts_launch_meeting(TsXlaModule *module, const TsMeeting *meeting) {
     module->is_stopped |= status != TILESAN_FINISHED;
     module->ran_out_of_memory |= !launch;
     pthread_mutex_unlock(&module->lock);
-    ts_xla_post(module, (TsXlaEvent){.launch = launch, .status = status});
+    if (module->run.lends)
+        tilesan_launch_destroy(launch);
+    else
+        ts_xla_post(module, (TsXlaEvent){.launch = launch, .status = status});
     return status == TILESAN_FINISHED;
 }
 

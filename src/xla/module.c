@@ -26,7 +26,8 @@ static TsXlaEvent take_event(TsXlaModule *module) {
 
 static void discard(TsXlaEvent event) {
     tilesan_free(event.output);
-    tilesan_launch_destroy(event.launch);
+    if (!event.loan)
+        tilesan_launch_destroy(event.launch);
 }
 
 static void discard_events(TsXlaModule *module) {
@@ -87,8 +88,26 @@ void ts_xla_post(TsXlaModule *module, TsXlaEvent event) {
     if (module->is_abandoned)
         discard_events(module);
     // A launch that says nothing can wait for the end, which saves waking the watcher twice.
-    if (event.output || module->is_stopped || module->event_count > TS_MOST_EVENTS / 2)
+    if (event.output || event.loan || module->is_stopped ||
+        module->event_count > TS_MOST_EVENTS / 2)
         pthread_cond_broadcast(&module->changed);
+    pthread_mutex_unlock(&module->lock);
+}
+
+tilesan_status ts_xla_lend(TsXlaModule *module, int64_t call, tilesan_launch *launch) {
+    TsXlaLoan loan = {.status = TILESAN_RUNNING};
+    ts_xla_post(module, (TsXlaEvent){.launch = launch, .loan = &loan, .call = call});
+    pthread_mutex_lock(&module->lock);
+    while (!loan.is_back && !module->is_abandoned)
+        pthread_cond_wait(&module->changed, &module->lock);
+    pthread_mutex_unlock(&module->lock);
+    return loan.status;
+}
+
+void tilesan_xla_give_back(TsXlaModule *module, TsXlaLoan *loan, tilesan_status status) {
+    pthread_mutex_lock(&module->lock);
+    *loan = (TsXlaLoan){true, status};
+    pthread_cond_broadcast(&module->changed);
     pthread_mutex_unlock(&module->lock);
 }
 

@@ -34,15 +34,24 @@ typedef struct {
     // Once a launch has failed, so many calls are skipped before XLA is told. An error on one
     // device would leave the others waiting in a collective; a loop may never end without one.
     int64_t patience;
+    int64_t lends; // nonzero: the watcher runs the launches
     int64_t setting_count;
     TsSetting settings[TS_MOST_SETTINGS];
 } TsXlaRun;
 
-// The receiver frees the output and destroys the launch. Either may be NULL.
+// A launch that the watcher is to run, while XLA's thread waits and so keeps the arrays alive.
+typedef struct {
+    bool is_back;
+    tilesan_status status;
+} TsXlaLoan;
+
+// The receiver frees the output, and destroys the launch unless it is on loan. Either may be NULL.
 typedef struct {
     char *output;
     tilesan_launch *launch;
     tilesan_status status; // of the launch
+    TsXlaLoan *loan;       // NULL if the launch is over
+    int64_t call;          // of one on loan
 } TsXlaEvent;
 
 // What the module is doing: each is the index of a call, or -1.
@@ -84,6 +93,9 @@ typedef enum { TS_XLA_EVENT, TS_XLA_QUIET, TS_XLA_ENDED, TS_XLA_OUT_OF_MEMORY } 
 TILESAN_API TsXlaNews tilesan_xla_wait(TsXlaModule *module, int milliseconds, TsXlaEvent *event,
                                        TsXlaActivity *activity);
 
+// Ends a loan, with what came of the launch.
+TILESAN_API void tilesan_xla_give_back(TsXlaModule *module, TsXlaLoan *loan, tilesan_status status);
+
 // Ends the launches under way after their slice, and skips the rest. If `abandons`, nobody will
 // take the events.
 TILESAN_API void tilesan_xla_stop(TsXlaModule *module, bool abandons);
@@ -93,5 +105,8 @@ TsXlaModule *ts_xla_find(int64_t id);
 
 // Waits while the queue is full, so that a long loop of launches takes bounded memory.
 void ts_xla_post(TsXlaModule *module, TsXlaEvent event);
+
+// Waits until the watcher has run the launch, or has abandoned the module.
+tilesan_status ts_xla_lend(TsXlaModule *module, int64_t call, tilesan_launch *launch);
 
 #endif

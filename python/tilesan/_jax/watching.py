@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from tilesan import _core, _launch, _session
 from tilesan._console import Console
 from tilesan._core import Status, take_text
+from tilesan._errors import KernelFault, UncheckedKernel
 from tilesan._jax import workers, xla
 from tilesan._jax.modules import Module
 from tilesan._ledger import Refusal
@@ -52,6 +53,7 @@ class Watch:
         self._failure: Exception | None = None
         self._stillness: _Stillness | None = None
         self._running_since: tuple[int, float] | None = None
+        self._is_in_launch = False
 
     @staticmethod
     def current() -> "Watch":
@@ -97,11 +99,12 @@ class Watch:
         return outcome.result()
 
     def _describe(self, module: Module, patience: int) -> xla.Run:
-        settings = _session.options().pallas_settings
+        options = _session.options()
+        settings, lends = options.pallas_settings, options.follows_launches
         if os.environ.get("TILESAN_DENSE") == "1":
             settings += ((_core.DENSE, 1),)
-        calls = module.table(_session.options().waivers)
-        return xla.Run(calls, len(calls), *self._site, patience, len(settings), settings)
+        calls = module.table(options.waivers)
+        return xla.Run(calls, len(calls), *self._site, patience, lends, len(settings), settings)
 
     def _name_and_site(self, module: Module, index: int) -> tuple[str, Site]:
         call = module.calls[index]
@@ -111,7 +114,9 @@ class Watch:
         event, activity = xla.Event(), xla.Activity()
         while True:
             news = xla.wait(module.handle, _launch.SLICE_MILLISECONDS, event, activity)
-            if news == xla.News.EVENT:
+            if news == xla.News.EVENT and event.loan:
+                self._run(module, event)
+            elif news == xla.News.EVENT:
                 self._take(event)
             elif news == xla.News.ENDED:
                 return
@@ -123,6 +128,20 @@ class Watch:
                 self._mind_the_absent(module, activity, has_callbacks)
             if _launch.interrupted.is_set():
                 raise KeyboardInterrupt
+
+    def _run(self, module: Module, event: xla.Event) -> None:
+        """Run a launch that XLA's thread has lent, unless an earlier one has failed."""
+        status, kernel = Status.RUNNING, module.calls[event.call].kernel
+        _launch.unfinished[id(self)] = self._name_and_site(module, event.call)
+        if self._failure is None:
+            self._is_in_launch = True
+            try:
+                _launch.finish(event.launch, kernel, None, self._console, prints=True)
+                status = Status.FINISHED
+            except (KernelFault, UncheckedKernel) as failure:
+                self._failure, status = failure, Status.FAULT
+            self._is_in_launch = False
+        xla.give_back(module.handle, event.loan, status)
 
     def _take(self, event: xla.Event) -> None:
         if event.output:
@@ -166,7 +185,8 @@ class Watch:
     def _abandon(self, module: Module) -> None:
         name, site = _launch.unfinished.pop(id(self), self._name_and_site(module, 0))
         xla.stop(module.handle, True)
-        _session.record(Refusal(name, site, "it was interrupted"))
+        if not self._is_in_launch:  # which has told the reports already
+            _session.record(Refusal(name, site, "it was interrupted"))
         # XLA's threads must not meet the end of the interpreter.
         with module.executing:
             pass

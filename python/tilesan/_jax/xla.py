@@ -37,13 +37,20 @@ class Run(Structure):
         ("file", c_char_p),
         ("line", c_int64),
         ("patience", c_int64),
+        ("lends", c_int64),
         ("setting_count", c_int64),
         ("settings", Setting * MOST_SETTINGS),
     )
 
 
 class Event(Structure):
-    _fields_ = (("output", pointer), ("launch", pointer), ("status", c_int))
+    _fields_ = (
+        ("output", pointer),
+        ("launch", pointer),
+        ("status", c_int),
+        ("loan", pointer),
+        ("call", c_int64),
+    )
 
 
 class Activity(Structure):
@@ -62,6 +69,7 @@ destroy = _bind("xla_destroy", None, pointer)
 begin = _bind("xla_begin", None, pointer, POINTER(Run))
 end = _bind("xla_end", None, pointer)
 wait = _bind("xla_wait", c_int, pointer, c_int, POINTER(Event), POINTER(Activity))
+give_back = _bind("xla_give_back", None, pointer, pointer, c_int)
 stop = _bind("xla_stop", None, pointer, c_bool)
 release = _bind("xla_release", None, pointer, c_int64)
 
