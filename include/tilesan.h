@@ -97,6 +97,8 @@ typedef enum {
     TILESAN_FENCED_WRITES = 11,
     // Nonzero: run only what feeds addresses, masks and branches. Results may be left unwritten.
     TILESAN_ADDRESSES_ONLY = 12,
+    // Nonzero: keep all that the launch is given, and what it overwrites. Set it before arguments.
+    TILESAN_RECORD = 13,
 } tilesan_option;
 
 typedef enum { TILESAN_FORWARD = -1, TILESAN_REVERSE = -2 } tilesan_order;

@@ -18,6 +18,7 @@ class Status(enum.IntEnum):
 
 THREADS, KEEP_GOING, DENSE, CHECKS, SCHEDULE, RESIDENT, WARPS, FENCED_ATOMICS = range(8)
 READS_OUTSIDE, ZERO_FILL, FENCED_WRITES, ADDRESSES_ONLY = 8, 9, 11, 12
+RECORD = 13
 FORWARD, REVERSE = -1, -2
 DEFAULT_WARPS = 4
 LAUNCHES, ERRORS, WARNINGS, ENTRIES, SILENCED = range(5)
@@ -73,6 +74,7 @@ launch_withhold = _bind("launch_withhold", None, pointer, pointer, c_bool)
 launch_skipped = _bind("launch_skipped", c_bool, pointer, pointer)
 launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
 launch_run = _bind("launch_run", c_int, pointer, c_int)
+launch_again = _bind("launch_again", pointer, pointer, pointer)
 launch_progress = _bind("launch_progress", c_int64, pointer)
 launch_take_output = _bind("launch_take_output", pointer, pointer)
 

@@ -3,16 +3,20 @@
 #define TILESAN_API_HANDLES_H
 
 #include "addresses/addresses.h"
+#include "capture/record.h"
 #include "report/report.h"
 #include "tilesan.h"
 
 struct tilesan_kernel {
     TsTrap trap; // its message says why the import failed
     TsArena arena;
+    TsKernelText given;
     TsKernel ir;
     bool is_imported;
     const TsLocation *failed_at;
 };
+
+typedef struct TsRoom TsRoom;
 
 struct tilesan_launch {
     TsTrap trap;
@@ -25,6 +29,9 @@ struct tilesan_launch {
     TsAddresses addresses;
     TsPasses passes;
     TsLog log;
+    TsSettings settings;
+    TsRecord *record; // NULL unless it is wanted
+    TsRoom *rooms;    // the copies of storages that it owns
 };
 
 tilesan_status ts_launch_status(const tilesan_launch *launch);

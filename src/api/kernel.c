@@ -29,12 +29,24 @@ typedef struct {
     TsBuilder builder;
 } Import;
 
+static void keep_text(tilesan_kernel *kernel, const char *text, size_t length,
+                      const TsLibraryPaths *libraries) {
+    TsArena *arena = &kernel->arena;
+    size_t count = libraries ? libraries->count : 0;
+    const char **paths = TS_NEW(arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        paths[i] = ts_arena_string(arena, libraries->paths[i], strlen(libraries->paths[i]));
+    kernel->given =
+        (TsKernelText){!libraries, ts_arena_string(arena, text, length), length, paths, count};
+}
+
 // Only Triton's kernels have `libraries`.
 static bool try_import(tilesan_kernel *kernel, Import *import, const char *text, size_t length,
                        const TsLibraryPaths *libraries) {
     if (setjmp(kernel->trap.jump))
         return false;
-    TsMlirModule module = ts_mlir_parse(&import->syntax, text ? text : "", text ? length : 0);
+    keep_text(kernel, text ? text : "", text ? length : 0, libraries);
+    TsMlirModule module = ts_mlir_parse(&import->syntax, kernel->given.text, kernel->given.length);
     ts_builder_start(&import->builder, &kernel->arena, &kernel->ir);
     if (libraries)
         ts_import_triton(&import->builder, &module, *libraries);

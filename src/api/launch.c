@@ -1,4 +1,4 @@
-#include "api/handles.h"
+#include "api/again.h"
 #include "chip/crew.h"
 #include "gpu/gpu.h"
 #include "import/triton.h"
@@ -35,6 +35,13 @@ _Static_assert((int)TILESAN_PAD_WITH_NAN == (int)TS_DESCRIPTOR_PADS_NAN &&
         }                                                                 \
         if ((launch)->is_sealed)                                          \
             ts_raise(&(launch)->trap, "the launch was changed too late"); \
+    } while (0)
+
+// Comes before GUARD, as a launch that has failed can be made again too.
+#define RECORD(launch, call, ...)                                                     \
+    do {                                                                              \
+        if ((launch)->record && !(launch)->job.keeps_originals)                       \
+            ts_record_call((launch)->record, &(TsCall){.kind = (call), __VA_ARGS__}); \
     } while (0)
 
 static int usable_processors(void) {
@@ -97,6 +104,7 @@ tilesan_launch *tilesan_launch_create(const tilesan_kernel *kernel, int64_t x, i
     launch->facts.buffers = &launch->job.buffers;
     launch->facts.chip = kernel->ir.chip;
     launch->kernel = kernel;
+    launch->settings = (TsSettings){.grid = {x, y, z}};
     // One that works on refs may have flaws to report, which depends on options still to come.
     if (!kernel->is_imported && (!kernel->ir.chip || kernel->ir.chip->gpu.dialect == TS_GLUON))
         ts_log_failure(&launch->log, kernel->failed_at, kernel->trap.message);
@@ -109,6 +117,9 @@ void tilesan_launch_destroy(tilesan_launch *launch) {
         return;
     ts_free_passes(&launch->passes, &launch->job);
     ts_free_log(&launch->log);
+    ts_snapshot_destroy(launch->job.originals);
+    ts_record_destroy(launch->record);
+    ts_free_rooms(launch);
     ts_arena_free(&launch->arena);
     free(launch);
 }
@@ -119,7 +130,24 @@ static int count_of(tilesan_launch *launch, const char *what, int64_t value, int
     return (int)value;
 }
 
+static bool has_arguments(const tilesan_launch *launch) {
+    const TsJob *job = &launch->job;
+    return launch->argument_count || job->buffers.all.count > 1 || job->buffers.allocations.count ||
+           job->chip.arrays.count || launch->addresses.withheld.count;
+}
+
+static void record_option(tilesan_launch *launch, tilesan_option option, int64_t value) {
+    if ((unsigned)option < TS_RECORDED_OPTIONS) {
+        launch->settings.given |= 1U << option;
+        launch->settings.options[option] = value;
+    } else if (option == TILESAN_RECORD && value && !launch->record && !has_arguments(launch)) {
+        launch->record = ts_record_create();
+    }
+}
+
 void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t value) {
+    if (!launch->is_sealed)
+        record_option(launch, option, value);
     GUARD(launch);
     TsJob *job = &launch->job;
     switch (option) {
@@ -146,6 +174,10 @@ void tilesan_launch_set(tilesan_launch *launch, tilesan_option option, int64_t v
     case TILESAN_ZERO_FILL: job->chip.fills_with_zero = value; break;
     case TILESAN_MAY_GET_UNDEFINED: job->chip.may_get_undefined = value; break;
     case TILESAN_ADDRESSES_ONLY: launch->addresses.is_wanted = value; break;
+    case TILESAN_RECORD:
+        if (value && !launch->record && has_arguments(launch))
+            ts_raise(&launch->trap, "a launch must be told to record before its arguments");
+        break;
     default: ts_raise(&launch->trap, "there is no option %d", option);
     }
 }
@@ -187,6 +219,7 @@ static Argument next_argument(tilesan_launch *launch, const char *name) {
 }
 
 void tilesan_launch_add_integer(tilesan_launch *launch, const char *name, int64_t value) {
+    RECORD(launch, TS_ADD_INTEGER, .name = name, .integer = value);
     GUARD(launch);
     Argument argument = next_argument(launch, name);
     if (ts_is_float(argument.type->scalar))
@@ -202,6 +235,7 @@ void tilesan_launch_add_integer(tilesan_launch *launch, const char *name, int64_
 }
 
 void tilesan_launch_add_float(tilesan_launch *launch, const char *name, double value) {
+    RECORD(launch, TS_ADD_FLOAT, .name = name, .real = value);
     GUARD(launch);
     Argument argument = next_argument(launch, name);
     if (!ts_is_float(argument.type->scalar))
@@ -214,6 +248,9 @@ void tilesan_launch_add_tensor(tilesan_launch *launch, const char *name, void *m
                                uint64_t address, size_t offset, const char *dtype,
                                size_t element_bytes, size_t rank, const int64_t *shape,
                                const int64_t *strides) {
+    RECORD(launch, TS_ADD_TENSOR, .name = name, .memory = (uintptr_t)memory, .bytes = bytes,
+           .address = address, .offset = offset, .dtype = dtype, .element_bytes = element_bytes,
+           .rank = rank, .shape = shape, .strides = strides);
     GUARD(launch);
     Argument argument = next_argument(launch, name);
     if (!argument.parameter->is_buffer)
@@ -226,12 +263,14 @@ void tilesan_launch_add_tensor(tilesan_launch *launch, const char *name, void *m
 
 void tilesan_launch_add_storage(tilesan_launch *launch, void *memory, size_t bytes,
                                 uint64_t address) {
+    RECORD(launch, TS_ADD_STORAGE, .memory = (uintptr_t)memory, .bytes = bytes, .address = address);
     GUARD(launch);
     ts_add_storage(&launch->arena, &launch->job.buffers,
                    (TsStorage){memory, (int64_t)bytes, address});
 }
 
 void tilesan_launch_add_array(tilesan_launch *launch, void *memory, size_t bytes) {
+    RECORD(launch, TS_ADD_ARRAY, .memory = (uintptr_t)memory, .bytes = bytes);
     GUARD(launch);
     if (!launch->job.kernel->chip || launch->job.kernel->chip->gpu.dialect == TS_GLUON)
         ts_raise(&launch->trap, "only a Pallas kernel takes arrays");
@@ -244,12 +283,14 @@ bool tilesan_launch_left_undefined(const tilesan_launch *launch) {
 
 void tilesan_launch_add_allocation(tilesan_launch *launch, const void *memory, const char *file,
                                    uint32_t line) {
+    RECORD(launch, TS_ADD_ALLOCATION, .memory = (uintptr_t)memory, .name = file, .integer = line);
     GUARD(launch);
     TS_PUSH(&launch->arena, launch->job.buffers.allocations,
             ((TsAllocation){memory, keep(launch, file), line}));
 }
 
 void tilesan_launch_withhold(tilesan_launch *launch, const void *memory, bool has_memory) {
+    RECORD(launch, TS_WITHHOLD, .memory = (uintptr_t)memory, .integer = has_memory);
     GUARD(launch);
     TS_PUSH(&launch->arena, launch->addresses.withheld,
             ((TsWithheld){memory, has_memory ? TS_NO_VALUES : TS_NO_MEMORY}));
@@ -308,6 +349,8 @@ tilesan_status ts_launch_status(const tilesan_launch *launch) {
 
 tilesan_status tilesan_launch_run(tilesan_launch *launch, int milliseconds) {
     seal(launch);
+    if (launch->record && !launch->job.keeps_originals)
+        ts_close_record(launch);
     if (ts_launch_status(launch) != TILESAN_RUNNING)
         return ts_launch_status(launch);
     int64_t deadline =

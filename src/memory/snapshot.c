@@ -92,6 +92,33 @@ void ts_snapshot_restore(const TsSnapshot *snapshot) {
     }
 }
 
+static void overlay_page(const Page *page, uintptr_t place, size_t length, uintptr_t start,
+                         size_t bytes, char *copy) {
+    uintptr_t at = place > start ? place : start;
+    uintptr_t end = place + length < start + bytes ? place + length : start + bytes;
+    for (size_t run; at < end; at += run) {
+        size_t skipped = (at - place) % page->kept;
+        run = page->kept - skipped < end - at ? page->kept - skipped : end - at;
+        memcpy(copy + (at - start), page->bytes + skipped, run);
+    }
+}
+
+void ts_snapshot_overlay(const TsSnapshot *snapshot, const char *memory, size_t bytes, char *copy) {
+    uintptr_t start = (uintptr_t)memory;
+    for (size_t i = 0; i < snapshot->buffers->space_count; i++) {
+        const TsSpace *space = &snapshot->buffers->spaces[i];
+        uintptr_t first = (uintptr_t)space->memory;
+        for (size_t page = start > first ? (start - first) / PAGE_BYTES : 0;
+             page * PAGE_BYTES < (size_t)space->bytes && first + page * PAGE_BYTES < start + bytes;
+             page++) {
+            const Page *saved = snapshot->slots[snapshot->first_slots[i] + page];
+            if (saved)
+                overlay_page(saved, first + page * PAGE_BYTES, bytes_in_page(space, page), start,
+                             bytes, copy);
+        }
+    }
+}
+
 void ts_snapshot_destroy(TsSnapshot *snapshot) {
     if (!snapshot)
         return;

@@ -62,6 +62,9 @@ typedef struct {
     int resident, warps;
     bool fences_atomics;
     TsPlan plan;
+    // If it keeps them, every write is saved, and the last plan leaves its snapshot here.
+    bool keeps_originals;
+    TsSnapshot *originals;
     TsChipJob chip;
 } TsJob;
 

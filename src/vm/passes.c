@@ -59,5 +59,10 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
 
 void ts_free_passes(TsPasses *passes, TsJob *job) {
     drop_schedule(passes);
+    if (job->keeps_originals && job->plan.snapshot) {
+        ts_snapshot_destroy(job->originals);
+        job->originals = job->plan.snapshot;
+        job->plan.snapshot = NULL;
+    }
     ts_free_plan(&job->plan);
 }

@@ -90,7 +90,9 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
     ts_screen_destroy(plan->screen);
     plan->screen = screens ? ts_screen_create(buffers) : NULL;
     bool may_be_undone = screens || plan->gang || (ts_checks(job, TS_NAN) && !plan->traces_nans);
-    bool has_room = (plan->screen || !screens) && (!may_be_undone || plan_saves(job, may_stray));
+    bool saves = may_be_undone || job->keeps_originals;
+    bool has_room = (plan->screen || !screens) &&
+                    (!saves || plan_saves(job, may_stray || job->keeps_originals));
     for (size_t i = 0; i < buffers->space_count; i++)
         plan->any_duties |= plan->duties[i];
     return has_room;
