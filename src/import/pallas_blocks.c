@@ -38,6 +38,10 @@ static void read_axes(TsJaxpr *jaxpr, TsAreaPlan *block, const TsMlirAttribute *
         ts_jaxpr_malformed(jaxpr, "a block is not of its ref's type");
 }
 
+static int bits_in_memory(const TsAreaPlan *block) {
+    return block->scalar == TS_I1 ? WORD_BITS : block->lane_bits;
+}
+
 // 0 if the size is allowed; else what it should be a multiple of.
 static int64_t broken_multiple(const TsAreaPlan *block, int axis) {
     const TsShape *whole = &block->array->shape;
@@ -45,7 +49,7 @@ static int64_t broken_multiple(const TsAreaPlan *block, int axis) {
     int64_t multiple = whole->rank == 1          ? TS_SUBLANES * TS_LANES
                        : axis == whole->rank - 1 ? TS_LANES
                                                  : TS_SUBLANES;
-    int bits = block->scalar == TS_I1 ? WORD_BITS : block->lane_bits;
+    int bits = bits_in_memory(block);
     bool is_short_row =
         whole->rank == 1 && !(size & (size - 1)) && size * bits >= (int64_t)TS_LANES * WORD_BITS;
     return size == whole->dims[axis] || size % multiple == 0 || is_short_row ? 0 : multiple;
@@ -62,11 +66,19 @@ static bool is_known_to_break(const TsChipPlan *plan, int64_t size, int64_t mult
     return false;
 }
 
+// Newer versions of JAX retile a block in VMEM that has 1, 2 or 4 rows, if they fill a sublane.
+static bool is_retiled(const TsJaxpr *jaxpr, const TsAreaPlan *block, int axis) {
+    int64_t rows = block->axes[axis].size;
+    return ts_optional(&jaxpr->pallas->root->attributes, "retiles_few_rows") &&
+           axis == block->array->shape.rank - 2 && block->memory == TS_VMEM &&
+           (rows == 1 || rows == 2 || rows == 4) && rows * bits_in_memory(block) >= WORD_BITS;
+}
+
 static void check_shape(TsJaxpr *jaxpr, const TsAreaPlan *block) {
     int rank = block->array->shape.rank;
     for (int axis = rank - 1; axis >= 0 && axis >= rank - 2; axis--) {
         int64_t multiple = broken_multiple(block, axis);
-        if (!multiple)
+        if (!multiple || is_retiled(jaxpr, block, axis))
             continue;
         if (!is_known_to_break(jaxpr->pallas->plan, block->axes[axis].size, multiple))
             ts_add_flaw(jaxpr, (TsFlaw){TS_BAD_BLOCK_SHAPE, .area = block, .axis = axis,

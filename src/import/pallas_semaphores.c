@@ -1,4 +1,5 @@
 // The primitives of copies and semaphores, and the cores that they name.
+#include "import/jaxpr_rules.h"
 #include "import/pallas.h"
 
 #include <stdio.h>
@@ -173,8 +174,11 @@ static void translate_signal(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
 }
 
 static void translate_wait(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
-    (void)op, (void)variant;
-    TsNumber decrements = ts_number_from(jaxpr, argument(jaxpr, 3));
+    (void)variant;
+    // JAX 0.12 has made it a parameter.
+    const TsMlirAttribute *parameter = ts_mlir_attribute(op, "decrement");
+    TsNumber decrements = parameter ? (TsNumber){.value = ts_flag_param(jaxpr, "decrement")}
+                                    : ts_number_from(jaxpr, argument(jaxpr, 3));
     if (decrements.reg)
         ts_raise(jaxpr->arena->trap, "a `decrement` that is not a constant is not supported");
     emit_effect(jaxpr, TS_OP_WAIT,

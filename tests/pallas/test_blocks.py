@@ -10,6 +10,7 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 from kit import SMEM, ints, like, only, ramp, rows, run, semantics, silent, source, vmem
+from tilesan._jax.lint import retiles_few_rows
 
 
 def copy(x_ref, o_ref):
@@ -158,9 +159,10 @@ def test_a_grid_that_is_just_too_short_does_not():
     [
         ((16, 256), (8, 128), True),
         ((12, 100), (12, 100), True),
-        ((16, 256), (4, 128), False),
+        ((16, 256), (4, 128), retiles_few_rows()),
         ((16, 256), (8, 64), False),
-        ((16, 256), (None, 256), False),
+        ((16, 256), (None, 256), retiles_few_rows()),
+        ((24, 256), (3, 128), False),
         ((2048,), (1024,), True),
         ((2048,), (128,), True),
         ((2048,), (64,), False),

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental import pallas as pl
-from jax.experimental.pallas import triton as plt
 
 import tilesan
 from kit import SMEM, ints, like, only, ramp, rows, silent, source
@@ -36,7 +35,7 @@ def test_a_flaw_in_the_text_can_be_in_the_baseline(tmp_path):
     def copy(x_ref, o_ref):
         o_ref[...] = x_ref[...]
 
-    spec = pl.BlockSpec((4, 128), lambda i: (i, 0))
+    spec = pl.BlockSpec((8, 64), lambda i: (0, i))
     call = pl.pallas_call(copy, like(8, 128), grid=(2,), in_specs=[spec], out_specs=spec)
     silent(call, ramp(8, 128), write_baseline=tmp_path / "b.json")
     assert "tile-alignment" in (tmp_path / "b.json").read_text()
@@ -73,6 +72,8 @@ def test_accesses_that_never_ran(report):
 
 
 def test_a_mask_that_never_masked(report):
+    plt = pytest.importorskip("jax.experimental.pallas.triton")
+
     def kernel(x_ref, o_ref):
         x = plt.load(x_ref, mask=jnp.arange(8) < 5, other=0.0)
         plt.store(o_ref, x, mask=jnp.arange(8) < 8)

@@ -71,8 +71,8 @@ def test_a_kernel_over_sharded_arrays_needs_a_shard_map():
 
 
 def test_our_own_finding_comes_first():
-    block = pl.BlockSpec((4, 128), lambda i: (i, 0))
-    call = pl.pallas_call(copy, out_shape=X, grid=4, in_specs=[block], out_specs=block)
+    block = pl.BlockSpec((6, 128), lambda i: (i, 0))
+    call = pl.pallas_call(copy, out_shape=X, grid=3, in_specs=[block], out_specs=block)
     assert fault_of(call, X).kind == "tile-alignment"
 
 

@@ -9,11 +9,11 @@ import pytest
 from jax import lax
 from jax._src import config
 from jax.experimental import pallas as pl
-from jax.experimental.pallas import triton as plt
 
 from kit import ints, like, only, ramp, run, silent, source
 from tilesan._jax import triton
 
+plt = pytest.importorskip("jax.experimental.pallas.triton", reason="JAX has dropped it")
 EIGHTS = pl.BlockSpec((8,), lambda i: (i,))
 
 

@@ -24,7 +24,9 @@ from tilesan._patching import once_imported, replace
 _SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")
 # XLA knows these only when it compiles for a TPU.
 _TPU_OPTIONS = ("xla_tpu_", "xla_jf_", "xla_mosaic_", "xla_msa_", "xla_sc_")
-_FOR_GPUS = tuple(f"jax.experimental.pallas.{name}" for name in ("mosaic_gpu", "triton", "ops.gpu"))
+_PALLAS = ("jax.experimental.pallas", "jax.pallas")
+_FOR_GPUS = tuple(f"{at}.{name}" for at in _PALLAS for name in ("mosaic_gpu", "triton", "ops.gpu"))
+_FOR_TPUS = tuple(f"{at}.tpu" for at in _PALLAS)
 _CUDA_VERSION = 13000
 _SHARED_BYTES = 227 << 10
 _ASKS_FOR_CUDA = "jax.experimental.pallas.ops.gpu.attention_mgpu"
@@ -59,9 +61,7 @@ def _expects_gpu(frame: FrameType | None) -> bool:
     """The code that asks has Pallas for a GPU among its globals, and not Pallas for a TPU."""
     while frame and str(frame.f_globals.get("__name__")).startswith(("tilesan.", "jax._src.")):
         frame = frame.f_back
-    return (
-        frame is not None and _imports(frame, _FOR_GPUS) and not _imports(frame, (pltpu.__name__,))
-    )
+    return frame is not None and _imports(frame, _FOR_GPUS) and not _imports(frame, _FOR_TPUS)
 
 
 def _is_gpu() -> bool:

@@ -1,5 +1,6 @@
 """Runs JAX's own lowering for the target, which needs none, to hear if it refuses a kernel."""
 
+import functools
 import itertools
 import os
 import re
@@ -152,3 +153,11 @@ def _blamed(error: BaseException, back_end: BackEnd) -> list[frames.Frame]:
             # JAX makes these up from the location of an operation that fails verification.
             at.append((code.co_filename, frame.f_lineno, 0))
     return at
+
+
+@functools.cache
+def retiles_few_rows() -> bool:
+    """Whether this JAX lets a TPU's block have 1, 2 or 4 rows."""
+    from jax._src.pallas.mosaic import lowering
+
+    return "is_libtpu_at_least" in lowering._check_block_mappings.__code__.co_names

@@ -117,6 +117,7 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
     if back_end := provenance.gpu_back_end(_body(params)):
         raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
     facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
+    facts["retiles_few_rows"] = lint.retiles_few_rows() or None
     print_with = functools.partial(_PRINTERS[context.primitive], params, context.avals_in)
     text = print_with(facts)
     refusal = lint.refusal(context, params, text, at)

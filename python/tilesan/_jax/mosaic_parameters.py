@@ -6,7 +6,7 @@ from typing import Any
 import jax
 from jax._src import dtypes
 
-from tilesan._jax import printer_layouts, printer_parameters
+from tilesan._jax import printer_layouts, printer_parameters, unions
 from tilesan._jax.printer_parameters import Parameters
 from tilesan._jax.printer_syntax import Verbatim, axis_names, dictionary, operand
 
@@ -25,25 +25,41 @@ def _columns(layout: Any, shape: Sequence[int], dtype: Any) -> int:
     return int(layout.cols_in_shape((rows, columns), dtypes.itemsize_bits(dtype)))
 
 
-def _transform(given: Any) -> Any:
+class _StandIn(Verbatim):
+    def __init__(self, index: int, aval: Any) -> None:
+        super().__init__(operand(index).text)
+        self.aval = aval
+
+
+def _member(member: Any, offset: int) -> Verbatim:
+    layout = getattr(member, "layout", None)
+    return _record(
+        type="ExtractAliasedRef",
+        dtype=member.dtype,
+        shape=member.shape,
+        offset=offset,
+        columns=layout and _columns(layout, member.shape, member.dtype),
+    )
+
+
+def _transform(given: Any, base: Any) -> Any:
     given = getattr(given, "transform", given)
     kind = type(given).__name__
     if kind == "ExtractAliasedRef":
-        columns = given.layout and _columns(given.layout, given.shape, given.dtype)
-        return _record(
-            type=kind, dtype=given.dtype, shape=given.shape, offset=given.offset, columns=columns
-        )
+        if union := unions.layout_of(base.aval):
+            return _member(given.transform_type(base.aval), union.offsets[given.idx])
+        return _member(given, given.offset)
     if kind == "ClusterRefTransform":
         return _record(type=kind, axes=axis_names(given.dims), indices=given.idxs)
     return given
 
 
 def _ref(base: Any, transforms: Sequence[Any]) -> Verbatim:
-    return _record(ref=base, transforms=[_transform(each) for each in transforms])
+    return _record(ref=base, transforms=[_transform(each, base) for each in transforms])
 
 
 def _stand_ins(equation: Any) -> Iterator[Verbatim]:
-    return map(operand, range(len(equation.invars)))
+    return (_StandIn(index, atom.aval) for index, atom in enumerate(equation.invars))
 
 
 def _unflatten(tree: Any, operands: Iterator[Verbatim]) -> Any:
@@ -107,6 +123,10 @@ def _tile(transforms: Sequence[Any]) -> Sequence[int] | None:
 
 
 def _allocation(aval: Any, transforms: Sequence[Any]) -> Verbatim:
+    if union := unions.layout_of(aval):
+        columns = union.memory.shape[-1] if _is_tensor(aval) else None
+        tile = () if any(transforms) else None
+        return _record(groups=[], tile=tile, leader_tracked=False, columns=columns)
     dtype, layout = aval.dtype, getattr(aval, "layout", None) if _is_tensor(aval) else None
     groups = getattr(dtype, "collective_axes", ())
     return _record(

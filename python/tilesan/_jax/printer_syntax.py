@@ -12,6 +12,7 @@ import numpy as np
 from jax._src import core
 from jax._src.state.types import AbstractRef
 
+from tilesan._jax import unions
 from tilesan._mlir import string
 
 _SEMAPHORES = {"dma_sem": "dma", "semaphore": "regular", "barrier_semaphore": "barrier"}
@@ -107,6 +108,8 @@ def _space(space: Any) -> str:
 def type_of(aval: Any) -> str:
     is_ref = isinstance(aval, AbstractRef)
     array = aval.inner_aval if is_ref else aval
+    if union := unions.layout_of(aval):
+        array = union.memory
     if not isinstance(array, core.ShapedArray):
         return f"!{type(array).__name__}"
     shape, element = physical(array)

@@ -16,7 +16,7 @@ def copy(x_ref, out_ref):
     out_ref[...] = x_ref[...]
 
 
-block = pl.BlockSpec((4, 128), lambda step: (step, 0))
+block = pl.BlockSpec((16, 32), lambda step: (0, step))
 pl.pallas_call(copy, out_shape=x, grid=4, in_specs=[block], out_specs=block)(x)
 
 
