@@ -30,8 +30,9 @@ struct tilesan_launch {
     TsPasses passes;
     TsLog log;
     TsSettings settings;
-    TsRecord *record; // NULL unless it is wanted
-    TsRoom *rooms;    // the copies of storages that it owns
+    TsRecord *record;          // NULL unless it is wanted
+    TsRoom *rooms;             // the copies of storages that it owns
+    struct TsTracing *tracing; // NULL unless it is wanted
 };
 
 tilesan_status ts_launch_status(const tilesan_launch *launch);

@@ -1,4 +1,5 @@
 #include "api/again.h"
+#include "api/trace.h"
 #include "chip/crew.h"
 #include "gpu/gpu.h"
 #include "import/triton.h"
@@ -120,6 +121,8 @@ void tilesan_launch_destroy(tilesan_launch *launch) {
     ts_snapshot_destroy(launch->job.originals);
     ts_record_destroy(launch->record);
     ts_free_rooms(launch);
+    if (launch->tracing)
+        ts_free_tracing(launch);
     ts_arena_free(&launch->arena);
     free(launch);
 }
@@ -326,6 +329,8 @@ static void seal(tilesan_launch *launch) {
     job->threads = job->threads ? job->threads : usable_processors();
     launch->is_sealed = true;
     ts_plan_addresses(&launch->arena, &launch->addresses, job, &launch->passes);
+    if (launch->tracing)
+        ts_seal_tracing(launch);
     if (job->kernel->chip)
         seal_on_chips(launch);
 }

@@ -22,13 +22,18 @@ static bool reserve(TsText *text, size_t more) {
     return true;
 }
 
-void ts_text_append(TsText *text, const char *bytes, size_t length) {
+void *ts_text_extend(TsText *text, size_t length) {
     if (!reserve(text, length))
-        return;
-    if (length)
-        memcpy(text->bytes + text->length, bytes, length);
+        return NULL;
     text->length += length;
     text->bytes[text->length] = '\0';
+    return text->bytes + text->length - length;
+}
+
+void ts_text_append(TsText *text, const char *bytes, size_t length) {
+    char *room = ts_text_extend(text, length);
+    if (room && length)
+        memcpy(room, bytes, length);
 }
 
 void ts_text_add(TsText *text, const char *format, ...) {

@@ -14,6 +14,8 @@ typedef struct {
 } TsText;
 
 void ts_text_append(TsText *text, const char *bytes, size_t length);
+// Lengthens it by that many bytes, for the caller to fill; NULL if memory ran out.
+void *ts_text_extend(TsText *text, size_t length);
 void ts_text_add(TsText *text, const char *format, ...) TS_PRINTF(2, 3);
 
 // Adds users' text so that a terminal shows it and does not obey it: control characters and

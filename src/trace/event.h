@@ -66,9 +66,10 @@ typedef struct {
     int64_t base;
     TsLaneState inside, outside;
     // Each of these may be NULL.
-    const int64_t *offsets;         // in place of `base`, the strides and the terms
-    const uint8_t *states;          // in place of `inside`, `outside`, the starts and the ends
-    const TsBuffer *const *buffers; // if the lanes go to several
+    const int64_t *offsets;   // in place of `base`, the strides and the terms
+    const uint8_t *states;    // in place of `inside`, `outside`, the starts and the ends
+    const int32_t *origins;   // if the lanes go to several buffers
+    const TsShape *placement; // of a block: where it starts in its array
     // Of a ref that is overrun, whose stray lanes are TS_NOWHERE: the indices that were asked for,
     // and the shape that they leave.
     const TsBox *asked;
@@ -81,7 +82,7 @@ typedef struct {
     const TsInstruction *instruction; // gives the site, and ties the event to findings
     const char *operation;            // a static word for the site; NULL for the kind's name
     TsTracedTask task;
-    int64_t time;           // later than that of anything that it waited for
+    int64_t time, end;      // logical; an `end` before `time` stands for `time`
     const TsSpread *lanes;  // of a copy, its target; may be NULL
     const TsSpread *source; // of a copy; else NULL
     TsTracedTensor semaphore;

@@ -7,26 +7,62 @@
 #ifndef TILESAN_TRACE_RECORDER_H
 #define TILESAN_TRACE_RECORDER_H
 
-#include "trace/event.h"
+#include "trace/lanes.h"
 #include "trace/sample.h"
 
 // What one launch is to record.
 typedef struct TsTracer {
     TsSample sample;
-    struct TsWitness *witnesses; // of the last pass's findings
+    const char *kernel;
+    const TsBuffers *buffers;
+    bool can_run_again;          // a pass can be undone
+    struct TsWitness *witnesses; // of the findings of the pass before; on the heap
     size_t witness_count;
 } TsTracer;
 
-enum { TS_NO_EVENT = -1 };
+enum { TS_NO_EVENT = -1, TS_EVENT_BYTES = 120 }; // in a file
+
+// Whose room an event takes.
+typedef enum { TS_OF_SAMPLE, TS_OF_NAMED, TS_OF_WITNESS, TS_BUDGET_COUNT } TsBudget;
+
+enum { TS_TARGET, TS_SOURCE, TS_SEMAPHORE, TS_TRACED_TENSORS };
+
+// An event as it is kept.
+typedef struct {
+    uint8_t kind, flags, room;
+    const TsInstruction *instruction; // NULL if it was a gang's, which no finding names
+    const TsLocation *location;
+    const char *operation;
+    TsTracedTask task;
+    TsTracedTensor tensors[TS_TRACED_TENSORS];
+    int64_t time, end, slot, amount;
+    int64_t lanes_at;      // the target's words, and then the source's
+    int64_t lane_bytes[2]; // of each
+    TsLaneCounts counts;
+} TsKeptEvent;
+
+typedef struct {
+    int64_t later, earlier;
+} TsLink;
 
 // Start from all zeros.
 typedef struct {
-    TsText records, lanes, links; // as trace/records.h has them
+    TsText records, lanes, links;
     int64_t count;
     int64_t dropped;
-    int64_t spent[2]; // by sampled programs, and by those that findings name
-    bool is_full[2];
+    int64_t spent[TS_BUDGET_COUNT];
+    bool is_full[TS_BUDGET_COUNT];
 } TsEvents;
+
+static inline TsKeptEvent *ts_event_at(const TsEvents *events, int64_t index) {
+    return (TsKeptEvent *)events->records.bytes + index;
+}
+
+// False if it has no such lanes. `side` is TS_TARGET or TS_SOURCE.
+bool ts_lanes_of_event(const TsEvents *events, const TsKeptEvent *record, int side,
+                       TsSpread *spread);
+
+bool ts_same_task(const TsTracedTask *a, const TsTracedTask *b);
 
 // Whether it is sampled, or a finding names it. Ask once for each program or step.
 bool ts_is_traced(const TsTracer *tracer, const TsTracedTask *task, TsGridPoint point);
@@ -46,6 +82,8 @@ void ts_copy_events(const TsTracer *tracer, TsEvents *whole, const TsEvents *par
 // Moves all of them, with the count of those that were dropped.
 void ts_move_events(const TsTracer *tracer, TsEvents *whole, TsEvents *part);
 
+// Keeps their memory.
+void ts_clear_events(TsEvents *events);
 void ts_free_events(TsEvents *events);
 
 #endif

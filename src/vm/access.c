@@ -166,13 +166,12 @@ static void require_data(TsReach *reach) {
     }
 }
 
-TsTile *ts_access(TsTask *task, TsStep step) {
+// The checks may replace the mask and the value among the operands.
+static inline TsTile *judge_and_access(TsReach *reach, TsTile **operands) {
+    TsTask *task = reach->task;
+    TsStep step = reach->step;
     const TsJob *job = task->engine->job;
     const TsInstruction *access = step.instruction;
-    // The checks may replace the mask and the value.
-    TsTile *operands[TS_EXPECTED + 1];
-    memcpy((void *)operands, (const void *)step.operands, access->operand_count * sizeof *operands);
-    step = (TsStep){access, operands[TS_VALUE]->type, operands};
     ts_note_access(task, access, operands[TS_MASK]);
     if (task->undefined_reads.count && !ts_check_addressing(task, step, &operands[TS_MASK]))
         return NULL;
@@ -183,24 +182,37 @@ TsTile *ts_access(TsTask *task, TsStep step) {
         operands[TS_MASK] = ts_copied(&task->engine->pool, operands[TS_MASK]);
     }
 
-    TsReach reach;
-    reach.task = task;
-    reach.step = step;
     unsigned duties = duties_of(job, operands[TS_ORIGIN]);
     bool may_be_region = !job->is_dense && (access->op != TS_OP_ATOMIC || !job->plan.is_ordered);
-    if (!ts_judge_reach(&reach, may_be_region) ||
+    if (!ts_judge_reach(reach, may_be_region) ||
         (ts_checks(job, TS_MISALIGNED) && !ts_check_alignment(task, step)))
         return NULL;
     if (job->is_sliced && !access->access.is_hollow)
-        require_data(&reach);
+        require_data(reach);
     if (((duties || access->op == TS_OP_ATOMIC || access->access.acquires) &&
-         !ts_check_for_races(&reach, duties)) ||
-        (task->gang && !ts_gang_may_access(&reach)) || access->access.is_hollow)
+         !ts_check_for_races(reach, duties)) ||
+        (task->gang && !ts_gang_may_access(reach)) || access->access.is_hollow)
         return NULL;
     TsTile *result =
-        access->op == TS_OP_LOAD ? read_lanes(&reach) : write_lanes(&reach, operands, duties);
+        access->op == TS_OP_LOAD ? read_lanes(reach) : write_lanes(reach, operands, duties);
     if (result && access->polls)
         ts_note_poll(task, step, result);
+    return result;
+}
+
+TsTile *ts_access(TsTask *task, TsStep step) {
+    TsTile *operands[TS_EXPECTED + 1];
+    memcpy((void *)operands, (const void *)step.operands,
+           step.instruction->operand_count * sizeof *operands);
+    step.type = operands[TS_VALUE]->type;
+    TsReach reach;
+    reach.task = task;
+    reach.step = (TsStep){step.instruction, step.type, operands};
+    reach.has_bad_lanes = false;
+    reach.undefined = NULL;
+    TsTile *result = judge_and_access(&reach, operands);
+    if (task->engine->job->tracer)
+        ts_trace_access(&reach, step);
     return result;
 }
 

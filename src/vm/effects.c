@@ -42,6 +42,7 @@ bool ts_found(TsTask *task, TsFinding *finding) {
     if (task->gang)
         return ts_disband(task);
     finding->count = 1;
+    finding->time = task->time;
     memcpy(finding->program, task->program, sizeof finding->program);
     if (!finding->where.is_known)
         finding->where = task->where;
@@ -72,6 +73,9 @@ void ts_assert(TsTask *task, TsStep step) {
     for (size_t lane = 0; lane < holds->type->lanes; lane++)
         if (!lanes[lane] && finding.lanes++ == 0)
             finding.lane = lane;
+    const TsJob *job = task->engine->job;
+    if (finding.lanes && job->tracer && ts_checks(job, TS_ASSERTION))
+        ts_trace_check(task, step.instruction, holds->type, holds, finding.lane);
     if (finding.lanes)
         ts_found(task, &finding);
 }

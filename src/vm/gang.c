@@ -9,11 +9,17 @@ void ts_gang_start(TsGang *gang, const TsJob *job) {
     ts_engine_start(&gang->engine, job);
 }
 
+void ts_gang_free(TsGang *gang) {
+    ts_free_gang_trace(gang->trace);
+    ts_engine_free(&gang->engine);
+}
+
 bool ts_gang_begin(TsGang *gang, int64_t first, int64_t end) {
     const TsJob *job = gang->engine.job;
     int32_t members = job->plan.gang_size;
     if (first < gang->rests_until || first + members > end ||
-        first % job->grid[0] + members > job->grid[0])
+        first % job->grid[0] + members > job->grid[0] ||
+        (job->tracer && !ts_begin_gang_trace(&gang->trace, job, first)))
         return false;
     for (size_t i = 0; gang->territories && i < job->buffers.space_count; i++)
         gang->territories[i] = (TsTerritory){.hulls = gang->territories[i].hulls};
@@ -27,6 +33,8 @@ TsTaskState ts_gang_run(TsGang *gang) {
     TsTaskState state = ts_task_run(task);
     if (state == TS_TASK_FINISHED)
         gang->rest = 0;
+    if (state == TS_TASK_FINISHED && gang->trace)
+        ts_end_gang_trace(gang->trace, gang->engine.job, gang->engine.log);
     if (state != TS_TASK_DISBANDED)
         return state;
     if (gang->has_written) {

@@ -4,7 +4,7 @@
 #ifndef TILESAN_VM_GANG_H
 #define TILESAN_VM_GANG_H
 
-#include "vm/reach.h"
+#include "vm/tracing.h"
 
 // What the members have touched of one space.
 typedef struct {
@@ -18,10 +18,13 @@ typedef struct TsGang {
     TsTerritory *territories; // by space; NULL until they are needed
     bool has_written;
     int64_t rests_until, rest; // in programs: each gang that fails makes the next wait longer
+    TsGangTrace *trace;        // NULL until it is needed
 } TsGang;
 
 // The job's kernel is the gang's.
 void ts_gang_start(TsGang *gang, const TsJob *job);
+// Also of one that is all zeros.
+void ts_gang_free(TsGang *gang);
 
 // False if the programs from `first` on are to run one by one. None is at `end` or past it.
 bool ts_gang_begin(TsGang *gang, int64_t first, int64_t end);

@@ -7,6 +7,7 @@
 #include "check/waivers.h"
 #include "ir/refs.h"
 #include "memory/snapshot.h"
+#include "trace/recorder.h"
 
 #include <stdatomic.h>
 
@@ -61,6 +62,7 @@ typedef struct {
     int64_t schedule;          // TS_FORWARD, TS_REVERSE or a seed
     int resident, warps;
     bool fences_atomics;
+    TsTracer *tracer; // NULL unless the launch is traced
     TsPlan plan;
     // If it keeps them, every write is saved, and the last plan leaves its snapshot here.
     bool keeps_originals;

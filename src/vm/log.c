@@ -45,8 +45,10 @@ static void apply_updates(TsText *updates) {
     updates->length = 0;
 }
 
-void ts_commit_log(TsLog *whole, TsLog *log) {
+void ts_commit_log(TsLog *whole, TsLog *log, const TsTracer *tracer) {
     apply_updates(&log->updates);
+    if (tracer)
+        ts_move_events(tracer, &whole->events, &log->events);
     if (log->output.length)
         ts_text_append(&whole->output, log->output.bytes, log->output.length);
     bool is_kept = !whole->output.failed;
@@ -64,6 +66,7 @@ void ts_commit_log(TsLog *whole, TsLog *log) {
 
 void ts_free_log(TsLog *log) {
     ts_findings_free(&log->findings);
+    ts_free_events(&log->events);
     ts_text_free(&log->output);
     ts_text_free(&log->updates);
 }

@@ -4,6 +4,7 @@
 #define TILESAN_VM_LOG_H
 
 #include "check/finding.h"
+#include "trace/recorder.h"
 #include "vm/atomics.h"
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef enum {
 
 typedef struct {
     TsFindings findings;
+    TsEvents events;
     TsText output;
     TsText updates;      // atomics that wait for their turn
     bool defers_updates; // earlier programs may still be running
@@ -38,13 +40,14 @@ void ts_log_failure(TsLog *log, const TsLocation *location, const char *reason);
 // Applies the update now, or else when the log is committed. False if memory ran out.
 bool ts_log_update(TsLog *log, const TsUpdate *update, char *olds);
 
-// Moves all of `log` to the end of `whole`, which has not ended.
-void ts_commit_log(TsLog *whole, TsLog *log);
+// Moves all of `log` to the end of `whole`, which has not ended. `tracer` may be NULL.
+void ts_commit_log(TsLog *whole, TsLog *log, const TsTracer *tracer);
 
 void ts_free_log(TsLog *log);
 
 static inline size_t ts_log_bytes(const TsLog *log) {
-    return log->output.length + log->updates.length;
+    return log->output.length + log->updates.length + log->events.records.length +
+           log->events.lanes.length;
 }
 
 #endif

@@ -70,7 +70,7 @@ static void destroy(void *state) {
     Team *team = state;
     for (int i = 0; i < team->worker_count; i++) {
         ts_engine_free(&team->workers[i].engine);
-        ts_engine_free(&team->workers[i].gang.engine);
+        ts_gang_free(&team->workers[i].gang);
     }
     free_chunks(team->head);
     free_chunks(team->spare);
@@ -109,7 +109,7 @@ static void *create(const TsJob *job, TsLog *log) {
 
 static void commit(Team *team, Chunk *chunk) {
     if (team->log->ending == TS_GOES_ON)
-        ts_commit_log(team->log, &chunk->log);
+        ts_commit_log(team->log, &chunk->log, team->job->tracer);
     chunk->log.defers_updates = false;
     if (team->log->output.length > TS_MOST_OUTPUT_BYTES)
         team->must_pause = true;

@@ -1,5 +1,6 @@
 #include "vm/passes.h"
 
+#include "trace/witnesses.h"
 #include "vm/coverage.h"
 #include "vm/plan.h"
 
@@ -38,17 +39,22 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
         passes->scheduler->run(passes->schedule, deadline);
         bool is_over = log->ending != TS_GOES_ON || log->finished == job->programs;
         bool is_clear = !job->plan.screen || ts_settle_screen(job->plan.screen, is_over);
-        if (is_clear && log->ending < TS_MET_RIVAL) {
+        bool stands = is_clear && log->ending < TS_MET_RIVAL;
+        if (stands && !(is_over && job->tracer &&
+                        ts_summon_witnesses(job->tracer, &log->events, &log->findings))) {
             trim_output(passes, &log->output, start);
             if (is_over && log->suspect)
                 log->ending = TS_FAULTED;
             return;
         }
         drop_schedule(passes);
-        bool is_planned = is_clear && log->ending == TS_DISBANDED
+        bool is_planned = stands ? ts_plan_same_pass(job)
+                          : is_clear && log->ending == TS_DISBANDED
                               ? ts_plan_without_gangs(job)
                               : ts_plan_next_pass(job, log->ending == TS_MET_NAN);
         ts_text_cut(&log->output, start);
+        if (job->tracer)
+            ts_forget_pass(job->tracer, &log->events);
         log->findings.count = 0;
         log->finished = log->steps = 0;
         log->ending = TS_GOES_ON;

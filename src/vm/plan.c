@@ -90,7 +90,7 @@ static bool assign_duties(TsJob *job, bool expects_meetings) {
     ts_screen_destroy(plan->screen);
     plan->screen = screens ? ts_screen_create(buffers) : NULL;
     bool may_be_undone = screens || plan->gang || (ts_checks(job, TS_NAN) && !plan->traces_nans);
-    bool saves = may_be_undone || job->keeps_originals;
+    bool saves = may_be_undone || job->keeps_originals || job->tracer;
     bool has_room = (plan->screen || !screens) &&
                     (!saves || plan_saves(job, may_stray || job->keeps_originals));
     for (size_t i = 0; i < buffers->space_count; i++)
@@ -157,11 +157,14 @@ bool ts_plan_next_pass(TsJob *job, bool traces_nans) {
 }
 
 bool ts_plan_without_gangs(TsJob *job) {
-    TsPlan *plan = &job->plan;
-    if (plan->snapshot)
-        ts_snapshot_restore(plan->snapshot);
-    plan->gang = NULL;
-    plan->is_serial = job->threads == 1;
+    job->plan.gang = NULL;
+    job->plan.is_serial = job->threads == 1;
+    return ts_plan_same_pass(job);
+}
+
+bool ts_plan_same_pass(TsJob *job) {
+    if (job->plan.snapshot)
+        ts_snapshot_restore(job->plan.snapshot);
     return assign_duties(job, false);
 }
 

@@ -9,7 +9,9 @@ bool ts_plan_first_pass(TsJob *job);
 // Undoes the last pass. The next is serial, and exact wherever programs were seen to meet, or
 // could.
 bool ts_plan_next_pass(TsJob *job, bool traces_nans);
-// Undoes the last pass. The next is like it, but has no gangs.
+// Undoes the last pass. The next is like it.
+bool ts_plan_same_pass(TsJob *job);
+// Likewise, but the next has no gangs.
 bool ts_plan_without_gangs(TsJob *job);
 
 void ts_free_plan(TsPlan *plan);

@@ -28,11 +28,18 @@ void ts_settle_promises(TsTask *task) {
         warn(task, &task->promises.items[i]);
 }
 
+static void trace_breach(TsTask *task, const TsInstruction *promise, TsBreach breach) {
+    const TsJob *job = task->engine->job;
+    if (job->tracer && !promise->promise->is_quiet)
+        ts_trace_check(task, promise, finding_of(job, promise, breach).tile, NULL, breach.lane);
+}
+
 // The items stay in the order in which they were last broken.
 static void remember(TsTask *task, const TsInstruction *promise, TsPremises premise,
                      TsBreach breach) {
     TsBrokenPromises *all = &task->promises;
     TsBrokenPromise broken = {promise, premise, breach, breach, false};
+    trace_breach(task, promise, breach);
     int at = 0;
     while (at < all->count &&
            (all->items[at].instruction != promise || all->items[at].premise != premise))
@@ -98,6 +105,7 @@ static TsBreach judge_descriptor(const TsBuffers *buffers, TsStep step) {
 }
 
 static void report_descriptor(TsTask *task, const TsInstruction *use, TsBreach breach) {
+    trace_breach(task, use, breach);
     TsFinding finding = finding_of(task->engine->job, use, breach);
     finding.is_error = true;
     finding.buffer = ts_buffer(&task->engine->job->buffers, breach.origin);

@@ -35,6 +35,7 @@ static bool judge_lanes(TsReach *reach, TsKind gravest) {
     place_lanes(reach, gravest, &finding);
     if (finding.kind == TS_CLEAN)
         return true;
+    reach->has_bad_lanes = true;
     finding.is_error = finding.kind != TS_OUT_OF_VIEW && !ts_is_dead_load(reach->step.instruction);
     if (!ts_found(reach->task, &finding))
         return false;

@@ -12,6 +12,9 @@ typedef struct TsReach {
     TsRegion region;
     TsLanes lanes;
     char **places; // NULL while the region serves; then `lanes` is not set either
+    // These two are for the tracer.
+    bool has_bad_lanes;
+    TsTile *undefined; // the taints of the lanes whose memory holds poison; may be NULL
 } TsReach;
 
 // The bytes that an access covers in the spaces.

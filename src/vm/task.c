@@ -42,6 +42,8 @@ void ts_task_begin_at(TsTask *task, int64_t number) {
     task->nan_sources.count = task->lasting_nan_sources;
     task->promises = (TsBrokenPromises){0};
     task->patience = INT64_MAX;
+    if (job->tracer)
+        ts_begin_trace(task);
 }
 
 // The register takes over a reference.
@@ -80,6 +82,8 @@ void ts_task_copy(TsTask *copy, const TsTask *task, TsReg reg, int64_t value) {
     memcpy(copy->program, task->program, sizeof copy->program);
     copy->where = task->where;
     copy->clock = task->clock;
+    copy->is_traced = task->is_traced;
+    copy->time = task->time;
     copy->promises = (TsBrokenPromises){0};
     copy->nan_sources.count = 0;
     for (size_t i = 0; i < task->nan_sources.count; i++)
@@ -181,6 +185,8 @@ __attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstructi
                                                  TsTile **operands) {
     TsEngine *engine = task->engine;
     TsStep step = {instruction, ts_type_of(engine->job->kernel, instruction->result), operands};
+    if (engine->job->tracer)
+        ts_trace_step(task, step);
     switch (instruction->op) {
     case TS_OP_PROGRAM_ID:
         return ts_uniform(&engine->pool, step.type, task->program[instruction->axis]);

@@ -52,6 +52,8 @@ struct TsTask {
     TsWhere where; // only if it works on refs
     uint64_t clock;
     int64_t patience; // spent by polls
+    bool is_traced;   // these two are for vm/tracing.h
+    int64_t time;
 
     TsFootprint *footprint; // these two are NULL until they are needed
     TsActor *actor;

@@ -173,7 +173,7 @@ TsTile *ts_find_undefined(TsReach *reach, TsTile *loaded) {
     uint32_t taint = taints ? ts_taint_for(reach->task, read, true) : 0;
     for (size_t i = 0; taints && i < type->lanes; i++)
         ts_marks(taints)[i] *= taint;
-    return taints;
+    return reach->undefined = taints;
 }
 
 static TsTile *padded(TsTask *task, TsStep step, TsTile *loaded) {
