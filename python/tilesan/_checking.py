@@ -12,7 +12,7 @@ from tilesan._patching import once_imported
 from tilesan._report import Report
 from tilesan._session import Session
 
-_switching = threading.RLock()
+_switching = _session.held_over_forks(threading.RLock())
 _hooks = ExitStack()
 
 # When the module on the left has been imported, the `install` of the one on the right is called.

@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from tilesan import _core, _coverage
-from tilesan._children import ChildReport, Mailbox, merge, worst
+from tilesan._children import ChildReport, merge, worst
 from tilesan._console import Console
-from tilesan._ledger import Addition, Ledger, parse
+from tilesan._ledger import Addition, Ledger, Refusal, parse
+from tilesan._mailbox import Mailbox
 from tilesan._options import Options
 from tilesan._outputs import Outputs
+from tilesan._paths import Site
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
 lock = threading.RLock()
@@ -88,9 +90,9 @@ class Session:
                 self._start_afresh()
             new = self._enter(launch)
             # After every launch, because children are often ended without notice.
-            with self._complaining():
-                report = ChildReport.of(self.ledger, self.options.strict)
-                self.mailbox.post(report._replace(is_shown=not self.is_quiet))
+            report = ChildReport.of(self.ledger, self.options.strict)
+            if not self.mailbox.post(report._replace(is_shown=not self.is_quiet)):
+                self._show_for_parent(report, new)
         return new
 
     def take(self) -> list[ChildReport]:
@@ -148,6 +150,10 @@ class Session:
         """Get ready to have children."""
         if self.mailbox is None:
             self.mailbox = Mailbox(self.console.identity())
+            if not self.mailbox.folders:
+                reason = "child processes cannot report: no temporary folder can be made"
+                refusal = Refusal("?", Site(None, 0), reason)
+                self.console.write("".join(map(self.ledger.entry, self._enter(refusal))))
         return self.mailbox
 
     def continue_in_child(self, mailbox: Mailbox | None) -> None:
@@ -164,6 +170,10 @@ class Session:
             entry for child in self._children if not child.is_shown for entry in child.entries
         ]
         self.console.write("".join(dict.fromkeys(unshown)))
+
+    def _show_for_parent(self, report: ChildReport, new: range) -> None:
+        if self.is_quiet and self is opened[0] and new:
+            self.console.write("".join(report.entries[new.start :]))
 
     def _start_afresh(self) -> None:
         self.ledger, self._entries = Ledger(), 0
@@ -213,6 +223,19 @@ def record(launch: Addition, is_raised: Callable[[str], bool] | None = None) -> 
                     is_raised and is_raised(session.ledger.entry(index))
                 ):
                     session.console.write(session.ledger.entry(index, session.console.colour))
+
+
+def held_over_forks(guard: "threading.RLock") -> "threading.RLock":
+    """A fork waits for it, so no child finds it taken, or finds half done what it guards.
+
+    Of several, a fork takes the last one first, and all of them before the sessions' own.
+    """
+    os.register_at_fork(
+        before=guard.acquire,
+        after_in_parent=guard.release,
+        after_in_child=guard._at_fork_reinit,  # type: ignore[attr-defined]
+    )
+    return guard
 
 
 def _before_fork() -> None:

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from tilesan import _checking, _paths, _session
-from tilesan._children import Mailbox
 from tilesan._console import Console
+from tilesan._mailbox import Mailbox
 from tilesan._options import Options
 from tilesan._patching import replace
 
@@ -31,7 +31,7 @@ def invitations() -> list[Invitation]:
 def _join(
     options: Options, shows_raised: bool, is_quiet: bool, mailbox: Mailbox, start: str | None
 ) -> None:
-    if any(each.mailbox and each.mailbox.folder == mailbox.folder for each in _session.opened):
+    if any(each.mailbox and each.mailbox.folders == mailbox.folders for each in _session.opened):
         return  # it was invited in both ways
     if not _session.opened:
         _paths.start_at(start)

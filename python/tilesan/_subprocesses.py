@@ -4,6 +4,7 @@ A new program's environment leads Python to `_startup/sitecustomize.py`. Ours st
 A Python that would ignore that is given the file to run.
 """
 
+import base64
 import functools
 import inspect
 import json
@@ -12,6 +13,7 @@ import pickle
 import shlex
 import sys
 import warnings
+import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -24,27 +26,34 @@ _STAND_IN = os.path.join(_STARTUP, "sitecustomize.py")
 _VARIABLE = "TILESAN_INVITATION"
 # The newest that every supported Python reads.
 _PROTOCOL = 5
+_INLINE = "inline:"
 
 
-def accept(path: str) -> None:
+def accept(invitation: str) -> None:
+    if invitation.startswith(_INLINE):
+        pickle.loads(zlib.decompress(base64.b64decode(invitation.removeprefix(_INLINE))))
+        return
     # The file is gone once the session has closed.
-    with suppress(FileNotFoundError), open(path, "rb") as file:
+    with suppress(FileNotFoundError), open(invitation, "rb") as file:
         pickle.load(file)
 
 
 def _invitation() -> str | None:
-    each = _spawning.invitations()
-    return each[0].mailbox.leave(pickle.dumps(each, _PROTOCOL)) if each else None
+    """The path of a file, as a baseline makes it long; on a full disk, its contents."""
+    if not (each := _spawning.invitations()):
+        return None
+    data = pickle.dumps(each, _PROTOCOL)
+    return each[0].mailbox.leave(data) or _INLINE + base64.b64encode(zlib.compress(data)).decode()
 
 
 def _additions(search_path: str | None) -> dict[str, str]:
-    if (path := _invitation()) is None:
+    if (invitation := _invitation()) is None:
         return {}
     if search_path is None:
         search_path = _STARTUP
     elif search_path.split(os.pathsep)[0] != _STARTUP:
         search_path = _STARTUP + os.pathsep + search_path
-    return {_VARIABLE: path, "PYTHONPATH": search_path}
+    return {_VARIABLE: invitation, "PYTHONPATH": search_path}
 
 
 def _inviting(environment: Mapping[Any, Any] | None) -> Mapping[Any, Any] | None:
@@ -74,9 +83,9 @@ def _invite(command: Any, environment: Any, is_direct: bool = True) -> tuple[Any
         return command, _inviting(environment)
     if _STAND_IN in words:
         return command, environment
-    if is_direct and (parts := _commands.split(words)) and (path := _invitation()):
+    if is_direct and (parts := _commands.split(words)) and (invitation := _invitation()):
         python, script = parts
-        return [*python, _STAND_IN, path, json.dumps(python), *script], environment
+        return [*python, _STAND_IN, invitation, json.dumps(python), *script], environment
     _warn_if_it_escapes(" ".join(words))
     return command, _inviting(environment)
 

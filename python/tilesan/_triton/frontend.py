@@ -7,6 +7,7 @@ from typing import Any
 import triton
 from triton.compiler import make_backend
 
+from tilesan import _session
 from tilesan._triton import cache
 
 LIBRARY_PATH = os.path.join(os.path.dirname(triton.__file__), "")
@@ -14,8 +15,7 @@ LIBRARY_PATH = os.path.join(os.path.dirname(triton.__file__), "")
 # Device asserts exist only with debug on, and the overflow asserts would fire on intended wraps.
 _OVERRIDES = {"debug": True, "sanitize_overflow": False, "instrumentation_mode": ""}
 
-_translating = threading.RLock()
-os.register_at_fork(after_in_child=_translating._at_fork_reinit)  # type: ignore[attr-defined]
+_translating = _session.held_over_forks(threading.RLock())
 
 
 def quiet_backend(backend: Any) -> Any:
