@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import operator
 import weakref
 from collections import namedtuple
@@ -128,6 +129,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
     def _check(self, grid: tuple[int, int, int], values: tuple[Any, ...]) -> None:
         if self._obstacle is not None:
             raise _launch.Unsupported(self._obstacle)
+        if math.prod(grid) <= 0:
+            grid = 0, 0, 0  # Triton launches nothing, and so CUDA refuses nothing
         if max(grid[1:]) > _MOST_ALONG_Y_OR_Z:
             limit = f"at most {_MOST_ALONG_Y_OR_Z:,} programs along y and z"
             raise _launch.Unsupported(f"a GPU would refuse the grid {grid}: CUDA allows {limit}")
