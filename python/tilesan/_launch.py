@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import linecache
 import math
 import operator
 import os
@@ -13,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
 
-from tilesan import _core, _generated, _session, _skipped
+from tilesan import _core, _generated, _session, _skipped, _sources
 from tilesan._console import Console
 from tilesan._core import Status, allocated, encode, take_text
 from tilesan._errors import KernelFault, UncheckedKernel, fault
@@ -38,6 +37,11 @@ class Unsupported(Exception):
     """Raised while a launch is put together: it cannot be checked, for the reason given."""
 
 
+def _as_text(words: str) -> bytes:
+    """A kernel's text is UTF-8 in any locale, and so are the paths in it."""
+    return words.encode("utf-8", "surrogateescape")
+
+
 class Kernel:
     """A kernel that the library has imported."""
 
@@ -45,20 +49,20 @@ class Kernel:
 
     def __init__(self, name: str, text: str, triton_path: str | None = None) -> None:
         """The text is Triton's if its folder is given, and else Pallas's."""
-        data = text.encode("utf-8", "surrogateescape")
+        data = _as_text(text)
         self.name = name
         if triton_path is None:
             self.handle = allocated(_core.kernel_from_pallas(data, len(data)))
         else:
-            folders = [os.fsencode(path) for path in (triton_path, *_generated.compilers)]
+            folders = [_as_text(path) for path in (triton_path, *_generated.compilers)]
             paths = (ctypes.c_char_p * len(folders))(*folders)
             self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
         self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
         self._files: list[bytes] = []
         self._waived: tuple[Waivers | None, Any] = None, None
         while (file := _core.kernel_file(self.handle, index := len(self._files))) is not None:
-            path = os.fsdecode(file)
-            source = encode("".join(linecache.getlines(path)))
+            path = file.decode("utf-8", "surrogateescape")
+            source = encode(_sources.text(path))
             _core.kernel_set_source(self.handle, index, report_name(path), source)
             self._files.append(report_name(path))
 

@@ -1,12 +1,12 @@
 """The binding of include/tilesan_mesh.h."""
 
-import linecache
 import operator
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32
 from ctypes import c_void_p as pointer
 from typing import Any
 
+from tilesan import _sources
 from tilesan._core import _bind, encode
 from tilesan._paths import report_name
 
@@ -52,7 +52,7 @@ def site_fields(kernel: str | None, path: str, line: int, column: int) -> SiteFi
     return SiteFields(
         None if kernel is None else encode(kernel),
         report_name(path) if path else None,
-        encode("".join(linecache.getlines(path))),
+        encode(_sources.text(path)),
         line or 0,
         column or 0,
     )

@@ -2,12 +2,16 @@
 
 import functools
 import os
+import re
 import sys
 from types import CodeType
 from typing import NamedTuple
 
 from tilesan import _generated
 from tilesan._core import encode
+
+# How a name shows a byte of the path that the locale could not decode.
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
 def _starting_directory() -> str | None:
@@ -43,7 +47,9 @@ def report_name(path: str) -> bytes:
 
 def full_path(name: str) -> str:
     """Of a file as reports name it."""
-    return name if name.startswith("<") else os.path.join(_start or "", name)
+    if name.startswith("<") and not name.endswith(".py"):
+        return name
+    return os.path.join(_start or "", _ESCAPED_BYTE.sub(lambda byte: chr(int(byte[1], 16)), name))
 
 
 class Site(NamedTuple):

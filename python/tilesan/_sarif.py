@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import json
-import linecache
 import os
 import re
 from collections import Counter
@@ -11,6 +10,7 @@ from importlib import metadata
 from typing import Any
 from urllib.parse import quote
 
+from tilesan import _sources
 from tilesan._baseline import Known
 from tilesan._ledger import Record
 from tilesan._paths import full_path
@@ -144,7 +144,7 @@ def _plain(words: str) -> dict[str, str]:
 
 
 def _uri(path: str) -> str:
-    return "file://" * os.path.isabs(path) + quote(path, errors="backslashreplace")
+    return "file://" * os.path.isabs(path) + quote(os.fsencode(path))
 
 
 def _location(at: Any, project: Project) -> dict[str, Any]:
@@ -155,8 +155,10 @@ def _location(at: Any, project: Project) -> dict[str, Any]:
     }
     if at.line:
         physical["region"] = {"startLine": at.line}
-    if at.line and at.get("column") and (line := linecache.getline(path, at.line)):
+    if at.get("column") and 0 < at.line <= len(lines := _sources.lines(path)):
         # Our columns count bytes.
-        before = line.encode(errors="replace")[: at.column - 1].decode(errors="ignore")
+        before = (
+            lines[at.line - 1].encode(errors="replace")[: at.column - 1].decode(errors="ignore")
+        )
         physical["region"]["startColumn"] = len(before) + 1
     return {"physicalLocation": physical}

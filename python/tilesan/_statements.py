@@ -1,13 +1,14 @@
 """Naming a statement by what it says, so that it is found again after its file has changed."""
 
 import functools
-import linecache
 import re
 import tokenize
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+
+from tilesan import _sources
 
 _LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 # What a formatter may change.
@@ -30,7 +31,7 @@ def _bare(code: str) -> str:
 
 def anchor_at(path: str, line: int) -> Anchor:
     """A line whose source cannot be read has only its number to go by."""
-    for anchor, lines in _statements(tuple(linecache.getlines(path))):
+    for anchor, lines in _statements(tuple(_sources.lines(path))):
         if line in lines:
             return anchor
     return Anchor("", f"#{line}", 0)
@@ -39,7 +40,7 @@ def anchor_at(path: str, line: int) -> Anchor:
 def lines_of(path: str, anchor: Anchor) -> range | None:
     if anchor.code.startswith("#") and anchor.code[1:].isdecimal():
         return range(int(anchor.code[1:]), int(anchor.code[1:]) + 1)
-    return _index(tuple(linecache.getlines(path))).get(anchor.bare())
+    return _index(tuple(_sources.lines(path))).get(anchor.bare())
 
 
 @functools.lru_cache(256)

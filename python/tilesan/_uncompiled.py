@@ -5,10 +5,11 @@ A branch on a constant is gone before there is any IR, so only the source shows 
 
 import ast
 import functools
-import linecache
 import re
 import warnings
 from collections.abc import Iterator
+
+from tilesan import _sources
 
 _LANGUAGES = ("tl", "gl", "ttgl", "pl", "plgpu", "pltpu", "plt", "pltriton")
 _JIT = re.compile(r"(triton|gluon)\.jit\b")
@@ -19,7 +20,7 @@ Access = tuple[int, int, str]
 
 def accesses_in(path: str, compiled: frozenset[int]) -> list[Access]:
     """Of the functions that have an access on one of the `compiled` lines, and of their helpers."""
-    return _accesses("".join(linecache.getlines(path)), compiled)
+    return _accesses(_sources.text(path), compiled)
 
 
 # The JSON report is written anew at each finding.
