@@ -51,7 +51,7 @@ def read(path: str) -> list[Known]:
     """Raises ValueError if it is not a baseline."""
     try:
         with open(path, "rb") as file:
-            document = json.loads(file.read())
+            document = json.loads(file.read(), object_hook=_with_lower_keys)
     except OSError as error:
         advice = f"; {_MAKER} makes one" * isinstance(error, FileNotFoundError)
         raise ValueError(f"cannot read the baseline {path}: {error.strerror}{advice}") from None
@@ -70,6 +70,10 @@ def read(path: str) -> list[Known]:
     return entries
 
 
+def _with_lower_keys(item: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in item.items()}
+
+
 def _field(item: Any, key: str, kind: type) -> Any:
     if not isinstance(item, dict) or type(item.get(key)) is not kind:
         raise ValueError(f"{key!r} is missing, or is no {kind.__name__}")
@@ -78,7 +82,9 @@ def _field(item: Any, key: str, kind: type) -> Any:
 
 def _known(entry: Any) -> Known:
     kind, severity, kernel, argument = (_field(entry, key, str) for key in Known._fields[:4])
-    _kinds.named([kind])
+    kind, severity = kind.lower(), severity.lower()
+    if _kinds.named([kind]) != {kind}:
+        raise ValueError(f"the kind must be that of one finding, not {kind!r}")
     if severity not in ("error", "warning"):
         raise ValueError(f"the severity must be 'error' or 'warning', not {severity!r}")
     places = [

@@ -41,7 +41,7 @@ def _words(checks: str | Iterable[str]) -> list[str]:
     lists = [checks] if isinstance(checks, str) or not isinstance(checks, Iterable) else [*checks]
     if not all(isinstance(each, str) for each in lists):
         raise TypeError(f"checks must be a string or an iterable of strings, not {checks!r}")
-    words = [word.strip() for each in lists for word in each.split(",") if word.strip()]
+    words = [word.strip().lower() for each in lists for word in each.split(",") if word.strip()]
     if not words:
         # As from a shell variable that is unset. Checking nothing would pass every script.
         raise ValueError("checks must name at least one kind")
@@ -49,8 +49,8 @@ def _words(checks: str | Iterable[str]) -> list[str]:
 
 
 def _meaning(name: str) -> frozenset[str]:
-    if name in _MEANINGS:
-        return _MEANINGS[name]
+    if name.lower() in _MEANINGS:
+        return _MEANINGS[name.lower()]
     raise ValueError(
         f"there is no check {name!r}; the nearest is {nearest(name, _MEANINGS)!r}. "
         f"The kinds are: {', '.join(KINDS)}"

@@ -23,7 +23,8 @@ _KEYS = [flag[2:] for flag in FLAGS if flag[2:] not in _ONLY_GIVEN] + ["suppress
 _PATHS = ("json", "sarif", "baseline")
 _RULE_KEYS = ("kind", "kernel", "path", "reason")
 # Most files fail this, and are then neither parsed nor blamed for their syntax.
-_MAY_HAVE_TABLE = re.compile(r"""tool["'\s]*(?:\.["'\s]*|[\]=].*)tilesan""", re.DOTALL)
+_MAY_HAVE_TABLE = re.compile(r"""tool["'\s]*(?:\.["'\s]*|[\]=].*)tilesan""", re.DOTALL | re.I)
+_BOOLEAN = re.compile(r"(?<==)[ \t]*(?:true|false)(?=[ \t]*(?:[#,}]|$))", re.MULTILINE | re.I)
 
 
 def resolve(
@@ -92,16 +93,43 @@ def _table_in(path: str) -> dict[str, Any] | None:
     text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
     if not _MAY_HAVE_TABLE.search(text):
         return None
+    with _blaming(path):
+        tools = _values_of("tool", _parse(text))
+        tables = [table for each in tools for table in _values_of("tilesan", each)]
+        if not all(isinstance(table, dict) for table in tables):
+            raise ValueError("tool.tilesan must be a table, written [tool.tilesan]")
+        return _with_lower_keys(*tables) if tables else None
+
+
+def _parse(text: str) -> dict[str, Any]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
-    with _blaming(path):
-        tools = tomllib.loads(text).get("tool")
-    table = tools.get("tilesan") if isinstance(tools, dict) else None
-    if not isinstance(table, (dict, type(None))):
-        raise ValueError(f"{path}: tool.tilesan must be a table, written [tool.tilesan]")
-    return table
+    text = re.sub(r"\r+\n?", "\n", text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # `True`, as Python spells it.
+        return tomllib.loads(_BOOLEAN.sub(lambda word: word[0].lower(), text))
+
+
+def _values_of(name: str, table: Any) -> list[Any]:
+    items = table.items() if isinstance(table, dict) else ()
+    return [value for key, value in items if key.lower() == name]
+
+
+def _with_lower_keys(*tables: dict[str, Any]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in table.items():
+            if (earlier := merged.get(key.lower())) is None:
+                merged[key.lower()] = value
+            elif key.lower() == "suppress" and type(earlier) is type(value) is list:
+                earlier += value
+            else:
+                raise ValueError(f"{key.lower()!r} is set twice")
+    return merged
 
 
 def _check_key(key: str, keys: Any) -> None:
@@ -133,7 +161,7 @@ def _suppressions(rules: Any) -> list["Suppression"]:
     found = []
     for number, rule in enumerate(rules, 1):
         with _blaming(f"suppression {number}"):
-            found.append(_suppression(rule))
+            found.append(_suppression(_with_lower_keys(rule)))
     return found
 
 

@@ -42,7 +42,7 @@ def _fields(file: bytes, lines: range) -> _PlaceFields:
 
 def path_pattern(glob: str) -> re.Pattern[str]:
     """As in .gitignore: a folder stands for all in it, and a bare name is found at any depth."""
-    glob = glob.rstrip("/")
+    glob = glob.replace("\\", "/").rstrip("/")
     parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob.removeprefix("./"))
     body = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
     if body.startswith("/"):

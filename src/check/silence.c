@@ -1,5 +1,7 @@
 #include "check/silence.h"
 
+#include <strings.h>
+
 // Brackets that nest deeper than this are not followed.
 enum { MOST_DEPTH = 64 };
 
@@ -10,7 +12,7 @@ static const char *skip_blanks(const char *at) {
 // NULL unless the text goes on with that word.
 static const char *after(const char *at, const char *word) {
     at = at ? skip_blanks(at) : NULL;
-    return at && strncmp(at, word, strlen(word)) == 0 ? at + strlen(word) : NULL;
+    return at && strncasecmp(at, word, strlen(word)) == 0 ? at + strlen(word) : NULL;
 }
 
 static TsKinds kinds_in_list(const char *at) {
@@ -51,7 +53,7 @@ static const char *skip_string(const char *at, uint32_t *line) {
 // brackets that have just closed.
 void ts_find_silences(TsArena *arena, TsSource *source) {
     source->silences.count = 0;
-    if (!source->text || !strstr(source->text, "tilesan"))
+    if (!source->text || !strcasestr(source->text, "tilesan"))
         return;
     uint32_t line = 1, opened_at[MOST_DEPTH], first_closed = 1;
     size_t depth = 0;

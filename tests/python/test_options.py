@@ -86,7 +86,7 @@ def test_the_options_for_pallas_leave_a_triton_launch_alone(told):
         ({"checks": "races"}, ValueError, "no check 'races'; the nearest is 'race'"),
         ({"checks": "race,no-uninit"}, ValueError, "the nearest is 'uninitialized'"),
         ({"checks": ["+out_of_bounds"]}, ValueError, "the nearest is 'out-of-bounds'"),
-        ({"checks": "NaN"}, ValueError, "the nearest is 'nan'"),
+        ({"checks": "NaNs"}, ValueError, "the nearest is 'nan'"),
         ({"checks": "no-"}, ValueError, "no check ''"),
         ({"checks": ""}, ValueError, "at least one kind"),
         ({"checks": []}, ValueError, "at least one kind"),
