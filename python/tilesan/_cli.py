@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -162,18 +162,35 @@ class _Run:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def _lasting(status: int) -> int:
+    """Python would exit with 120 instead, if what is left of its output cannot be written."""
+    for stream in (sys.stdout, sys.stderr) if status else ():
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError), open(os.devnull, "wb") as sink:
+                os.dup2(sink.fileno(), stream.fileno())
+        except (AttributeError, ValueError):
+            pass  # it is closed, or gone
+    return status
+
+
 def main(argv: Sequence[str] | None = None) -> Any:
     """Returns what to pass to sys.exit."""
     top, parser, sweep = _parsers()
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["sweep"]:
-        return _sweep_command(sweep, words[1:])
+        return _lasting(_sweep_command(sweep, words[1:]))
     ours, theirs = _split(words)
     try:
         options = _settings.resolve(_given(top.parse_args(ours)))
     except ValueError as error:
         parser.error(str(error))
     script = _prepare(theirs, parser)
+    try:
+        options.check_script(sys.argv[0])
+    except ValueError as error:
+        parser.error(str(error))
     session = Session(options, Console.original_stderr(), shows_raised=True)
     try:
         _checking.begin(session)
@@ -185,7 +202,7 @@ def main(argv: Sequence[str] | None = None) -> Any:
     with ExitStack() as undo:
         once_imported(undo, "jax", _heap.share_among_threads)
         ending = _script.execute(script)
-    status = run.finish()
+    status = _lasting(run.finish())
     if isinstance(ending, KeyboardInterrupt) and status != _core.FOUND_ERROR:
         # It has been shown. Python shuts down, then ends by SIGINT so that the shell can tell.
         sys.excepthook = lambda *_: None

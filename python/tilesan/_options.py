@@ -30,6 +30,7 @@ _FILES = {
     "baseline": None,
     "config": None,
 }
+_INPUTS = {".py": "a script", ".ipynb": "a notebook", ".toml": "settings"}
 
 Path = str | os.PathLike[str] | None
 
@@ -134,6 +135,9 @@ class Options:
 
     def __post_init__(self) -> None:
         self._check_files()
+        for name in (*_CHOICES, "schedule"):
+            if isinstance(word := getattr(self, name), str):
+                object.__setattr__(self, name, word.lower())
         for name in ("coverage", "strict", "keep_going", "addresses_only"):
             if getattr(self, name) not in (True, False):
                 raise TypeError(f"{name} must be True or False, not {getattr(self, name)!r}")
@@ -160,12 +164,21 @@ class Options:
                 raise TypeError(f"{name} must be a path, not {path!r}")
             if not (path := os.fspath(path)) or "\0" in path:
                 raise ValueError(f"{name} must be a path, not {path!r}")
-            if written and path.endswith(".py"):
+            real, is_device = os.path.realpath(path), path.startswith("/dev/")
+            for ending in (os.path.splitext(each)[1].lower() for each in (path, real)):
                 # As in `--json train.py data.txt`, where the report's name was left out.
-                raise ValueError(f"the {written} would overwrite a script: {path}")
-            other = users.setdefault(os.path.abspath(path), name)
-            if other not in (name, "write_baseline") and not path.startswith("/dev/"):
+                if written and ending in _INPUTS and not is_device:
+                    raise ValueError(f"the {written} would overwrite {_INPUTS[ending]}: {path}")
+            other = users.setdefault(real, name)
+            if other not in (name, "write_baseline") and not is_device:
                 raise ValueError(f"{other} and {name} are the same file: {path}")
+
+    def check_script(self, script: str) -> None:
+        """Raises ValueError if an output would take its place."""
+        for name, written in _FILES.items():
+            path = getattr(self, name)
+            if written and path and os.path.realpath(path) == os.path.realpath(script):
+                raise ValueError(f"the {written} would overwrite the script: {path}")
 
     def without_outputs(self) -> "Options":
         options = copy.copy(self)
@@ -220,6 +233,8 @@ def arguments() -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each flag, its option and its keywords for argparse. One that is not given is None."""
     for flag, option in FLAGS.items():
         keywords = {key: value for key, value in option.metadata.items() if key != "output"}
+        if "choices" in keywords:
+            keywords["type"] = str.lower
         yield flag, option.name, {**keywords, "default": None}
         if keywords.get("action") == "store_true":
             undo = {"action": "store_false", "help": f"undo `{flag[2:]} = true` in the settings"}

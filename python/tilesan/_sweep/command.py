@@ -54,12 +54,21 @@ class _Run:
             search.run(self._budget)
         finally:
             result = Sweep(swept, search, self._total, self._given)
-            print(result, flush=True)
+            self._show(result)
             try:
                 self._total.publish()
             except OSError as error:
                 self._total.console.write(f"tilesan: cannot write the report: {error}\n")
         return result
+
+    def _show(self, result: Sweep) -> None:
+        """Neither an ASCII locale nor a full disk may cost the report or the exit status."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        text = str(result).encode(encoding, "backslashreplace").decode(encoding)
+        try:
+            print(text, flush=True)
+        except OSError:
+            self._total.console.write(text + "\n")
 
 
 def from_python(function: Callable[..., object], keywords: Mapping[str, Any]) -> Sweep:
