@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/redzone.h"
+
 #include <stdalign.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -21,6 +23,7 @@ static TsArenaPage *add_page(TsArena *arena, size_t needed) {
     if (!page)
         ts_raise(arena->trap, "out of memory");
     *page = (TsArenaPage){.next = arena->pages, .capacity = capacity};
+    TS_FORBID(page->bytes, capacity);
     arena->pages = page;
     return page;
 }
@@ -29,12 +32,13 @@ void *ts_arena_alloc(TsArena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4)
         ts_raise(arena->trap, "out of memory");
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    size_t room = (bytes + TS_REDZONE_BYTES + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     TsArenaPage *page = arena->pages;
-    if (!page || page->capacity - page->used < bytes)
-        page = add_page(arena, bytes);
+    if (!page || page->capacity - page->used < room)
+        page = add_page(arena, room);
     void *memory = page->bytes + page->used;
-    page->used += bytes;
+    page->used += room;
+    TS_ALLOW(memory, bytes);
     return memset(memory, 0, bytes);
 }
 

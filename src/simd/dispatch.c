@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(TS_BASELINE_ONLY)
 #include <cpuid.h>
 
 extern const TsSimd ts_baseline_simd, ts_avx2_simd, ts_avx512_simd;

@@ -1,5 +1,7 @@
 #include "vm/tile.h"
 
+#include "base/redzone.h"
+
 enum { ALIGNMENT = 64 };
 
 // Its bytes start ALIGNMENT further on.
@@ -22,6 +24,8 @@ static TsBlock *take_block(TsPool *pool, size_t bytes) {
         block->size_class = size_class;
     }
     block->references = 1;
+    TS_FORBID((char *)block + ALIGNMENT, (size_t)1 << size_class);
+    TS_ALLOW((char *)block + ALIGNMENT, bytes);
     return block;
 }
 
@@ -138,6 +142,7 @@ __attribute__((noinline)) static void let_all_go(TsPool *pool, TsTile *tile) {
 void ts_free_tile(TsPool *pool, TsTile *tile) {
     TsBlock *block = tile->block;
     if (block && --block->references == 0) {
+        TS_FORBID((char *)block + ALIGNMENT, (size_t)1 << block->size_class);
         block->next = pool->free_blocks[block->size_class];
         pool->free_blocks[block->size_class] = block;
     }

@@ -1,0 +1,44 @@
+// Launches the input as a sample, for a bounded number of steps, and writes its report.
+#include "sample.h"
+#include "targets.h"
+
+#include <string.h>
+
+enum { SLICES = 8 };
+
+// The first storage that the launch says it will not write, which is then held to that.
+static char *copy_unwritten(Sample *sample, size_t *index) {
+    bool takes_tensors = sample->numbers_taken > 5;
+    for (*index = 0; *index < sample->storage_count; ++*index) {
+        const char *memory = sample->storages[*index].memory;
+        if (takes_tensors && !tilesan_launch_may_write(sample->launch, memory)) {
+            char *copy = malloc(sample->storages[*index].bytes + 1);
+            REQUIRE(copy);
+            return memcpy(copy, memory, sample->storages[*index].bytes);
+        }
+    }
+    return NULL;
+}
+
+static void run(Sample *sample) {
+    size_t index;
+    char *copy = copy_unwritten(sample, &index);
+    tilesan_status status = sample_run(sample, SLICES);
+    REQUIRE(!copy ||
+            memcmp(copy, sample->storages[index].memory, sample->storages[index].bytes) == 0);
+    free(copy);
+    tilesan_free(tilesan_launch_shapes(sample->launch));
+    int exit_status = sample_report(sample->launch);
+    REQUIRE(status == TILESAN_FINISHED || exit_status != 0);
+}
+
+void fuzz_machine(const char *input, size_t size) {
+    tilesan_kernel *kernel = sample_kernel(input, size);
+    REQUIRE(kernel);
+    Sample sample;
+    sample_start(&sample, kernel, input, size, 0);
+    if (sample.launch)
+        run(&sample);
+    sample_end(&sample);
+    tilesan_kernel_destroy(kernel);
+}
