@@ -21,7 +21,8 @@ TsCore *ts_find_peer(TsCore *core, const TsInstruction *instruction) {
     const TsPeer *peer = &instruction->refs->peer;
     const TsChipPlan *plan = core->chips->plan;
     int64_t device = core->task.where.device, own = core->task.where.core;
-    for (const TsMove *move = peer->moves; move != peer->moves + peer->move_count; move++) {
+    for (size_t i = 0; i < peer->move_count; i++) {
+        const TsMove *move = &peer->moves[i];
         int64_t position = ts_number_of(core, move->position);
         int64_t size = move->is_of_cores ? plan->cores
                                          : ts_size_along(&plan->mesh, move->axes, move->axis_count);

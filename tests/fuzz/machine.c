@@ -1,4 +1,5 @@
 // Launches the input as a sample, for a bounded number of steps, and writes its report.
+#include "failures.h"
 #include "sample.h"
 #include "targets.h"
 
@@ -23,12 +24,15 @@ static char *copy_unwritten(Sample *sample, size_t *index) {
 static void run(Sample *sample) {
     size_t index;
     char *copy = copy_unwritten(sample, &index);
+    if (sample->choices & RUNS_OUT_OF_MEMORY)
+        plan_failure((Failure){(int64_t)sample->fill, .is_in_arenas = true});
     tilesan_status status = sample_run(sample, SLICES);
     REQUIRE(!copy ||
             memcmp(copy, sample->storages[index].memory, sample->storages[index].bytes) == 0);
     free(copy);
     tilesan_free(tilesan_launch_shapes(sample->launch));
     int exit_status = sample_report(sample->launch);
+    end_failure();
     REQUIRE(status == TILESAN_FINISHED || exit_status != 0);
 }
 

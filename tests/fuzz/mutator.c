@@ -202,10 +202,19 @@ static void change_number(Text *text) {
 
 // The first line has the grid, the options and the arguments.
 static void change_launch(Text *text) {
+    enum { CHOICES_AT = 3, CHOICE_BITS = 22 };
     size_t count = 0, end = line_at(text, 0).end;
     while (count < token_count && tokens[count].span.end <= end)
         count++;
-    change_number_in(text, tokens[draw(text, count)]);
+    Token token = tokens[draw(text, draw(text, 2) && count > CHOICES_AT ? CHOICES_AT + 1 : count)];
+    if (token.span.start != tokens[CHOICES_AT].span.start) {
+        change_number_in(text, token);
+        return;
+    }
+    char piece[WORD_BYTES];
+    copy_out(text, token.span, piece, sizeof piece);
+    snprintf(piece, sizeof piece, "%lld", strtoll(piece, NULL, 10) ^ 1 << draw(text, CHOICE_BITS));
+    replace(text, token.span, piece);
 }
 
 static void change_word(Text *text) {
@@ -339,9 +348,9 @@ static void change_bytes(Text *text) {
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
     static void (*const changes[])(Text *) = {
-        change_number, change_number, change_number,  change_launch,  change_word,
-        change_word,   change_word,   change_operand, change_operand, change_item,
-        change_item,   change_rank,   change_line,    change_line,    change_bytes};
+        change_number, change_number, change_number,  change_launch,  change_launch, change_word,
+        change_word,   change_word,   change_operand, change_operand, change_item,   change_item,
+        change_rank,   change_line,   change_line,    change_bytes};
     Text text = {(char *)bytes, size, capacity, seed};
     find_tokens(&text);
     if (!token_count || size > capacity)

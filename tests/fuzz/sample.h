@@ -28,6 +28,7 @@ typedef enum {
     HAS_STRIDED_VIEWS = 1 << 15,
     WAIVES_ALL = 1 << 16,
     KNOWS_ALL = 1 << 17,
+    RUNS_OUT_OF_MEMORY = 1 << 18, // at the allocation that FILL counts to
 } SampleChoice;
 
 // Any other number is the seed of a mixture.
