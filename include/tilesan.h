@@ -20,6 +20,7 @@ extern "C" {
 typedef struct tilesan_kernel tilesan_kernel;
 typedef struct tilesan_launch tilesan_launch;
 typedef struct tilesan_report tilesan_report;
+typedef struct tilesan_capture tilesan_capture;
 
 TILESAN_API void tilesan_free(char *text);
 
@@ -43,7 +44,8 @@ TILESAN_API tilesan_kernel *tilesan_kernel_from_triton(const char *text, size_t 
                                                        const char *const *library_paths,
                                                        size_t library_path_count);
 // `text` is a Pallas kernel with its grid, its blocks, its chip and its mesh, as the Python package
-// prints one. Its form may change. One launch runs it on every device of the mesh.
+// prints one. Captures hold such text, so every later release reads it too. One launch runs it on
+// every device of the mesh.
 TILESAN_API tilesan_kernel *tilesan_kernel_from_pallas(const char *text, size_t length);
 TILESAN_API void tilesan_kernel_destroy(tilesan_kernel *kernel);
 
@@ -97,7 +99,7 @@ typedef enum {
     TILESAN_FENCED_WRITES = 11,
     // Nonzero: run only what feeds addresses, masks and branches. Results may be left unwritten.
     TILESAN_ADDRESSES_ONLY = 12,
-    // Nonzero: keep all that the launch is given, and what it overwrites. Set it before arguments.
+    // Nonzero: keep what tilesan_launch_capture() needs. Set it before adding any argument.
     TILESAN_RECORD = 13,
 } tilesan_option;
 
@@ -227,6 +229,33 @@ TILESAN_API int tilesan_report_exit_status(const tilesan_report *report, bool st
 TILESAN_API char *tilesan_report_entry(const tilesan_report *report, size_t index, bool colour);
 TILESAN_API char *tilesan_report_summary(const tilesan_report *report, bool colour);
 TILESAN_API char *tilesan_report_json(const tilesan_report *report);
+
+// Captures: a launch as one file, which every later release opens
+
+#define TILESAN_CAPTURE_MAGIC "\x89tscap\r\n" // the file's first bytes
+#define TILESAN_MOST_CAPTURE_BYTES ((size_t)1 << 31)
+
+// The file, of `*length` bytes, for a launch that has run under TILESAN_RECORD and whose storages
+// are still as it left them. It holds them as they were before. If there can be no file, returns
+// NULL, and `*refusal` is a constant that says why.
+TILESAN_API char *tilesan_launch_capture(const tilesan_launch *launch, bool strict, size_t *length,
+                                         const char **refusal);
+
+// `file` may be anything. It is not copied: it must outlive the capture. One whose storages would
+// take more than `most_memory` bytes is refused.
+TILESAN_API tilesan_capture *tilesan_capture_open(const void *file, size_t length,
+                                                  size_t most_memory);
+TILESAN_API void tilesan_capture_destroy(tilesan_capture *capture);
+
+// Why the file was refused; NULL if it was not.
+TILESAN_API const char *tilesan_capture_refusal(const tilesan_capture *capture);
+
+// For tilesan_report_exit_status().
+TILESAN_API bool tilesan_capture_is_strict(const tilesan_capture *capture);
+
+// The launch as it was before it ran, with storages of its own; its options may still be set. The
+// capture must outlive it. NULL if the file was refused, too.
+TILESAN_API tilesan_launch *tilesan_capture_launch(const tilesan_capture *capture);
 
 #ifdef __cplusplus
 }

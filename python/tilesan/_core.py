@@ -43,7 +43,7 @@ def _bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
-_free = _bind("free", None, pointer)
+free = _bind("free", None, pointer)
 
 kind = _bind("kind", c_char_p, c_size_t)
 poison = _bind("poison", None, pointer, c_size_t)
@@ -75,6 +75,7 @@ launch_skipped = _bind("launch_skipped", c_bool, pointer, pointer)
 launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
 launch_run = _bind("launch_run", c_int, pointer, c_int)
 launch_again = _bind("launch_again", pointer, pointer, pointer)
+launch_capture = _bind("launch_capture", pointer, pointer, c_bool, pointer, pointer)
 launch_progress = _bind("launch_progress", c_int64, pointer)
 launch_take_output = _bind("launch_take_output", pointer, pointer)
 
@@ -107,4 +108,4 @@ def take_text(text: int | None) -> str:
     try:
         return ctypes.string_at(allocated(text)).decode("utf-8", "backslashreplace")
     finally:
-        _free(text)
+        free(text)

@@ -127,55 +127,51 @@ static void repeat_call(tilesan_launch *launch, const TsCall *call, char *memory
     }
 }
 
-void ts_repeat_calls(tilesan_launch *launch, const TsRecord *record, char *const *places) {
+static void repeat_calls(tilesan_launch *launch, const TsRecord *record, char *const *places) {
     tilesan_launch_waive(launch, record->waivers.items, record->waivers.count);
     for (size_t i = 0; i < record->calls.count; i++) {
         const TsCall *call = &record->calls.items[i];
         const TsRegion *region = ts_region_at(record, call->memory);
-        bool names_storage = call->kind == TS_ADD_ALLOCATION || call->kind == TS_WITHHOLD;
         if (region)
             repeat_call(launch, call,
                         places[region - record->regions.items] + (call->memory - region->start));
-        else if (!names_storage || !call->memory)
+        else if (!ts_names_storage(call))
             repeat_call(launch, call, NULL);
     }
 }
 
-tilesan_launch *ts_launch_with(const tilesan_kernel *kernel, const TsSettings *settings) {
+tilesan_launch *ts_launch_from(const tilesan_kernel *kernel, const TsSettings *settings,
+                               const TsLaunchFacts *facts, const TsRecord *record, TsPlacer *place,
+                               const void *owner) {
     const int64_t *grid = settings->grid;
     tilesan_launch *launch = tilesan_launch_create(kernel, grid[0], grid[1], grid[2]);
-    for (int option = 0; launch && option < TS_RECORDED_OPTIONS; option++)
-        if (settings->given >> option & 1)
-            tilesan_launch_set(launch, (tilesan_option)option, settings->options[option]);
-    return launch;
+    char **places = (char **)calloc(record->regions.count + 1, sizeof *places);
+    bool has_room = launch && places;
+    for (size_t i = 0; has_room && i < record->regions.count; i++) {
+        const TsRegion *region = &record->regions.items[i];
+        places[i] = region->has_memory ? place(launch, owner, region) : memory_of(region);
+        has_room = places[i];
+    }
+    if (has_room) {
+        for (int option = 0; option < TS_RECORDED_OPTIONS; option++)
+            if (settings->given >> option & 1)
+                tilesan_launch_set(launch, (tilesan_option)option, settings->options[option]);
+        tilesan_launch_describe(launch, facts->config, facts->site.file, facts->site.line);
+        repeat_calls(launch, record, places);
+    } else {
+        tilesan_launch_destroy(launch);
+    }
+    free((void *)places);
+    return has_room ? launch : NULL;
 }
 
-static bool place_regions(tilesan_launch *again, const tilesan_launch *launch, char **places) {
-    for (size_t i = 0; i < launch->record->regions.count; i++) {
-        const TsRegion *region = &launch->record->regions.items[i];
-        if (region->may_change && region->has_memory)
-            places[i] = copy_for(again, launch, region);
-        else
-            places[i] = memory_of(region);
-        if (!places[i])
-            return false;
-    }
-    return true;
+static char *copy_or_borrow(tilesan_launch *again, const void *launch, const TsRegion *region) {
+    return region->may_change ? copy_for(again, launch, region) : memory_of(region);
 }
 
 tilesan_launch *tilesan_launch_again(const tilesan_launch *launch, const tilesan_kernel *kernel) {
     if (!ts_has_whole_record(launch))
         return NULL;
-    tilesan_launch *again = ts_launch_with(kernel ? kernel : launch->kernel, &launch->settings);
-    char **places = (char **)calloc(launch->record->regions.count + 1, sizeof *places);
-    if (again && places && place_regions(again, launch, places)) {
-        const TsLaunchFacts *facts = &launch->facts;
-        tilesan_launch_describe(again, facts->config, facts->site.file, facts->site.line);
-        ts_repeat_calls(again, launch->record, places);
-    } else {
-        tilesan_launch_destroy(again);
-        again = NULL;
-    }
-    free((void *)places);
-    return again;
+    return ts_launch_from(kernel ? kernel : launch->kernel, &launch->settings, &launch->facts,
+                          launch->record, copy_or_borrow, launch);
 }

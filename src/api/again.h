@@ -23,11 +23,13 @@ bool ts_has_whole_record(const tilesan_launch *launch);
 void ts_copy_original(const tilesan_launch *launch, const TsRegion *region, size_t offset,
                       size_t bytes, char *to);
 
-// Makes the record's calls on `launch`. Each region is at its entry of `places`.
-void ts_repeat_calls(tilesan_launch *launch, const TsRecord *record, char *const *places);
+// Gives a new launch the memory of a region; NULL if memory ran out.
+typedef char *TsPlacer(tilesan_launch *launch, const void *owner, const TsRegion *region);
 
-// A launch with that grid and those options; NULL if memory ran out.
-tilesan_launch *ts_launch_with(const tilesan_kernel *kernel, const TsSettings *settings);
+// A launch that has been given all this; NULL if memory ran out. `owner` goes to `place`.
+tilesan_launch *ts_launch_from(const tilesan_kernel *kernel, const TsSettings *settings,
+                               const TsLaunchFacts *facts, const TsRecord *record, TsPlacer *place,
+                               const void *owner);
 
 // Zeros for a copy of the region, which last as long as the launch; NULL if memory ran out.
 char *ts_room_for(tilesan_launch *launch, const TsRegion *region);

@@ -55,10 +55,11 @@ typedef struct {
 typedef struct {
     uintptr_t start;
     size_t bytes;
-    bool has_memory;  // if not, `start` is only a name
-    bool may_change;  // when the launch runs
-    bool is_blank;    // what it held does not matter, and is taken to be zeros
-    const char *kept; // what it held; NULL while that can be had from `start`
+    bool has_memory;    // if not, `start` is only a name
+    bool may_change;    // when the launch runs
+    bool is_blank;      // what it held does not matter, and is taken to be zeros
+    const char *kept;   // what it held; NULL while that can be had from `start`
+    const char *packed; // or that, as a file has it
 } TsRegion;
 
 typedef struct {
@@ -86,6 +87,11 @@ TsRegion *ts_region_at(const TsRecord *record, uintptr_t place);
 
 // Whether the call gives a storage that the launch would accept.
 bool ts_gives_storage(const TsCall *call);
+
+// Whether it only tells more of a storage.
+static inline bool ts_names_storage(const TsCall *call) {
+    return call->kind == TS_ADD_ALLOCATION || call->kind == TS_WITHHOLD;
+}
 
 // Where a copy of the region starts in `room`, which has TS_REGION_ALIGNMENT bytes to spare.
 static inline char *ts_aligned_like(char *room, const TsRegion *region) {
