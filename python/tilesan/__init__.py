@@ -10,6 +10,7 @@ from tilesan._mesh import Mesh
 from tilesan._padding import pad_for_tiles, padding
 from tilesan._report import Report
 from tilesan._sweep import sweep
+from tilesan._trace import load_trace
 
 __all__ = [
     "KernelFault",
@@ -18,6 +19,7 @@ __all__ = [
     "Report",
     "UncheckedKernel",
     "checking",
+    "load_trace",
     "pad_for_tiles",
     "padding",
     "sweep",

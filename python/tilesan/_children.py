@@ -15,6 +15,8 @@ class ChildReport(NamedTuple):
     json: str
     # Whether the child has printed its entries where its parent would.
     is_shown: bool = False
+    # What a keeper of traces has handed over. A mailbox carries that apart.
+    trace: bytes | None = None
 
     @classmethod
     def of(cls, ledger: Ledger, strict: bool) -> "ChildReport":

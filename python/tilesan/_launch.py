@@ -20,6 +20,7 @@ from tilesan._ledger import Addition, Ledger, Refusal, parse
 from tilesan._paths import Site, report_name, user_site
 
 if TYPE_CHECKING:
+    from tilesan._trace.keeper import Keeper
     from tilesan._waivers import Waivers
 
 SLICE_MILLISECONDS = 50
@@ -269,6 +270,8 @@ def finish(
 ) -> None:
     """Run it to its end and report it. A Pallas launch, which has its own grid, gives none."""
     start = time.monotonic()
+    if keepers := _session.keepers():
+        keepers[-1].begin(launch)
     try:
         while True:
             status = _core.launch_run(launch, SLICE_MILLISECONDS)
@@ -287,13 +290,22 @@ def finish(
                 done = f"{_core.launch_progress(launch):,} {what}"
                 console.show_progress(f"tilesan: `{kernel.name}`: {done}, {seconds:.0f} s")
     except BaseException:
+        _keep_trace(keepers, launch, kernel, prints)
         _session.record(launch)
         raise
     finally:
         console.clear_progress()
+    if keepers:
+        _keep_trace(keepers, launch, kernel, prints)
     if status != Status.FINISHED:
         raise failure(launch, status) from None
     _session.record(launch)
+
+
+def _keep_trace(keepers: list["Keeper"], launch: int, kernel: Kernel, prints: bool) -> None:
+    with _session.lock:
+        for keeper in keepers:
+            keeper.add(launch, kernel.name, kernel._files, is_trial=not prints)
 
 
 def _is_error(entry: str) -> bool:

@@ -17,6 +17,7 @@ from tilesan._paths import Site
 
 # The temporary folder, and then memory, for when that one's disk is full.
 _PLACES = (None, "/dev/shm")
+_TRACE = "trace-"
 _OUTCOMES = {
     0: "found no error",
     _core.FOUND_ERROR: "found an error",
@@ -72,6 +73,25 @@ class Mailbox:
             self.withdraw()
             self._posted = path
         return whole is not None
+
+    def append_trace(self, data: bytes) -> bool:
+        """Whether there was room. Once the session has closed, it is not wanted."""
+        for path in self._paths(_TRACE + self._own):
+            with suppress(OSError), open(path, "ab", buffering=0) as file:
+                start = file.tell()
+                if file.write(data) == len(data):
+                    return True
+                file.truncate(start)
+        return not any(map(os.path.exists, self.folders))
+
+    def take_traces(self) -> Iterator[bytes]:
+        """What each child has appended. Hold the mailbox meanwhile."""
+        for folder in self.folders:
+            for name in sorted(_names_in(folder)):
+                if name.startswith(_TRACE):
+                    with open(os.path.join(folder, name), "rb") as file:
+                        os.unlink(file.name)
+                        yield file.read()
 
     def withdraw(self) -> None:
         if self._posted is not None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _MOST_THREADS = 1024
 _MOST_RESIDENT = 16_384
 _MOST_DEVICES = 1024
+_USUAL_PROGRAMS = "10"
+_MOST_TRACE_MIB = 2000
 _GREATEST_SEED = 2**63 - 1
 _ORDERS = {"forward": _core.FORWARD, "reverse": _core.REVERSE}
 _CHOICES = {
@@ -26,6 +28,7 @@ _CHOICES = {
 _FILES = {
     "json": "JSON report",
     "sarif": "SARIF report",
+    "trace": "trace",
     "write_baseline": "baseline",
     "baseline": None,
     "config": None,
@@ -60,6 +63,22 @@ class Options:
     )
     sarif: Path = _option(  # noqa: RUF009
         None, "write it to FILE as SARIF 2.1.0, for a pull request", output=True, metavar="FILE"
+    )
+    trace: Path = _option(  # noqa: RUF009
+        None,
+        "record the accesses, copies, waits and dots of some programs in FILE",
+        output=True,
+        metavar="FILE",
+    )
+    programs: str | int | Iterable[Any] = _option(
+        _USUAL_PROGRAMS,
+        "trace these programs, and any that a finding names: a count, spread over the grid "
+        "(default: 10), all, or a list such as 0,5-7,last or '(3,0,0)'; all are checked",
+        metavar="WHICH",
+        action="append",
+    )
+    trace_limit: float = _option(
+        64, "keep the trace under MIB mebibytes (default: 64)", metavar="MIB", type=float
     )
     coverage: bool = _option(
         False,
@@ -132,9 +151,12 @@ class Options:
     # These two have no flag: _settings.resolve() works them out.
     project: Project = Project(os.sep)  # noqa: RUF009
     waivers: "Waivers | None" = None
+    # The session has no outputs, but hands its launches to one that writes a trace.
+    traces_for_others: bool = False
 
     def __post_init__(self) -> None:
         self._check_files()
+        self._check_tracing()
         for name in (*_CHOICES, "schedule"):
             if isinstance(word := getattr(self, name), str):
                 object.__setattr__(self, name, word.lower())
@@ -173,6 +195,19 @@ class Options:
             if other not in (name, "write_baseline") and not is_device:
                 raise ValueError(f"{other} and {name} are the same file: {path}")
 
+    def _check_tracing(self) -> None:
+        limit = self.trace_limit
+        if type(limit) not in (int, float) or not 0 < limit <= _MOST_TRACE_MIB:
+            raise ValueError(
+                f"trace_limit must be above 0 and at most {_MOST_TRACE_MIB} (MiB), not {limit!r}"
+            )
+        if self.programs is None:
+            object.__setattr__(self, "programs", _USUAL_PROGRAMS)
+        elif self.programs is not _USUAL_PROGRAMS:
+            from tilesan._trace.programs import as_text
+
+            object.__setattr__(self, "programs", as_text(self.programs))
+
     def check_script(self, script: str) -> None:
         """Raises ValueError if an output would take its place."""
         for name, written in _FILES.items():
@@ -183,6 +218,7 @@ class Options:
     def without_outputs(self) -> "Options":
         options = copy.copy(self)
         vars(options).update({o.name: o.default for o in fields(self) if o.metadata.get("output")})
+        vars(options).update(traces_for_others=self.is_traced)
         return options
 
     def wants(self, kind: str, kernel: str | None, path: str, line: int, name: str = "") -> bool:
@@ -192,9 +228,13 @@ class Options:
         )
 
     @property
+    def is_traced(self) -> bool:
+        return self.trace is not None or self.traces_for_others
+
+    @property
     def follows_launches(self) -> bool:
         """Whether Pallas launches too must go through `_launch.finish`, in the caller's thread."""
-        return False
+        return self.is_traced
 
     @functools.cached_property
     def kinds(self) -> frozenset[str]:

@@ -3,14 +3,23 @@
 import errno
 import json
 import os
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tilesan import _coverage
 from tilesan._console import Console, printable
 from tilesan._files import check_writable, is_stream, write_whole
 from tilesan._options import Options
+
+if TYPE_CHECKING:
+    from tilesan._trace.keeper import Keeper
+    from tilesan._trace.writing import Written
+
+# Rewriting a large trace at each new finding may take one part in this many of the run.
+_SHARE_OF_TIME = 10
+_UNNOTICED_SECONDS = 0.05
 
 # Gives the JSON report, which takes time.
 Source = Callable[[], Any]
@@ -19,12 +28,14 @@ Source = Callable[[], Any]
 class Outputs:
     """Each method raises OSError if one cannot be written."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, keeper: "Keeper | None" = None) -> None:
+        self._keeper = keeper
+        self._trace_is_due = 0.0
         self._project = options.project
         # Absolute, as the script may change its folder.
-        self._json, self._sarif, self._baseline = (
+        self._json, self._sarif, self._trace, self._baseline = (
             None if path is None else os.path.abspath(path)
-            for path in (options.json, options.sarif, options.write_baseline)
+            for path in (options.json, options.sarif, options.trace, options.write_baseline)
         )
 
     def start(self, report: Source) -> None:
@@ -37,10 +48,24 @@ class Outputs:
         for path, render in self._reports():
             if not is_stream(path):
                 write_whole(path, render(report()))
+        if self._trace and not is_stream(self._trace) and time.monotonic() >= self._trace_is_due:
+            start = time.monotonic()
+            write_whole(self._trace, self.trace(report).data)
+            if (seconds := time.monotonic() - start) > _UNNOTICED_SECONDS:
+                self._trace_is_due = start + _SHARE_OF_TIME * seconds
+
+    def trace(self, report: Source) -> "Written":
+        """The file of the launches so far. The options must be ones that trace."""
+        from tilesan._trace.writing import write
+
+        assert self._keeper is not None
+        return write(self._keeper, report())
 
     def finish(self, report: Source, console: Console) -> None:
         # One that fails does not cost the others.
         with ExitStack() as writes:
+            if self._trace:
+                writes.callback(self._write_trace, self._trace, report, console)
             if self._baseline:
                 writes.callback(self._write_baseline, self._baseline, report(), console)
             for path, render in reversed(self._reports()):
@@ -49,6 +74,11 @@ class Outputs:
     def _reports(self) -> list[tuple[str, Callable[[Any], str]]]:
         formats = ((self._json, _as_json), (self._sarif, self._as_sarif))
         return [(path, render) for path, render in formats if path]
+
+    def _write_trace(self, path: str, report: Source, console: Console) -> None:
+        trace = self.trace(report)
+        _write_last(path, trace.data)
+        console.write(f"tilesan: wrote {trace.contents()} to {printable(path)}\n{trace.losses()}")
 
     def _write_baseline(self, path: str, report: Any, console: Console) -> None:
         from tilesan import _baseline
@@ -65,7 +95,7 @@ class Outputs:
         return _sarif.text(report, self._project)
 
 
-def _write_last(path: str, text: str) -> None:
+def _write_last(path: str, text: str | bytes) -> None:
     """An earlier state of the report would pass for all of it, so that goes, which makes room."""
     try:
         write_whole(path, text)

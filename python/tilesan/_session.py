@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tilesan import _core, _coverage
 from tilesan._children import ChildReport, merge, worst
@@ -17,6 +17,9 @@ from tilesan._mailbox import Mailbox
 from tilesan._options import Options
 from tilesan._outputs import Outputs
 from tilesan._paths import Site
+
+if TYPE_CHECKING:
+    from tilesan._trace.keeper import Keeper
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
 lock = threading.RLock()
@@ -28,6 +31,14 @@ opened: tuple["Session", ...] = ()
 option_watchers: list[Callable[[], None]] = []
 
 _DEFAULT_OPTIONS = Options()
+
+
+def _keeper_for(options: Options) -> "Keeper | None":
+    if not options.is_traced:
+        return None
+    from tilesan._trace.keeper import Keeper
+
+    return Keeper(options)
 
 
 class Session:
@@ -49,7 +60,9 @@ class Session:
         self._children: list[ChildReport] = []
         self._adopted: Any = None
         self._adopted_status = 0
-        self._outputs = Outputs(options)
+        self.keeper = _keeper_for(options)
+        self._has_lost_trace = False
+        self._outputs = Outputs(options, self.keeper)
 
     def open(self) -> None:
         """Raises OSError if an output cannot be written."""
@@ -73,6 +86,7 @@ class Session:
         """Take in the children's reports, and write the outputs for the last time."""
         if self.mailbox is not None:
             self._children = self.mailbox.collect()
+            self._take_childrens_traces()
             self.mailbox.remove()
             self.mailbox = None
             self._show_for_children()
@@ -93,6 +107,7 @@ class Session:
             report = ChildReport.of(self.ledger, self.options.strict)
             if not self.mailbox.post(report._replace(is_shown=not self.is_quiet)):
                 self._show_for_parent(report, new)
+            self._post_trace(self.mailbox)
         return new
 
     def take(self) -> list[ChildReport]:
@@ -107,6 +122,9 @@ class Session:
             elif self.mailbox is not None:
                 with self.mailbox.held():
                     parts += self.mailbox.collect(take=True)
+                self._take_childrens_traces()
+            if parts and self.keeper is not None:
+                parts[0] = parts[0]._replace(trace=self.keeper.take())
             return parts
 
     def adopt(self, part: ChildReport) -> None:
@@ -116,6 +134,8 @@ class Session:
             self._adopted = parse(part.json)
         else:
             merge(self._adopted, parse(part.json))
+        if part.trace and self.keeper is not None:
+            self.keeper.adopt([part.trace])
         if part.entries:
             with self._complaining():
                 self._outputs.update(self.document)
@@ -159,6 +179,7 @@ class Session:
     def continue_in_child(self, mailbox: Mailbox | None) -> None:
         self._start_afresh()
         self.mailbox, self.in_child, self._outputs = mailbox, True, Outputs(_DEFAULT_OPTIONS)
+        self.keeper = _keeper_for(self.options)
         if mailbox is not None:
             mailbox.adopt()
 
@@ -174,6 +195,17 @@ class Session:
     def _show_for_parent(self, report: ChildReport, new: range) -> None:
         if self.is_quiet and self is opened[0] and new:
             self.console.write("".join(report.entries[new.start :]))
+
+    def _post_trace(self, mailbox: Mailbox) -> None:
+        if self.keeper is None or self.keeper.post(mailbox.append_trace) or self._has_lost_trace:
+            return
+        self._has_lost_trace = True
+        self.console.write("tilesan: a child process has no room on disk for its trace\n")
+
+    def _take_childrens_traces(self) -> None:
+        if self.keeper is not None and self.mailbox is not None:
+            with self.mailbox.held():
+                self.keeper.adopt(self.mailbox.take_traces())
 
     def _start_afresh(self) -> None:
         self.ledger, self._entries = Ledger(), 0
@@ -236,6 +268,11 @@ def held_over_forks(guard: "threading.RLock") -> "threading.RLock":
         after_in_child=guard._at_fork_reinit,  # type: ignore[attr-defined]
     )
     return guard
+
+
+def keepers() -> list["Keeper"]:
+    """Of the open sessions that trace, outermost first."""
+    return [session.keeper for session in opened if session.keeper is not None]
 
 
 def _before_fork() -> None:

@@ -20,7 +20,7 @@ _OPTIONS = {option.name for option in FLAGS.values()}
 # As a setting, `write-baseline` would pass every run.
 _ONLY_GIVEN = ("config", "write-baseline")
 _KEYS = [flag[2:] for flag in FLAGS if flag[2:] not in _ONLY_GIVEN] + ["suppress"]
-_PATHS = ("json", "sarif", "baseline")
+_PATHS = ("json", "sarif", "trace", "baseline")
 _RULE_KEYS = ("kind", "kernel", "path", "reason")
 # Most files fail this, and are then neither parsed nor blamed for their syntax.
 _MAY_HAVE_TABLE = re.compile(r"""tool["'\s]*(?:\.["'\s]*|[\]=].*)tilesan""", re.DOTALL | re.I)
@@ -47,7 +47,7 @@ def resolve(
         suppressions = _suppressions(table.get("suppress", []))
     if outer is not None:
         settings = settings.without_outputs()
-    options = dataclasses.replace(settings, **given, project=project)
+    options = dataclasses.replace(settings, **given, project=project, traces_for_others=False)
     is_own = given.keys() & {"config", "baseline", "write_baseline"}
     if outer is not None and not is_own and (project == outer.project or not table):
         return dataclasses.replace(options, waivers=outer.waivers)

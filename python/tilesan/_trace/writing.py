@@ -1,0 +1,127 @@
+"""Choosing the launches that fit under the cap, and making the file of them."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from tilesan._children import identity
+from tilesan._trace import format
+from tilesan._trace.keeper import Keeper, Piece, Rank, source_of
+
+_MIB = 1 << 20
+
+
+class Written(NamedTuple):
+    data: bytes
+    launches: int
+    events: int
+    dropped_launches: int
+    dropped_events: int
+    limit: int
+
+    def contents(self) -> str:
+        return f"{_counted(self.events, 'event')} of {_counted(self.launches, 'launch', 'es')}"
+
+    def losses(self) -> str:
+        """A line for the terminal, or nothing."""
+        lost = [_counted(self.dropped_launches, "launch", "es")] * bool(self.dropped_launches)
+        lost += [_counted(self.dropped_events, "event")] * bool(self.dropped_events)
+        return "".join(
+            [
+                f"tilesan: the trace dropped {' and '.join(lost)} to stay under "
+                f"{self.limit / _MIB:g} MiB; raise --trace-limit, or trace fewer --programs\n"
+            ]
+            * bool(lost)
+        )
+
+
+def _counted(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count:,} {noun}{ending * (count != 1)}"
+
+
+def _choose(pieces: list[Piece], limit: int) -> list[Piece]:
+    """In the order of their launches. All of a faulty launch takes the place of its evidence."""
+    chosen: dict[tuple[str, int], Piece] = {}
+    shown: set[int] = set()
+    for piece in sorted(pieces, key=lambda piece: (piece.rank, piece.process, piece.number)):
+        if piece.rank == Rank.EVIDENCE and shown.issuperset(piece.part.faults):
+            continue  # another process has met them too
+        earlier = chosen.get((piece.process, piece.number))
+        if (cost := piece.size - (earlier.size if earlier else 0)) <= limit:
+            limit -= cost
+            chosen[piece.process, piece.number] = piece
+            shown.update(piece.part.faults)
+    own = f"{os.getpid():010}-"
+    return [chosen[key] for key in sorted(chosen, key=lambda at: (not at[0].startswith(own), at))]
+
+
+def _identities(finding: Any) -> Iterator[Any]:
+    """The closest first. A race is one finding whichever of its places came first."""
+    yield identity("baselined", finding)
+    places = frozenset((at["file"], at["line"]) for at in (finding, finding.get("rival", finding)))
+    yield places, *map(finding.get, ("kind", "severity", "kernel", "argument"))
+    yield identity("findings", finding)
+
+
+def _launches(pieces: list[Piece], report: Any) -> Iterator[bytes]:
+    indices: dict[Any, int] = {}
+    for index, finding in enumerate(report["findings"]):
+        for key in _identities(finding):
+            indices.setdefault(key, index)
+    own = f"{os.getpid():010}-"
+    others = dict.fromkeys(each.process for each in pieces if not each.process.startswith(own))
+    numbers = {process: number for number, process in enumerate(others, 1)}
+    for process, number, _, is_trial, part in pieces:
+        head = numbers.get(process, 0), number, b"true" if is_trial else b"false"
+        text = b'{"process": %d, "number": %d, "trial": %s, %s}' % (*head, part.fields)
+        if part.faults:
+            launch = json.loads(text)
+            for finding in launch["findings"]:
+                known = (indices[key] for key in _identities(finding) if key in indices)
+                finding["report"] = next(known, None)
+            text = json.dumps(launch).encode()
+        yield text
+
+
+def _sources(known: dict[str, str], report: Any) -> dict[str, str]:
+    entries = [*report["findings"], *report["unchecked"]]
+    named = {at["file"] for entry in entries for at in (entry, *entry["related"])} - {None}
+    texts = {name: known.get(name) or source_of(name) for name in sorted(named | known.keys())}
+    return {name: text for name, text in texts.items() if text}
+
+
+def write(keeper: Keeper, report: Any) -> Written:
+    pieces = _choose(keeper.batch.pieces, keeper.limit)
+    dropped = {
+        "launches": keeper.batch.launches - len(pieces),
+        "events": sum(piece.part.dropped for piece in pieces),
+    }
+    head = {
+        "format": format.NAME,
+        "version": format.VERSION,
+        "kinds": format.KINDS,
+        "states": format.STATES,
+        "programs": keeper.programs,
+        "limit": keeper.limit,
+        "dropped": dropped,
+        "report": report,
+        "sources": _sources(keeper.batch.sources, report),
+    }
+    launches = b",\n".join(_launches(pieces, report))
+    members = {
+        format.HEAD: b'%s, "launches": [\n%s]}\n' % (json.dumps(head)[:-1].encode(), launches),
+        format.EVENTS: b"".join(piece.part.events for piece in pieces),
+        format.LANES: b"".join(piece.part.lanes for piece in pieces),
+    }
+    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
+        for name, data in members.items():
+            # With no date, equal runs give equal files.
+            info = zipfile.ZipInfo(name)
+            info.external_attr = 0o644 << 16
+            archive.writestr(info, data)
+    events = len(members[format.EVENTS]) // format.EVENT_BYTES
+    lost = dropped["launches"], dropped["events"]
+    return Written(file.getvalue(), len(pieces), events, *lost, keeper.limit)
