@@ -141,7 +141,7 @@ static bool spares_lines(const TsTile *defined, int axis) {
 static TsTile *pad_reduced(TsPool *pool, TsStep step, TsTile *result) {
     const TsTile *operand = step.operands[0];
     int reduced = step.instruction->axis, axes[TS_MAX_RANK];
-    if (!spares_lines(operand->shadow, reduced))
+    if (!operand->shadow || !spares_lines(operand->shadow, reduced))
         return NULL;
     for (int axis = 0; axis < step.type->rank; axis++)
         axes[axis] = axis + (axis >= reduced);

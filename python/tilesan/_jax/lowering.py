@@ -97,7 +97,7 @@ def _mosaic_text(context: Any, params: Params, at: list[frames.Frame], mesh: lis
 
 def _triton_text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any]) -> str:
     print_with = functools.partial(triton.text, params, context.avals_in)
-    facts = {"at": at, "mesh": mesh or None}
+    facts: dict[str, Any] = {"at": at, "mesh": mesh or None}
     text = print_with(facts)
     refusal = lint.refusal(context, params, text, at, triton.BACK_END)
     return text if refusal is None else print_with({**facts, "refusal": refusal})
@@ -116,7 +116,7 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
         raise Unsupported("Pallas kernels for a GPU are not supported")
     if back_end := provenance.gpu_back_end(_body(params)):
         raise Unsupported(f"Pallas's `{back_end}` back end is not supported")
-    facts = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
+    facts: dict[str, Any] = {"at": at, "mesh": mesh or None, "target": devices.target_facts()}
     facts["retiles_few_rows"] = lint.retiles_few_rows() or None
     print_with = functools.partial(_PRINTERS[context.primitive], params, context.avals_in)
     text = print_with(facts)
