@@ -1,0 +1,32 @@
+// 1 1 1 0 1 2400 2400 2
+#blocked = #ttg.blocked<{sizePerThread = [4], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+#loc1 = loc("test_operations.py":239:1)
+#loc9 = loc("x_ptr"(#loc1))
+#loc10 = loc("out_ptr"(#loc1))
+#loc11 = loc("shift"(#loc1))
+"builtin.module"() ({
+"tt.func"() <{arg_attrs = [{tt.divisibility = 16 : i32}, {tt.divisibility = 16 : i32}, {}], function_type = (!tt.ptr<f32>, !tt.ptr<f32>, i32) -> (), sym_name = "shifted_copy", sym_visibility = "public"}> ({
+^bb0(%x_ptr: !tt.ptr<f32> loc("x_ptr"(#loc1)), %out_ptr: !tt.ptr<f32> loc("out_ptr"(#loc1)), %shift: i32 loc("shift"(#loc1))):
+%lanes = "tt.make_range"() <{end = 512 : i32, start = 0 : i32}> : () -> tensor<512xi32, #blocked> loc(#loc12)
+%0 = "tt.splat"(%out_ptr) : (!tt.ptr<f32>) -> tensor<512x!tt.ptr<f32>, #blocked> loc(#loc3)
+%1 = "tt.addptr"(%0, %lanes) : (tensor<512x!tt.ptr<f32>, #blocked>, tensor<512xi32, #blocked>) -> tensor<512x!tt.ptr<f32>, #blocked> loc(#loc3)
+%2 = "arith.constant"() <{value = 1 : i32}> : () -> i32 loc(#loc4)
+%3 = "arith.addi"(%shift, %2) <{overflowFlags = #arith.overflow<none>}> {tt.divisibility = dense<4> : tensor<1xi32>} : (i32, i32) -> i32 loc(#loc4)
+%4 = "tt.bitcast"(%3) {tilesan.multiple_of = dense<4> : tensor<1xi32>} : (i32) -> i32 loc(#loc5)
+%5 = "tt.addptr"(%x_ptr, %3) : (!tt.ptr<f32>, i32) -> !tt.ptr<f32> loc(#loc6)
+%6 = "tt.splat"(%5) : (!tt.ptr<f32>) -> tensor<512x!tt.ptr<f32>, #blocked> loc(#loc6)
+%7 = "tt.addptr"(%6, %lanes) : (tensor<512x!tt.ptr<f32>, #blocked>, tensor<512xi32, #blocked>) -> tensor<512x!tt.ptr<f32>, #blocked> loc(#loc6)
+%8 = "tt.load"(%7) <{isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<512x!tt.ptr<f32>, #blocked>) -> tensor<512xf32, #blocked> loc(#loc7)
+"tt.store"(%1, %8) : (tensor<512x!tt.ptr<f32>, #blocked>, tensor<512xf32, #blocked>) -> () loc(#loc8)
+"tt.return"() : () -> () loc(#loc1)
+}) {noinline = false} : () -> () loc(#loc1)
+}) {generic = 1 : i32, "ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90", "ttg.threads-per-warp" = 32 : i32} : () -> () loc(#loc)
+#loc = loc(unknown)
+#loc2 = loc("test_operations.py":240:13)
+#loc3 = loc("test_operations.py":241:14)
+#loc4 = loc("test_operations.py":241:62)
+#loc5 = loc("test_operations.py":241:47)
+#loc6 = loc("test_operations.py":241:39)
+#loc7 = loc("test_operations.py":241:31)
+#loc8 = loc("test_operations.py":241:5)
+#loc12 = loc("lanes"(#loc2))

@@ -1,0 +1,58 @@
+// 1 1 1 0 1 8192 0 64 64 64 1 8192
+#blocked = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [4], order = [0]}>
+#loc1 = loc("test_global_races.py":50:1)
+#shared = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+#shared1 = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
+#smem = #ttg.shared_memory
+#loc14 = loc("x"(#loc1))
+#loc15 = loc("x.shape.0"(#loc1))
+#loc16 = loc("x.shape.1"(#loc1))
+#loc17 = loc("x.stride.0"(#loc1))
+#loc18 = loc("x.stride.1"(#loc1))
+#loc19 = loc("x_ptr"(#loc1))
+"builtin.module"() ({
+"tt.func"() <{arg_attrs = [{}, {}, {}, {}, {}, {tt.divisibility = 16 : i32}], function_type = (!tt.tensordesc<64x64xf16, #shared>, i32, i32, i64, i64, !tt.ptr<f16>) -> (), sym_name = "overwrite_a_source", sym_visibility = "public"}> ({
+^bb0(%x: !tt.tensordesc<64x64xf16, #shared> loc("x"(#loc1)), %x.shape.0: i32 loc("x.shape.0"(#loc1)), %x.shape.1: i32 loc("x.shape.1"(#loc1)), %x.stride.0: i64 loc("x.stride.0"(#loc1)), %x.stride.1: i64 loc("x.stride.1"(#loc1)), %x_ptr: !tt.ptr<f16> loc("x_ptr"(#loc1))):
+%1 = "ttg.local_alloc"() : () -> !ttg.memdesc<64x64xf16, #shared, #smem, mutable> loc(#loc2)
+%2 = "tt.call"() <{callee = @tests.gluon.test_global_races.barrier__}> : () -> !ttg.memdesc<1xi64, #shared1, #smem, mutable> loc(#loc3)
+%3 = "arith.constant"() <{value = true}> : () -> i1 loc(#loc4)
+"ttng.barrier_expect"(%2, %3) <{size = 8192 : i32}> : (!ttg.memdesc<1xi64, #shared1, #smem, mutable>, i1) -> () loc(#loc4)
+%4 = "arith.constant"() <{value = 0 : i32}> : () -> i32 loc(#loc5)
+%5 = "arith.constant"() <{value = 0 : i32}> : () -> i32 loc(#loc5)
+%6 = "arith.constant"() <{value = true}> : () -> i1 loc(#loc5)
+"ttng.async_tma_copy_global_to_local"(%x, %4, %5, %2, %1, %6) <{isVolatile = false, operandSegmentSizes = array<i32: 1, 2, 0, 1, 1, 1>}> : (!tt.tensordesc<64x64xf16, #shared>, i32, i32, !ttg.memdesc<1xi64, #shared1, #smem, mutable>, !ttg.memdesc<64x64xf16, #shared, #smem, mutable>, i1) -> () loc(#loc5)
+%7 = "tt.make_range"() <{end = 128 : i32, start = 0 : i32}> : () -> tensor<128xi32, #blocked> loc(#loc6)
+%8 = "tt.splat"(%x_ptr) : (!tt.ptr<f16>) -> tensor<128x!tt.ptr<f16>, #blocked> loc(#loc7)
+%9 = "tt.addptr"(%8, %7) : (tensor<128x!tt.ptr<f16>, #blocked>, tensor<128xi32, #blocked>) -> tensor<128x!tt.ptr<f16>, #blocked> loc(#loc7)
+%10 = "arith.constant"() <{value = 1.000000e+00 : f32}> : () -> f32 loc(#loc8)
+%11 = "arith.constant"() <{value = dense<1.000000e+00> : tensor<128xf32, #blocked>}> : () -> tensor<128xf32, #blocked> loc(#loc8)
+%12 = "arith.truncf"(%11) : (tensor<128xf32, #blocked>) -> tensor<128xf16, #blocked> loc(#loc8)
+"tt.store"(%9, %12) : (tensor<128x!tt.ptr<f16>, #blocked>, tensor<128xf16, #blocked>) -> () loc(#loc8)
+%13 = "arith.constant"() <{value = 0 : i32}> : () -> i32 loc(#loc9)
+%14 = "arith.constant"() <{value = true}> : () -> i1 loc(#loc9)
+"ttng.wait_barrier"(%2, %13, %14) <{operandSegmentSizes = array<i32: 1, 1, 1, 0>}> : (!ttg.memdesc<1xi64, #shared1, #smem, mutable>, i32, i1) -> () loc(#loc9)
+"tt.return"() : () -> () loc(#loc1)
+}) {noinline = false} : () -> () loc(#loc1)
+"tt.func"() <{function_type = () -> !ttg.memdesc<1xi64, #shared1, #smem, mutable>, sym_name = "tests.gluon.test_global_races.barrier__", sym_visibility = "private"}> ({
+%made = "ttg.local_alloc"() : () -> !ttg.memdesc<1xi64, #shared1, #smem, mutable> loc(#loc20)
+"ttng.init_barrier"(%made) <{count = 1 : i32}> : (!ttg.memdesc<1xi64, #shared1, #smem, mutable>) -> () loc(#loc12)
+"tt.return"(%made) : (!ttg.memdesc<1xi64, #shared1, #smem, mutable>) -> () loc(#loc13)
+^bb1:  // no predecessors
+%0 = "ub.poison"() <{value = #ub.poison}> : () -> !ttg.memdesc<1xi64, #shared1, #smem, mutable> loc(#loc10)
+"tt.return"(%0) : (!ttg.memdesc<1xi64, #shared1, #smem, mutable>) -> () loc(#loc10)
+}) {noinline = false} : () -> () loc(#loc10)
+}) {generic = 1 : i32, "ttg.num-ctas" = 1 : i32, "ttg.num-warps" = 4 : i32, ttg.target = "cuda:90", "ttg.threads-per-warp" = 32 : i32} : () -> () loc(#loc)
+#loc = loc(unknown)
+#loc2 = loc("test_global_races.py":51:20)
+#loc3 = loc("test_global_races.py":51:76)
+#loc4 = loc("test_global_races.py":52:5)
+#loc5 = loc("test_global_races.py":53:5)
+#loc6 = loc("test_global_races.py":56:22)
+#loc7 = loc("test_global_races.py":56:14)
+#loc8 = loc("test_global_races.py":56:5)
+#loc9 = loc("test_global_races.py":57:5)
+#loc10 = loc("test_global_races.py":31:1)
+#loc11 = loc("test_global_races.py":32:12)
+#loc12 = loc("test_global_races.py":33:5)
+#loc13 = loc("test_global_races.py":34:5)
+#loc20 = loc("made"(#loc11))
