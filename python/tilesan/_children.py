@@ -1,6 +1,7 @@
 """The report that a child process hands over, and merging it with others."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tilesan import _core, _coverage
@@ -17,11 +18,13 @@ class ChildReport(NamedTuple):
     is_shown: bool = False
     # What a keeper of traces has handed over. A mailbox carries that apart.
     trace: bytes | None = None
+    remarks: Sequence[str] = ()
 
     @classmethod
     def of(cls, ledger: Ledger, strict: bool) -> "ChildReport":
         status = ledger.exit_status(strict)
-        return cls(os.getpid(), status, ledger.entries(), ledger.summary(), ledger.json())
+        texts = ledger.entries(), ledger.summary(), ledger.json()
+        return cls(os.getpid(), status, *texts, remarks=tuple(ledger.remarks))
 
     def described(self, section: str) -> list[tuple[Any, str]]:
         """The items of "findings" or of "unchecked", each with its text."""

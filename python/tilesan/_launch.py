@@ -297,9 +297,16 @@ def finish(
         console.clear_progress()
     if keepers:
         _keep_trace(keepers, launch, kernel, prints)
-    if status != Status.FINISHED:
-        raise failure(launch, status) from None
-    _session.record(launch)
+    try:
+        if status != Status.FINISHED:
+            raise failure(launch, status) from None
+        _session.record(launch)
+    finally:
+        # After the report, which then survives whatever becomes of this.
+        if _session.options().capture:
+            from tilesan import _captures
+
+            _captures.save(launch)
 
 
 def _keep_trace(keepers: list["Keeper"], launch: int, kernel: Kernel, prints: bool) -> None:

@@ -31,8 +31,14 @@ class Refusal(NamedTuple):
     reason: str
 
 
-# A launch's handle, a refusal, or a function that adds a finding to the report handle it is given.
-Addition = int | Refusal | Callable[[int | None], None]
+class Remark(NamedTuple):
+    """A line for the user that is no entry, such as where a launch was saved."""
+
+    text: str
+
+
+# An `int` is a launch's handle. A function adds a finding to the report handle that it is given.
+Addition = int | Refusal | Remark | Callable[[int | None], None]
 
 
 class Ledger:
@@ -42,6 +48,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self._handle = allocated(_core.report_create())
+        self.remarks: list[str] = []
 
     def __del__(self, destroy: Any = _core.report_destroy) -> None:
         if self._handle:
@@ -53,6 +60,8 @@ class Ledger:
             allocated(
                 _core.report_add_unchecked(self._handle, encode(kernel), *site, encode(reason))
             )
+        elif isinstance(launch, Remark):
+            self.remarks.append(launch.text)
         elif isinstance(launch, int):
             allocated(_core.report_add(self._handle, launch))
         else:

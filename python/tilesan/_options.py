@@ -30,6 +30,7 @@ _FILES = {
     "sarif": "SARIF report",
     "trace": "trace",
     "write_baseline": "baseline",
+    "capture": None,
     "baseline": None,
     "config": None,
 }
@@ -79,6 +80,9 @@ class Options:
     )
     trace_limit: float = _option(
         64, "keep the trace under MIB mebibytes (default: 64)", metavar="MIB", type=float
+    )
+    capture: Path = _option(  # noqa: RUF009
+        None, "save each faulty launch in DIR, for tilesan-replay", metavar="DIR"
     )
     coverage: bool = _option(
         False,
@@ -157,6 +161,9 @@ class Options:
     def __post_init__(self) -> None:
         self._check_files()
         self._check_tracing()
+        if self.capture is not None:
+            # The script may change its folder.
+            object.__setattr__(self, "capture", os.path.abspath(self.capture))
         for name in (*_CHOICES, "schedule"):
             if isinstance(word := getattr(self, name), str):
                 object.__setattr__(self, name, word.lower())
@@ -234,7 +241,7 @@ class Options:
     @property
     def follows_launches(self) -> bool:
         """Whether Pallas launches too must go through `_launch.finish`, in the caller's thread."""
-        return self.is_traced
+        return self.is_traced or self.capture is not None
 
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
@@ -250,6 +257,7 @@ class Options:
             _core.CHECKS: (_kinds.bits(self.kinds), _kinds.bits(_kinds.DEFAULT)),
             _core.SCHEDULE: (_schedule_number(self.schedule), _core.FORWARD),
             _core.RESIDENT: (self.resident or 0, 0),
+            _core.RECORD: (int(self.capture is not None), 0),
         }
         return tuple(
             (option, value)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tilesan import _core, _coverage
 from tilesan._children import ChildReport, merge, worst
 from tilesan._console import Console
-from tilesan._ledger import Addition, Ledger, Refusal, parse
+from tilesan._ledger import Addition, Ledger, Refusal, Remark, parse
 from tilesan._mailbox import Mailbox
 from tilesan._options import Options
 from tilesan._outputs import Outputs
@@ -114,7 +114,8 @@ class Session:
         """Hand over what this process and its children have met, and start afresh."""
         with lock:
             parts = []
-            if self._entries or any(map(self.ledger.count, (_core.LAUNCHES, _core.SILENCED))):
+            counts = map(self.ledger.count, (_core.LAUNCHES, _core.SILENCED))
+            if self._entries or self.ledger.remarks or any(counts):
                 parts.append(ChildReport.of(self.ledger, self.options.strict))
                 self._start_afresh()
             if self.mailbox is not None and self.in_child:
@@ -188,7 +189,10 @@ class Session:
         if self.is_quiet or not all(session.is_quiet for session in outer):
             return
         unshown = [
-            entry for child in self._children if not child.is_shown for entry in child.entries
+            text
+            for child in self._children
+            if not child.is_shown
+            for text in (*child.entries, *child.remarks)
         ]
         self.console.write("".join(dict.fromkeys(unshown)))
 
@@ -255,6 +259,14 @@ def record(launch: Addition, is_raised: Callable[[str], bool] | None = None) -> 
                     is_raised and is_raised(session.ledger.entry(index))
                 ):
                     session.console.write(session.ledger.entry(index, session.console.colour))
+
+
+def remark(text: str) -> None:
+    """Say a line wherever the entries are shown."""
+    with lock:
+        record(Remark(text))
+        if loud := [session for session in opened if not session.is_quiet]:
+            loud[0].console.write(text)
 
 
 def held_over_forks(guard: "threading.RLock") -> "threading.RLock":

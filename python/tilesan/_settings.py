@@ -20,7 +20,7 @@ _OPTIONS = {option.name for option in FLAGS.values()}
 # As a setting, `write-baseline` would pass every run.
 _ONLY_GIVEN = ("config", "write-baseline")
 _KEYS = [flag[2:] for flag in FLAGS if flag[2:] not in _ONLY_GIVEN] + ["suppress"]
-_PATHS = ("json", "sarif", "trace", "baseline")
+_PATHS = ("json", "sarif", "trace", "capture", "baseline")
 _RULE_KEYS = ("kind", "kernel", "path", "reason")
 # Most files fail this, and are then neither parsed nor blamed for their syntax.
 _MAY_HAVE_TABLE = re.compile(r"""tool["'\s]*(?:\.["'\s]*|[\]=].*)tilesan""", re.DOTALL | re.I)
@@ -47,11 +47,24 @@ def resolve(
         suppressions = _suppressions(table.get("suppress", []))
     if outer is not None:
         settings = settings.without_outputs()
+        if outer.capture and not given.get("capture"):
+            given = {**given, "capture": outer.capture}
     options = dataclasses.replace(settings, **given, project=project, traces_for_others=False)
+    if options.capture is not None:
+        _check_folder(os.fspath(options.capture))
     is_own = given.keys() & {"config", "baseline", "write_baseline"}
     if outer is not None and not is_own and (project == outer.project or not table):
         return dataclasses.replace(options, waivers=outer.waivers)
     return dataclasses.replace(options, waivers=_waivers(options, suppressions))
+
+
+def _check_folder(path: str) -> None:
+    """It is made only when there is something to put in it, which would be late to complain."""
+    nearest = next(filter(os.path.lexists, (path, *folders_above(os.path.dirname(path)))))
+    if not os.path.isdir(nearest):
+        raise ValueError(f"cannot save captures in {path}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise ValueError(f"cannot save captures in {path}: {nearest} cannot be written to")
 
 
 def _working_folder() -> str:

@@ -62,6 +62,8 @@ class Sieve:
 
 
 def _under(marker: Marker, options: Options) -> Options:
+    if marker != Marker():
+        options = dataclasses.replace(options, capture=None)
     if not marker.check:
         return dataclasses.replace(options, checks="no-all", keep_going=True)
     if marker != Marker() and options.waivers is not None:

@@ -29,6 +29,7 @@ class Notes:
     """What the JSON report does not hold."""
 
     sightings: dict[Any, Sighting] = field(default_factory=dict)
+    remarks: dict[str, None] = field(default_factory=dict)
     expected: int = 0
     opted_out: int = 0
 
@@ -36,6 +37,7 @@ class Notes:
 def lines(document: Any, notes: Notes, verbosity: int, all_coverage: bool) -> list[Line]:
     text = [line for sighting in notes.sightings.values() for line in _entry(sighting)]
     text += [line for omission in document.omitted for line in _omission(omission)]
+    text += [remark.rstrip("\n") for remark in notes.remarks] + [""] * bool(notes.remarks)
     text += _kernels(document, verbosity) + _coverage.lines(document, all_coverage)
     return [(line, {}) for line in text] + [_total(document, notes)]
 

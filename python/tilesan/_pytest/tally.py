@@ -29,6 +29,7 @@ class Tally:
     def add(self, parts: Iterable[Iterable[Any]], test: str | None = None) -> None:
         for part in map(ChildReport._make, parts):
             self._session.adopt(part)
+            self._notes.remarks.update(dict.fromkeys(part.remarks))
             for section in ("findings", "unchecked"):
                 for item, text in part.described(section):
                     sighting = self._notes.sightings.setdefault(
