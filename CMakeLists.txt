@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
-project(tilesan LANGUAGES C)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)*" version "${version}")
+project(tilesan VERSION ${version} LANGUAGES C)
 
 option(TILESAN_TESTS "Build the C tests, which need cmocka" OFF)
 option(TILESAN_FUZZ "Build the fuzzers, which need clang" OFF)
@@ -38,16 +40,25 @@ endif()
 add_subdirectory(src/simd)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/simd/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(simd|replay)/[^/]*$")
 add_library(core OBJECT ${sources})
 
 add_library(tilesan SHARED $<TARGET_OBJECTS:core> ${TILESAN_SIMD_OBJECTS})
 target_link_libraries(tilesan PRIVATE m Threads::Threads)
-install(TARGETS tilesan LIBRARY DESTINATION tilesan)
-if(SKBUILD_STATE STREQUAL "editable")
-  # The package loads the library from its own folder, which is then the checkout's.
-  install(TARGETS tilesan LIBRARY DESTINATION ${PROJECT_SOURCE_DIR}/python/tilesan)
+# The soname changes only if a program built for an earlier release would break.
+set_target_properties(tilesan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+file(GLOB replay_sources CONFIGURE_DEPENDS src/replay/*.c)
+add_executable(tilesan-replay ${replay_sources})
+if(SKBUILD)
+  # The way from a wheel's programs to its package differs between environments.
+  target_sources(tilesan-replay PRIVATE $<TARGET_OBJECTS:core> ${TILESAN_SIMD_OBJECTS})
+  target_link_libraries(tilesan-replay PRIVATE m Threads::Threads)
+else()
+  target_link_libraries(tilesan-replay PRIVATE tilesan)
 endif()
+
+include(cmake/install.cmake)
 
 if(TILESAN_TESTS OR TILESAN_FUZZ)
   add_library(internals STATIC $<TARGET_OBJECTS:core> ${TILESAN_SIMD_OBJECTS})
@@ -67,6 +78,7 @@ if(TILESAN_TESTS)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
   target_compile_definitions(test_kernels PRIVATE KERNELS="${PROJECT_SOURCE_DIR}/tests/c/kernels")
+  target_compile_definitions(test_capture PRIVATE STORED="${PROJECT_SOURCE_DIR}/tests/golden/stored")
   foreach(name test_allocations test_fuzz test_many_launches)
     target_link_libraries(${name} PRIVATE fuzz_targets)
     target_compile_definitions(${name} PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/tests/fuzz")

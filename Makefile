@@ -42,14 +42,14 @@ all: linked $(VENV)/.has-triton $(if $(WITH_JAX),$(VENV)/.has-jax)
 	$(if $(WITH_JAX),,echo "Leaving out Pallas: JAX needs Python 3.11 or later")
 
 linked: core
-	python tools/link_checkout.py
+	python tools/link_checkout.py "$(BUILD)"
 	python -m compileall -q python/tilesan
 
 core: $(VENV)/.has-tools
 	test -e "$(BUILD)/libtilesan.so" || echo "Building the C core"
 	$(CONFIGURE) -B "$(BUILD)"
-	$(COMPILE) --target tilesan
-	cmake --install "$(BUILD)" --prefix "$(CURDIR)/python" $(QUIET)
+	$(COMPILE) --target tilesan-replay
+	cmake --install "$(BUILD)" --component python --prefix "$(CURDIR)/python" $(QUIET)
 
 demo: all
 	examples/demo triton $(if $(WITH_JAX),pallas)

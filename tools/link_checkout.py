@@ -1,4 +1,6 @@
-"""Make `import tilesan`, the `tilesan` command and `pytest --tilesan` use the checkout.
+"""Make `import tilesan`, the commands and `pytest --tilesan` use the checkout.
+
+Usage: link_checkout.py BUILD
 
 An editable install would do that too, but its import hook wins over PYTHONPATH, through which the
 benchmark and the sanitizer runs choose another build.
@@ -14,6 +16,10 @@ Path(sysconfig.get_path("purelib"), "tilesan-dev.pth").write_text(f"{source}\n")
 command = Path(sysconfig.get_path("scripts"), "tilesan")
 command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m tilesan "$@"\n')
 command.chmod(0o755)
+
+replay = command.with_name("tilesan-replay")
+replay.unlink(missing_ok=True)
+replay.symlink_to(Path(sys.argv[1], replay.name).resolve())
 
 # Under a name of its own, so that pip does not take tilesan to be installed.
 metadata = Path(sysconfig.get_path("purelib"), "tilesan_checkout-0.dist-info")

@@ -1,0 +1,25 @@
+// The command line of tilesan-replay.
+#ifndef TILESAN_REPLAY_OPTIONS_H
+#define TILESAN_REPLAY_OPTIONS_H
+
+#include <stdbool.h>
+
+// The exit status for a bad command line, or a file that cannot be read or written.
+enum { REFUSED = 2 };
+
+typedef enum { AS_CAPTURED, ON, OFF } Choice;
+
+typedef struct {
+    const char *capture;
+    const char *json; // NULL for none, and "-" for standard output
+    int threads;      // 0 for the library's choice
+    Choice strict, keep_going;
+} Options;
+
+// Returns whether to go on. If not, it has said why, and set the exit status.
+bool read_options(char **words, Options *options, int *status);
+
+// Writes "tilesan-replay: SUBJECT: PROBLEM" to standard error, and returns REFUSED.
+int complain(const char *subject, const char *problem);
+
+#endif
