@@ -73,6 +73,7 @@ typedef struct {
 typedef struct {
     bool is_certain; // or else a limit on steps was reached
     bool is_alone;   // one program's loop is to blame, and the counts below are not known
+    bool has_zero_step;
     TsWait waits[TS_MOST_SHOWN_WAITS];
     size_t wait_count;
     int64_t waiting, finished, unstarted;

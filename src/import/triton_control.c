@@ -204,6 +204,9 @@ static void counted_loop(TsImporter *importer, const TsMlirOp *op, int variant) 
     assign(importer, &carried,
            operands_from(importer, run_body(importer, op, 0, arguments, "scf.yield"), 0));
     ts_enter_op(importer, op);
+    int64_t known_step;
+    if (!ts_is_constant(builder, step, &known_step) || !known_step)
+        ts_emit(builder, NULL, (TsInstruction){.op = TS_OP_LOOP_STEP, TS_OPERANDS(step)});
     ts_assign(builder, counter, ts_binary(builder, TS_OP_ADD, index, step));
     ts_end_loop(builder, start);
     ts_place_label(builder, done);

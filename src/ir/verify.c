@@ -261,7 +261,10 @@ static bool is_valid(const Typed *typed) {
             return line_is_valid(instruction);
         return instruction->op == TS_OP_PRINT ? instruction->operand_count <= 1
                                               : a->scalar == TS_I1;
-    case TS_FORM_CONTROL: return instruction->op != TS_OP_JUMP_UNLESS || is_scalar(a, TS_I1);
+    case TS_FORM_CONTROL:
+        if (instruction->op == TS_OP_LOOP_STEP)
+            return !ts_is_float(a->scalar);
+        return instruction->op != TS_OP_JUMP_UNLESS || is_scalar(a, TS_I1);
     default: return lanewise_is_valid(typed);
     }
 }

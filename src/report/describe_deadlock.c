@@ -24,6 +24,8 @@ static void add_wait(TsText *text, const TsWait *wait) {
 static void write_message(TsText *text, const TsDeadlock *deadlock) {
     if (!deadlock->is_certain)
         ts_text_add(text, "a loop has reached the limit on steps, and may never end");
+    else if (deadlock->has_zero_step)
+        ts_text_add(text, "a loop never ends: its step is zero");
     else if (!deadlock->waits[0].buffer)
         ts_text_add(text, "a loop never ends: it keeps coming back to the same values");
     else if (deadlock->waiting == 1)
@@ -35,6 +37,8 @@ static void write_message(TsText *text, const TsDeadlock *deadlock) {
 // Returns the advice.
 static const char *write_note(TsText *text, const TsDeadlock *deadlock) {
     const TsBuffer *buffer = deadlock->waits[0].buffer;
+    if (deadlock->has_zero_step)
+        return "check the arguments that the step comes from: a quotient may have rounded down";
     if (!buffer)
         return "check that the loop updates what its condition reads, and cannot step past its end";
     if (!buffer->space && !deadlock->waits[0].is_written) {

@@ -1,9 +1,12 @@
+#include "vm/gang.h"
 #include "vm/spins.h"
 
 // The turn of the innermost open loop that the task is in, or has just gone round.
 static const TsInstruction *turn_of(const TsTask *task) {
     const TsKernel *kernel = task->engine->job->kernel;
     const TsInstruction *last = &kernel->code.items[task->at - 1];
+    if (last->op == TS_OP_LOOP_STEP)
+        return last;
     for (const TsInstruction *turn = last; turn < kernel->code.items + kernel->code.count; turn++)
         if (turn->op == TS_OP_TURN && turn[1].target <= task->at)
             return turn;
@@ -91,4 +94,20 @@ void ts_report_deadlock(TsTask *const *tasks, size_t count, TsDeadlock facts) {
     }
     for (size_t i = 0; engine->log->ending == TS_GOES_ON && i < count; i++)
         tasks[i]->stop = TS_TASK_FINISHED;
+}
+
+void ts_check_step(TsTask *task, TsTile *step) {
+    if (step->form == TS_UNIFORM && step->base)
+        return;
+    // In a gang, each member has a lane.
+    const char *lanes = ts_packed(&task->engine->pool, step)->data;
+    int bytes = step->type->bytes;
+    bool is_zero = false;
+    for (size_t lane = 0; lane < step->type->lanes; lane++)
+        is_zero |= !ts_lane_read(lanes + lane * (size_t)bytes, bytes);
+    if (is_zero && task->gang)
+        ts_disband(task);
+    else if (is_zero)
+        ts_report_deadlock(
+            &task, 1, (TsDeadlock){.is_certain = true, .is_alone = true, .has_zero_step = true});
 }

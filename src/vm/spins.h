@@ -30,6 +30,9 @@ void ts_end_write(TsReach *reach, uint64_t begun);
 // What the task last polled in its loop. The place is that of the first lane; it may be NULL.
 TsWait ts_wait_of(TsTask *task, const char **place);
 
+// A counted loop whose step is zero never ends.
+void ts_check_step(TsTask *task, TsTile *step);
+
 // Of tasks that all wait, in the order in which they started. Unless `is_certain`, or if the
 // finding is silenced, the launch fails. If it keeps going, they finish as soon as they run again.
 void ts_report_deadlock(TsTask *const *tasks, size_t count, TsDeadlock facts);

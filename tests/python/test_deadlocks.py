@@ -266,3 +266,29 @@ def test_a_poll_is_a_deadlock_only_without_a_timeout():
     assert findings_of(lambda: kernel[(1,)](ints(1), out, 1_000_000)) == []
     assert out.item() == 1
     assert deadlock_of(lambda: kernel[(1,)](ints(1), out, None))[0].argument == "flag"
+
+
+@triton.jit
+def stride_over(out, end, step, idle):
+    me = tl.program_id(0)
+    for i in range(0, end, tl.where(me == idle, 0, step)):  # loop
+        tl.store(out + me * 8 + i, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"addresses_only": True}, {"threads": 1, "schedule": 1}])
+def test_a_step_of_zero_is_reported_for_its_program(options):
+    finding, text = deadlock_of(lambda: stride_over[(600,)](ints(4800), 8, 2, 500), **options)
+    assert (finding.line, finding.program) == (line_of(stride_over, "loop"), [500, 0, 0])
+    assert "a loop never ends: its step is zero" in text
+
+
+def test_a_step_of_zero_ends_only_its_program_and_only_if_the_loop_is_entered():
+    out = ints(24)
+    with tilesan.checking(keep_going=True) as report:
+        stride_over[(3,)](out, 0, 0, -1)
+        assert not report.findings
+        stride_over[(3,)](out, 8, 2, 1)
+    assert [finding.kind for finding in report.findings] == ["deadlock"]
+    assert out.view(3, 8).sum(1).tolist() == [4, 1, 4]
+    with tilesan.checking(checks="no-deadlock"), pytest.raises(tilesan.UncheckedKernel):
+        stride_over[(3,)](out, 8, 0, -1)
