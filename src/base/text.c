@@ -69,20 +69,56 @@ static size_t decode_utf8(const char *bytes, size_t available, uint32_t *code) {
     return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
 }
 
+// With those that break a line, or turn the rest of it round.
 static bool is_control(uint32_t code) {
-    return code < 0x20 || (code >= 0x7F && code < 0xA0);
+    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+// The main blocks of combining and of wide characters. `wcwidth` would depend on the locale.
+static int columns_of(uint32_t code) {
+    static const struct {
+        uint32_t first, last;
+        int columns;
+    } blocks[] = {{0x0300, 0x036F, 0},   {0x1100, 0x115F, 2},  {0x200B, 0x200F, 0},
+                  {0x20D0, 0x20FF, 0},   {0x3099, 0x309A, 0},  {0x2E80, 0xA4CF, 2},
+                  {0xAC00, 0xD7A3, 2},   {0xF900, 0xFAFF, 2},  {0xFE00, 0xFE0F, 0},
+                  {0xFE30, 0xFE6F, 2},   {0xFF00, 0xFF60, 2},  {0xFFE0, 0xFFE6, 2},
+                  {0x1F300, 0x1FAFF, 2}, {0x20000, 0x3FFFD, 2}};
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+        if (code >= blocks[i].first && code <= blocks[i].last)
+            return blocks[i].columns;
+    return 1;
+}
+
+// The length of the character at `bytes`, or 0 if its first byte must be escaped.
+static size_t decode_visible(const char *bytes, size_t available, uint32_t *code) {
+    size_t width = decode_utf8(bytes, available, code);
+    return is_control(*code) && *code != '\t' ? 0 : width;
 }
 
 void ts_text_add_visible(TsText *text, const char *raw, size_t length) {
     for (size_t at = 0; at < length;) {
         uint32_t code;
-        size_t width = decode_utf8(raw + at, length - at, &code);
-        if (width && (!is_control(code) || code == '\t')) {
+        size_t width = decode_visible(raw + at, length - at, &code);
+        if (width) {
             ts_text_append(text, raw + at, width);
             at += width;
         } else {
             ts_text_add(text, "\\x%02x", (unsigned char)raw[at++]);
         }
+    }
+}
+
+void ts_text_add_blanks(TsText *text, const char *raw, size_t length) {
+    for (size_t at = 0; at < length;) {
+        uint32_t code;
+        size_t width = decode_visible(raw + at, length - at, &code);
+        if (raw[at] == '\t')
+            ts_text_append(text, "\t", 1);
+        else
+            ts_text_add(text, "%*s", width ? columns_of(code) : (int)strlen("\\xNN"), "");
+        at += width ? width : 1;
     }
 }
 

@@ -22,6 +22,9 @@ void ts_text_add(TsText *text, const char *format, ...) TS_PRINTF(2, 3);
 // broken UTF-8 become `\xNN`.
 void ts_text_add_visible(TsText *text, const char *raw, size_t length);
 
+// Adds blanks as wide as that text is on a terminal. Tabs are kept, as their width is not known.
+void ts_text_add_blanks(TsText *text, const char *raw, size_t length);
+
 // Adds a JSON string, with its quotes.
 void ts_text_add_json(TsText *text, const char *raw);
 

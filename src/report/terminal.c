@@ -61,12 +61,10 @@ static void write_heading(Page page, const TsEntry *entry) {
     ts_text_add(page.text, "\n");
 }
 
-// Columns count bytes from 1. Tabs are kept, so that the caret lines up however wide they are.
+// Columns count bytes from 1.
 static void pad_to_column(Page page, const char *line, uint32_t column) {
     size_t before = column && column <= strlen(line) ? column - 1 : strspn(line, " \t");
-    for (size_t i = 0; i < before; i++)
-        if ((line[i] & 0xC0) != 0x80)
-            ts_text_add(page.text, line[i] == '\t' ? "\t" : " ");
+    ts_text_add_blanks(page.text, line, before);
 }
 
 typedef struct {
