@@ -9,9 +9,13 @@
 
 enum { FIRST_PAGE_BYTES = 4 << 10, LARGEST_PAGE_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
 
+// Past it, the system would sooner end the process than refuse.
+enum { MOST_GIBIBYTES = 16 };
+
 struct TsArenaPage {
     TsArenaPage *next;
     size_t used, capacity;
+    size_t total; // the capacities of this page and of those before it
     alignas(max_align_t) char bytes[];
 };
 
@@ -19,10 +23,14 @@ static TsArenaPage *add_page(TsArena *arena, size_t needed) {
     size_t capacity = arena->pages ? arena->pages->capacity * 2 : FIRST_PAGE_BYTES;
     capacity = capacity > LARGEST_PAGE_BYTES ? LARGEST_PAGE_BYTES : capacity;
     capacity = capacity < needed ? needed : capacity;
+    size_t total = capacity + (arena->pages ? arena->pages->total : 0);
+    if (total > (size_t)MOST_GIBIBYTES << 30)
+        ts_raise(arena->trap, "the kernel needs more working memory than the limit of %d GiB",
+                 MOST_GIBIBYTES);
     TsArenaPage *page = malloc(sizeof *page + capacity);
     if (!page)
         ts_raise(arena->trap, "out of memory");
-    *page = (TsArenaPage){.next = arena->pages, .capacity = capacity};
+    *page = (TsArenaPage){.next = arena->pages, .capacity = capacity, .total = total};
     TS_FORBID(page->bytes, capacity);
     arena->pages = page;
     return page;

@@ -56,7 +56,7 @@ typedef struct {
     size_t following_count;
     TsSplitAtomic split_atomic;
     int depth;
-    size_t op_count;
+    size_t op_count, text_bytes; // with calls inlined
     uint32_t hint_count;
 } TsImporter;
 

@@ -59,15 +59,26 @@ void ts_enter_op(TsImporter *importer, const TsMlirOp *op) {
     importer->builder->location = location;
 }
 
+// A short text can stand for a huge kernel, if each function calls the next twice.
+static void count_block(TsImporter *importer, const TsMlirBlock *block) {
+    TsTrap *trap = importer->arena->trap;
+    importer->op_count += block->ops.count;
+    if (importer->op_count > TS_MAX_INSTRUCTIONS)
+        ts_raise(trap, "the kernel has more operations than the limit of %d", TS_MAX_INSTRUCTIONS);
+    for (size_t i = 0; i < block->ops.count; i++)
+        importer->text_bytes += block->ops.items[i]->text_bytes;
+    if (importer->text_bytes > TS_MLIR_MAX_BYTES)
+        ts_raise(trap, "with calls inlined, the kernel's MLIR is larger than the limit of %d MiB",
+                 TS_MLIR_MAX_BYTES >> 20);
+}
+
 const TsMlirOp *ts_import_block(TsImporter *importer, const TsMlirBlock *block) {
     TsTrap *trap = importer->arena->trap;
     if (!block->ops.count)
         ts_malformed(importer, "has an empty block");
     if (++importer->depth > TS_MLIR_MAX_NESTING)
         ts_raise(trap, "calls and branches nest deeper than the limit of %d", TS_MLIR_MAX_NESTING);
-    importer->op_count += block->ops.count;
-    if (importer->op_count > TS_MAX_INSTRUCTIONS)
-        ts_raise(trap, "the kernel has more operations than the limit of %d", TS_MAX_INSTRUCTIONS);
+    count_block(importer, block);
     size_t last = block->ops.count - 1;
     for (size_t i = 0; i < last; i++) {
         const TsMlirOp *op = block->ops.items[i];

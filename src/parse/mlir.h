@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { TS_MLIR_MAX_BYTES = 256 << 20, TS_MLIR_MAX_NESTING = 100 };
+enum { TS_MLIR_MAX_BYTES = 256 << 20, TS_MLIR_MAX_NESTING = 100, TS_MLIR_MAX_ARGUMENTS = 1 << 13 };
 
 // `name<2x3xelement, ...>`; what follows the element, such as a layout, is parsed on demand.
 typedef struct TsMlirType {
@@ -81,6 +81,7 @@ struct TsMlirOp {
     TsMlirAttributes attributes; // properties too
     TS_LIST(TsMlirRegion) regions;
     TsMlirLocation location;
+    size_t text_bytes; // without its regions
 };
 
 typedef struct {

@@ -249,6 +249,11 @@ static TsMlirBlock parse_block(Parser *parser) {
         block.name = ts_scan_name(&parser->scanner);
         if (accept(parser, "(")) {
             for (bool first = true; more(parser, ")", &first);) {
+                // The analysis of a loop takes a pass for each value that it carries.
+                if (block.arguments.count == TS_MLIR_MAX_ARGUMENTS)
+                    ts_raise(parser->arena->trap,
+                             "a function or a loop has more arguments than the limit of %d",
+                             TS_MLIR_MAX_ARGUMENTS);
                 TsMlirValue argument = new_value(parser, ts_scan_name(&parser->scanner));
                 require(parser, ":");
                 argument.type = parse_type(parser);
@@ -294,6 +299,7 @@ static void parse_results(Parser *parser, TsMlirOp *op) {
 static TsMlirOp *parse_op(Parser *parser) {
     TsScanner *scanner = &parser->scanner;
     TsMlirOp *op = TS_NEW(parser->arena, TsMlirOp, 1);
+    const char *start = scanner->at;
     parse_results(parser, op);
     if (peek(parser) != '"')
         ts_scan_fail(scanner, "an operation in the generic form");
@@ -312,9 +318,11 @@ static TsMlirOp *parse_op(Parser *parser) {
         parse_dictionary(parser, &op->attributes);
         require(parser, ">");
     }
+    op->text_bytes = (size_t)(scanner->at - start);
     if (accept(parser, "("))
         for (bool first = true; more(parser, ")", &first);)
             TS_PUSH(parser->arena, op->regions, parse_region(parser));
+    start = scanner->at;
     if (peek(parser) == '{')
         parse_dictionary(parser, &op->attributes);
     require(parser, ":");
@@ -325,6 +333,7 @@ static TsMlirOp *parse_op(Parser *parser) {
         ts_scan_fail(scanner, "one type for each operand and result");
     for (size_t i = 0; i < result_types.count; i++)
         op->results.items[i].type = result_types.items[i];
+    op->text_bytes += (size_t)(scanner->at - start);
     op->location = parse_location(parser);
     return op;
 }

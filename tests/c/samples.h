@@ -2,6 +2,7 @@
 #ifndef TILESAN_TESTS_SAMPLES_H
 #define TILESAN_TESTS_SAMPLES_H
 
+#include "api/trace.h"
 #include "failures.h"
 #include "kernels.h"
 #include "sample.h"
@@ -50,12 +51,11 @@ static inline void for_each_input(const char *pattern, void (*visit)(Input)) {
 static inline char *json_of(const tilesan_kernel *kernel, Input input, uint64_t choices) {
     Sample sample;
     sample_start(&sample, kernel, input.text, input.size, choices);
-    tilesan_report *report = tilesan_report_create();
     char *json = NULL;
-    if (sample.launch && report && sample_run(&sample, ENOUGH_SLICES) != TILESAN_RUNNING &&
-        tilesan_report_add(report, sample.launch))
-        json = tilesan_report_json(report);
-    tilesan_report_destroy(report);
+    if (sample.launch && sample_run(&sample, ENOUGH_SLICES) != TILESAN_RUNNING) {
+        tilesan_launch_view_trace(sample.launch, false);
+        json = sample_json(sample.launch);
+    }
     sample_end(&sample);
     return json;
 }

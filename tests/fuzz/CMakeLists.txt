@@ -1,5 +1,5 @@
 # The targets are a library, as the C tests run them too.
-add_library(fuzz_targets STATIC failures.c importers.c machine.c parser.c sample.c)
+add_library(fuzz_targets STATIC capture.c failures.c importers.c machine.c parser.c sample.c)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC internals m Threads::Threads)
 foreach(name malloc calloc aligned_alloc realloc free pthread_create newlocale ts_arena_alloc
@@ -10,11 +10,17 @@ endforeach()
 if(TILESAN_FUZZ)
   # libFuzzer is to learn only from the library.
   target_compile_options(fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)
-  add_library(fuzz_mutator OBJECT mutator.c)
-  target_compile_options(fuzz_mutator PRIVATE -fno-sanitize=all -O2)
-  foreach(name parser importers machine)
-    add_executable(fuzz_${name} entry.c $<TARGET_OBJECTS:fuzz_mutator>)
-    target_compile_definitions(fuzz_${name} PRIVATE TARGET=fuzz_${name})
-    target_link_libraries(fuzz_${name} PRIVATE fuzz_targets -fsanitize=fuzzer)
-  endforeach()
+  add_library(fuzz_mutators OBJECT mutate_capture.c mutate_text.c)
+  target_compile_options(fuzz_mutators PRIVATE -fno-sanitize=all -O2)
+
+  function(add_fuzzer name mutator)
+    add_executable(${name} entry.c)
+    target_compile_definitions(${name} PRIVATE TARGET=${name} MUTATOR=${mutator})
+    target_link_libraries(${name} PRIVATE fuzz_mutators fuzz_targets -fsanitize=fuzzer)
+  endfunction()
+
+  add_fuzzer(fuzz_parser mutate_text)
+  add_fuzzer(fuzz_importers mutate_text)
+  add_fuzzer(fuzz_machine mutate_text)
+  add_fuzzer(fuzz_capture mutate_capture)
 endif()

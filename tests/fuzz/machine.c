@@ -21,6 +21,29 @@ static char *copy_unwritten(Sample *sample, size_t *index) {
     return NULL;
 }
 
+// A capture of the launch, which is not traced, must give the same report.
+static void compare_replay(const tilesan_launch *launch) {
+    size_t size;
+    const char *refusal;
+    char *file = tilesan_launch_capture(launch, false, &size, &refusal);
+    REQUIRE(file);
+    tilesan_capture *capture = tilesan_capture_open(file, size, SIZE_MAX);
+    Sample again = {.launch = tilesan_capture_launch(capture)};
+    REQUIRE(again.launch);
+    tilesan_launch_set(again.launch, TILESAN_THREADS, 1);
+    if (sample_run(&again, SLICES) != TILESAN_RUNNING) {
+        char *expected = sample_json(launch), *found = sample_json(again.launch);
+        if (strcmp(expected, found) != 0)
+            fprintf(stderr, "The launch:\n%s\nIts replay:\n%s\n", expected, found);
+        REQUIRE(strcmp(expected, found) == 0);
+        tilesan_free(expected);
+        tilesan_free(found);
+    }
+    sample_end(&again);
+    tilesan_capture_destroy(capture);
+    tilesan_free(file);
+}
+
 static void run(Sample *sample) {
     size_t index;
     char *copy = copy_unwritten(sample, &index);
@@ -32,7 +55,8 @@ static void run(Sample *sample) {
     free(copy);
     tilesan_free(tilesan_launch_shapes(sample->launch));
     int exit_status = sample_report(sample->launch);
-    end_failure();
+    if (!end_failure() && sample->choices & IS_RECORDED && status != TILESAN_RUNNING)
+        compare_replay(sample->launch);
     REQUIRE(status == TILESAN_FINISHED || exit_status != 0);
 }
 

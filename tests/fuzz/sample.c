@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include "api/handles.h"
+#include "api/trace.h"
 #include "base/mix.h"
 #include "targets.h"
 
@@ -135,7 +136,10 @@ static bool add_arrays(Sample *sample, const TsChipPlan *plan) {
     return true;
 }
 
-static bool is_small(const TsKernel *kernel) {
+bool sample_is_small(const tilesan_kernel *imported) {
+    const TsKernel *kernel = &imported->ir;
+    if (!imported->is_imported)
+        return true;
     size_t lanes = 0, bytes = 0;
     for (TsReg reg = 1; reg < kernel->registers.count; reg++) {
         if (ts_type_of(kernel, reg)->lanes > MOST_LANES)
@@ -162,6 +166,7 @@ static void set_options(Sample *sample) {
         tilesan_option option;
         int64_t value;
     } settings[] = {{KEEPS_GOING, TILESAN_KEEP_GOING, 1},
+                    {IS_RECORDED, TILESAN_RECORD, 1},
                     {IS_DENSE, TILESAN_DENSE, 1},
                     {HAS_THREADS, TILESAN_THREADS, 3},
                     {RUNS_IN_REVERSE, TILESAN_SCHEDULE, TILESAN_REVERSE},
@@ -185,6 +190,9 @@ static void set_options(Sample *sample) {
         .errors = UINT32_MAX, .warnings = UINT32_MAX, .is_known = sample->choices & KNOWS_ALL};
     if (sample->choices & (WAIVES_ALL | KNOWS_ALL))
         tilesan_launch_waive(sample->launch, &sample->waiver, 1);
+    int64_t room = sample->choices & HAS_ONE_WARP ? 1 << 10 : 1 << 20;
+    if (sample->choices & IS_TRACED)
+        tilesan_launch_trace(sample->launch, &(TsSample){room, room, .spread = 2});
 }
 
 void sample_start(Sample *sample, const tilesan_kernel *kernel, const char *text, size_t size,
@@ -195,7 +203,7 @@ void sample_start(Sample *sample, const tilesan_kernel *kernel, const char *text
     sample->choices = (uint64_t)next_number(sample, 0) | choices;
     sample->fill = (uint64_t)next_number(sample, SMALL_INTEGERS);
     const TsKernel *ir = &kernel->ir;
-    if (kernel->is_imported && !is_small(ir))
+    if (!sample_is_small(kernel))
         return;
     sample->launch = tilesan_launch_create(kernel, x, y, z);
     if (!sample->launch)
@@ -234,7 +242,16 @@ static bool is_harmless(char *text) {
     return is_there;
 }
 
-int sample_report(const tilesan_launch *launch) {
+char *sample_json(const tilesan_launch *launch) {
+    tilesan_report *report = tilesan_report_create();
+    char *json = report && tilesan_report_add(report, launch) ? tilesan_report_json(report) : NULL;
+    tilesan_report_destroy(report);
+    return json;
+}
+
+int sample_report(tilesan_launch *launch) {
+    tilesan_launch_view_trace(launch, false);
+    tilesan_launch_view_trace(launch, true);
     tilesan_report *report = tilesan_report_create();
     bool is_whole = report && tilesan_report_add(report, launch) &&
                     is_harmless(tilesan_report_json(report)) &&

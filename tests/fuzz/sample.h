@@ -29,6 +29,8 @@ typedef enum {
     WAIVES_ALL = 1 << 16,
     KNOWS_ALL = 1 << 17,
     RUNS_OUT_OF_MEMORY = 1 << 18, // at the allocation that FILL counts to
+    IS_TRACED = 1 << 19,
+    IS_RECORDED = 1 << 20,
 } SampleChoice;
 
 // Any other number is the seed of a mixture.
@@ -52,6 +54,9 @@ typedef struct {
 // In whichever language it is, with a source for each of its files.
 tilesan_kernel *sample_kernel(const char *text, size_t size);
 
+// Whether a launch of it would be quick.
+bool sample_is_small(const tilesan_kernel *imported);
+
 // `choices` are added to the text's own.
 void sample_start(Sample *sample, const tilesan_kernel *kernel, const char *text, size_t size,
                   uint64_t choices);
@@ -60,6 +65,8 @@ tilesan_status sample_run(Sample *sample, int slices);
 void sample_end(Sample *sample);
 
 // Writes the launch's report in every form, and returns its exit status; -1 if memory ran out.
-int sample_report(const tilesan_launch *launch);
+int sample_report(tilesan_launch *launch);
+// NULL if memory ran out.
+char *sample_json(const tilesan_launch *launch);
 
 #endif

@@ -9,6 +9,7 @@
 void fuzz_parser(const char *input, size_t size);
 void fuzz_importers(const char *input, size_t size);
 void fuzz_machine(const char *input, size_t size);
+void fuzz_capture(const char *input, size_t size);
 
 #define REQUIRE(condition)                                                                \
     do {                                                                                  \

@@ -1,12 +1,12 @@
 // Changes MLIR text a token, an item or a line at a time, so that most mutants still parse.
+#include "mutators.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 
 enum {
     MOST_TOKENS = 1 << 16,
@@ -171,28 +171,19 @@ static void replace_token(Text *text, Token token, const char *piece) {
             replace(text, tokens[i].span, piece);
 }
 
+uint64_t mutate_number(uint64_t old, unsigned *seed) {
+    uint64_t any = (uint64_t)rand_r(seed), power = UINT64_C(1) << any % 64;
+    uint64_t near[] = {old + 1, old - 1, old * 2,   old / 2,
+                       -old,    any % 9, any % 300, old ^ 1U << any % 20};
+    uint64_t edges[] = {0, 1, UINT64_MAX, power, power - 1, -power, INT32_MAX, INT64_MAX};
+    return (rand_r(seed) % 2 ? near : edges)[rand_r(seed) % 8];
+}
+
 static void change_number_in(Text *text, Token token) {
     char piece[WORD_BYTES];
     copy_out(text, token.span, piece, sizeof piece);
-    uint64_t old = (uint64_t)strtoll(piece, NULL, 10), power = UINT64_C(1) << draw(text, 64);
-    uint64_t choices[] = {0,
-                          1,
-                          UINT64_MAX,
-                          old + 1,
-                          old - 1,
-                          old * 2,
-                          old / 2,
-                          -old,
-                          power,
-                          power - 1,
-                          -power,
-                          INT32_MAX,
-                          INT64_MAX,
-                          draw(text, 9),
-                          draw(text, 300),
-                          old ^ UINT64_C(1) << draw(text, 20)};
-    snprintf(piece, sizeof piece, "%" PRId64,
-             (int64_t)choices[draw(text, sizeof choices / sizeof *choices)]);
+    uint64_t number = mutate_number((uint64_t)strtoll(piece, NULL, 10), &text->seed);
+    snprintf(piece, sizeof piece, "%" PRId64, (int64_t)number);
     replace_token(text, token, piece);
 }
 
@@ -346,7 +337,7 @@ static void change_bytes(Text *text) {
     replace(text, span, piece);
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
+size_t mutate_text(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
     static void (*const changes[])(Text *) = {
         change_number, change_number, change_number,  change_launch,  change_launch, change_word,
         change_word,   change_word,   change_operand, change_operand, change_item,   change_item,
@@ -360,18 +351,15 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
     return text.size;
 }
 
-// Brings in a line of another input, over values of this one.
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
-                                 size_t second_size, uint8_t *bytes, size_t capacity,
-                                 unsigned seed) {
-    Text text = {(char *)bytes, first_size < capacity ? first_size : capacity, capacity, seed};
-    Text other = {(char *)second, second_size, second_size, seed};
-    memcpy(bytes, first, text.size);
+size_t splice_text(uint8_t *bytes, size_t size, size_t capacity, unsigned seed,
+                   const uint8_t *other, size_t other_size) {
+    Text text = {(char *)bytes, size, capacity, seed},
+         source = {(char *)other, other_size, other_size, seed};
     find_tokens(&text);
     if (!token_count)
         return text.size;
     char piece[4 * PIECE_BYTES], name[WORD_BYTES];
-    copy_out(&other, line_at(&other, draw(&text, other.size)), piece, sizeof piece);
+    copy_out(&source, line_at(&source, draw(&text, source.size)), piece, sizeof piece);
     Text line = {piece, strlen(piece), sizeof piece - 1, seed};
     size_t place = line_at(&text, any_token(&text, VALUE).span.start).end;
     for (size_t at = find(&line, 0, "%"); at < line.size; at = find(&line, at + 1, "%")) {
