@@ -47,6 +47,7 @@ free = _bind("free", None, pointer)
 
 kind = _bind("kind", c_char_p, c_size_t)
 poison = _bind("poison", None, pointer, c_size_t)
+lend_threads = _bind("lend_threads", None, pointer, pointer)
 
 kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
 kernel_from_pallas = _bind("kernel_from_pallas", pointer, c_char_p, c_size_t)

@@ -1,6 +1,7 @@
 #include "addresses/extremes.h"
 
 #include "base/aside.h"
+#include "base/lent.h"
 
 enum { PIECE_BYTES = 128 << 10, BYTES_WORTH_A_THREAD = 4 << 20, MOST_THREADS = 8 };
 
@@ -46,24 +47,31 @@ static void *scan(void *state) {
     return NULL;
 }
 
+static void scan_aside(Share *shares, size_t parts) {
+    pthread_t helpers[MOST_THREADS];
+    bool is_aside[MOST_THREADS];
+    for (size_t i = 0; i < parts; i++)
+        is_aside[i] = i && ts_start_aside(&helpers[i], scan, &shares[i]);
+    for (size_t i = 0; i < parts; i++)
+        if (is_aside[i])
+            pthread_join(helpers[i], NULL);
+        else
+            scan(&shares[i]);
+}
+
 TsRange ts_find_extremes(const char *first, size_t count, int bytes, int threads) {
     size_t parts = count * (size_t)bytes / BYTES_WORTH_A_THREAD + 1;
     size_t most = threads < MOST_THREADS ? (size_t)threads : MOST_THREADS;
     parts = parts < most ? parts : most;
     Share shares[MOST_THREADS];
-    pthread_t helpers[MOST_THREADS];
-    bool is_aside[MOST_THREADS];
     for (size_t i = 0; i < parts; i++) {
         size_t start = count * i / parts, end = count * (i + 1) / parts;
         shares[i] = (Share){first + start * (size_t)bytes, end - start, bytes, {0, 0}};
-        is_aside[i] = i && ts_start_aside(&helpers[i], scan, &shares[i]);
     }
+    if (!ts_run_on_lent_threads((TsShares){scan, shares, sizeof *shares, parts}, threads))
+        scan_aside(shares, parts);
     TsRange all = {INT64_MAX, INT64_MIN};
     for (size_t i = 0; i < parts; i++) {
-        if (is_aside[i])
-            pthread_join(helpers[i], NULL);
-        else
-            scan(&shares[i]);
         all.lowest = shares[i].range.lowest < all.lowest ? shares[i].range.lowest : all.lowest;
         all.highest = shares[i].range.highest > all.highest ? shares[i].range.highest : all.highest;
     }

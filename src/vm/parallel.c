@@ -1,6 +1,7 @@
 // Threads take runs of programs, called chunks, each with a log of its own. Only the earliest
 // unfinished chunk, the head, commits; so all happens as if the programs had run in order.
 #include "base/aside.h"
+#include "base/lent.h"
 #include "vm/gang.h"
 #include "vm/schedule.h"
 
@@ -276,7 +277,8 @@ static void run(void *state, int64_t deadline) {
         work(&team->workers[0]);
     }
     team->deadline = deadline;
-    if (!is_over(team))
+    TsShares shares = {work, team->workers, sizeof *team->workers, (size_t)team->worker_count};
+    if (!is_over(team) && !ts_run_on_lent_threads(shares, team->job->threads))
         work_together(team);
     if (team->head)
         commit(team, team->head);

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import torch
 
 from tilesan import _cuda
-from tilesan._torch import addresses, empty, skipped
+from tilesan._torch import addresses, empty, openmp, skipped
 
 _has_gpu = False
 
@@ -14,6 +14,7 @@ def install(undo: ExitStack) -> None:
     global _has_gpu
     # is_available() would start the driver, which breaks later forks and CUDA_VISIBLE_DEVICES.
     _has_gpu = torch.cuda.device_count() > 0
+    openmp.lend_threads()
     addresses.install(undo)
     empty.install(undo)
     skipped.install(undo)
