@@ -1,7 +1,6 @@
 #include "api/trace.h"
 
 #include "api/handles.h"
-#include "chip/chip.h"
 #include "report/trace.h"
 
 typedef struct TsTracing {
@@ -35,9 +34,11 @@ void tilesan_launch_trace(tilesan_launch *launch, const TsSample *sample) {
 }
 
 void ts_seal_tracing(tilesan_launch *launch) {
-    const TsChipPlan *chip = launch->job.kernel->chip;
     TsTracer *tracer = launch->job.tracer = &launch->tracing->tracer;
-    tracer->can_run_again = !chip || ts_can_start_again(chip);
+    tracer->can_run_again = true;
+    const TsChipPlan *chip = launch->job.kernel->chip;
+    if (chip)
+        memcpy(launch->log.grid, chip->grid, sizeof chip->grid);
 }
 
 static void drop_scratch(TsTracing *tracing) {
@@ -59,13 +60,15 @@ static const TsTraceView *view(tilesan_launch *launch, bool is_lean) {
     const TsFindings *findings = &launch->log.findings;
     tilesan_status status = ts_launch_status(launch);
     TsTracePart *part = &tracing->part;
+    const TsChipPlan *chip = launch->job.kernel->chip;
+    bool has_own_grid = chip && chip->gpu.dialect != TS_GLUON;
     ts_write_trace(part, &tracing->scratch,
                    &(TsTracedLaunch){.facts = &launch->facts,
                                      .tracer = &tracing->tracer,
                                      .events = &launch->log.events,
                                      .findings = findings,
-                                     .grid = launch->job.grid,
-                                     .grid_rank = 3,
+                                     .grid = has_own_grid ? launch->log.grid : launch->job.grid,
+                                     .grid_rank = has_own_grid ? chip->grid_rank : 3,
                                      .status = status == TILESAN_FINISHED ? "finished"
                                                : status == TILESAN_FAULT  ? "fault"
                                                                           : "unchecked",

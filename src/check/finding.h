@@ -16,7 +16,7 @@ typedef struct {
     const TsType *tile;
     int32_t program[3];
     int64_t count;      // how often it was met; the rest tells of the first time
-    int64_t time;       // of its task, if the launch is traced
+    TsDeed met;         // what its task was doing
     size_t lane, lanes; // the first that is bad, and how many are bad in the same way
 
     // These tell of an access.

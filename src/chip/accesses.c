@@ -1,9 +1,11 @@
 // Reads and writes of refs.
 #include "chip/blanks.h"
 #include "chip/loans.h"
+#include "chip/originals.h"
 #include "chip/owners.h"
 #include "chip/paths.h"
 #include "chip/touches.h"
+#include "chip/tracing.h"
 #include "vm/nans.h"
 #include "vm/spins.h"
 #include "vm/taints.h"
@@ -59,6 +61,8 @@ static bool reach(Access *access, bool writes) {
     access->overhangs = access->reached.is_overrun && merely_overhangs(access);
     bool is_allowed = access->overhangs || refs->is_incidental ||
                       (!writes && ts_job_of(core)->chip.reads_outside);
+    if (core->task.is_traced)
+        ts_trace_ref(core, access->step, &access->reached, is_allowed);
     if (access->reached.is_overrun && !is_allowed &&
         !ts_check_overrun(core, instruction, &access->reached, access->reached.mask, writes))
         return false;
@@ -239,17 +243,19 @@ void ts_write(TsCore *core, TsStep step) {
     TsArea *area = window->area;
     uint32_t *marks = taints_to_write(&access, value);
     const uint32_t *skipped = skipped_lanes(&access, marks);
+    TsDeed write = {step.instruction, core->task.where};
     TsNanAccess store = nan_access(&access, value);
-    if ((marks && ts_is_shared(area->plan) &&
-         !ts_judge_blanks(core, step.instruction, window, marks)) ||
+    if ((marks && ts_is_shared(area->plan) && !ts_judge_blanks(core, write, window, marks)) ||
         (ts_checks(ts_job_of(core), TS_NAN) && !ts_check_for_nans(&store)))
         return;
     core->task.engine->memory_state += changes_memory(&access, value);
+    ts_keep_original(core, window);
     put_lanes(core, window, value);
     for (size_t lane = 0; skipped && lane < step.type->lanes; lane++)
         marks[lane] = skipped[lane] ? skipped[lane] : marks[lane];
     ts_set_window_marks(core, window, marks);
     ts_take_ownership(core, window, step.instruction, true);
-    area->last_tainted_write = marks ? step.instruction : area->last_tainted_write;
+    if (marks)
+        area->last_tainted_write = write;
     core->task.engine->fuel -= (int64_t)step.type->lanes / 16;
 }

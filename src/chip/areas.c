@@ -1,4 +1,5 @@
 // Gives each core its memory.
+#include "chip/originals.h"
 #include "chip/shadows.h"
 
 #include <inttypes.h>
@@ -88,6 +89,8 @@ static void place_array(TsCore *core, TsArea *area) {
             ts_forget(area);
         return;
     }
+    if (area->memory == operand && plan->result >= 0)
+        ts_watch_original(core, area);
     if (area->memory != operand && area->elements)
         memmove(area->memory, operand, (size_t)(area->elements * plan->lane_bytes));
     if (ts_job_of(core)->chip.may_get_undefined)
@@ -101,6 +104,7 @@ TsArea *ts_make_area(TsCore *core, const TsAreaPlan *plan) {
     area->plan = plan;
     area->buffer = &ts_job_of(core)->chip.areas[plan->index];
     area->device = core->task.where.device;
+    area->core = core->task.where.core;
     area->elements = ts_element_count(&plan->shape);
     ts_start_shadow(area);
     if (plan->role == TS_ARRAY) {
@@ -146,6 +150,7 @@ void ts_free_areas(TsChips *chips) {
     ts_dismiss(&chips->partner);
     for (size_t i = 0; i < chips->areas.count; i++) {
         TsArea *area = chips->areas.items[i];
+        ts_drop_original(chips, area);
         free(area->own_memory);
         free(area->owners.each);
         ts_free_shadow(area);

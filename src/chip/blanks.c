@@ -91,8 +91,7 @@ static bool is_harmless(const TsCore *core, uint32_t taint) {
     return blank->cause != TS_STALE || !blank->is_whole;
 }
 
-bool ts_judge_blanks(TsCore *core, const TsInstruction *writer, const TsWindow *to,
-                     uint32_t *marks) {
+bool ts_judge_blanks(TsCore *core, TsDeed writer, const TsWindow *to, uint32_t *marks) {
     size_t count = ts_lane_count(to), lanes = 0;
     uint32_t worst = 0;
     for (size_t lane = 0; lane < count; lane++)
@@ -110,5 +109,12 @@ bool ts_judge_blanks(TsCore *core, const TsInstruction *writer, const TsWindow *
         bool has_value = is_stale || !(taint & TS_UNWRITTEN);
         marks[lane] = ts_stage_of(taint) == TS_COPIED && !has_value ? TS_MARK_LEFT : 0;
     }
-    return !worst || ts_check_result(&core->task, writer, worst, lanes);
+    if (!worst)
+        return true;
+    // The write may have been at an earlier step.
+    TsWhere now = core->task.where;
+    core->task.where = writer.where;
+    bool goes_on = ts_check_result(&core->task, writer.instruction, worst, lanes);
+    core->task.where = now;
+    return goes_on;
 }

@@ -16,7 +16,6 @@ void ts_taint_blanks(TsCore *core, const TsInstruction *reader, const TsWindow *
 
 // Reports the worst taint of the lanes that have a place in `to`, as written by `writer`, and
 // leaves none. False if that ends the launch.
-bool ts_judge_blanks(TsCore *core, const TsInstruction *writer, const TsWindow *to,
-                     uint32_t *marks);
+bool ts_judge_blanks(TsCore *core, TsDeed writer, const TsWindow *to, uint32_t *marks);
 
 #endif

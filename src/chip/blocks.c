@@ -1,10 +1,14 @@
 // The pipeline of a pallas_call. A block stays for as long as its indices do; then an input's next
 // is fetched, and an output is written out and starts again undefined.
+#include "chip/blocks.h"
+
 #include "chip/blanks.h"
 #include "chip/crew.h"
 #include "chip/loans.h"
+#include "chip/originals.h"
 #include "chip/owners.h"
 #include "chip/touches.h"
+#include "chip/tracing.h"
 
 // A block of an output that has been written out.
 typedef struct {
@@ -25,7 +29,7 @@ static int64_t start_along(const TsArea *block, int axis) {
     return (index < -far ? -far : index > far ? far : index) * plan->scale - plan->padding[0];
 }
 
-static TsBox box_of(const TsArea *block) {
+TsBox ts_box_of_block(const TsArea *block) {
     TsBox box = {.rank = block->plan->array->shape.rank};
     for (int axis = 0; axis < box.rank; axis++) {
         box.starts[axis] = start_along(block, axis);
@@ -66,6 +70,12 @@ static void find_overlap(const TsCore *core, TsArea *block, Overlap *overlap) {
     }
 }
 
+TsWindow ts_window_in_array(const TsCore *core, TsArea *block) {
+    Overlap overlap;
+    find_overlap(core, block, &overlap);
+    return overlap.in_array;
+}
+
 // Blocks that are not one another's copies, and never overlap, are told apart by their visits.
 static bool touch_array(TsCore *core, const TsWindow *window, TsToucher toucher) {
     return !window->area->plan->has_overlaps || ts_touch(core, window, toucher);
@@ -83,6 +93,8 @@ static void borrow(TsArea *block, const TsWindow *in_array) {
 static void bring_in(TsCore *core, TsArea *block) {
     const TsAreaPlan *plan = block->plan;
     const TsInstruction *fetch = &plan->declaration;
+    if (core->task.is_traced)
+        ts_trace_fetch(core, block);
     Overlap overlap;
     find_overlap(core, block, &overlap);
     uint32_t *marks = ts_marks_in(core, &overlap.in_array);
@@ -122,8 +134,8 @@ static bool report_return(TsCore *core, const TsArea *block, const Visit *earlie
     TsFinding finding = ts_fault_in(block, is_race ? TS_RACE : TS_OUTPUT_REVISIT,
                                     writer ? writer : &block->plan->declaration);
     finding.other = earlier->deed.instruction;
-    finding.where = writer ? block->last_write.where : block->block.since;
-    finding.box = box_of(block);
+    finding.where = writer ? block->last_write.where : core->task.where;
+    finding.box = ts_box_of_block(block);
     finding.conflict = (TsConflict){cause, earlier->deed.where, block->device, .writes = true,
                                     .rival_writes = true};
     return ts_found(&core->task, &finding);
@@ -155,16 +167,17 @@ static bool record_visit(TsCore *core, const TsArea *block, const Overlap *overl
         !report_return(core, block, earlier, TS_PARALLEL_BLOCKS))
         return false;
     *slot = earlier ? earlier : TS_NEW(&ts_pool_of(core)->arena, Visit, 1);
-    TsDeed unwritten = {&block->plan->declaration, block->block.since};
+    TsDeed unwritten = {&block->plan->declaration, core->task.where};
     **slot = (Visit){was_written ? block->last_write : unwritten, block->block.group, was_written};
     return true;
 }
 
-static void note_unwritten(const TsArea *block, const Overlap *overlap, const uint32_t *marks) {
+static void note_unwritten(const TsCore *core, const TsArea *block, const Overlap *overlap,
+                           const uint32_t *marks) {
     TsArea *array = overlap->in_array.area;
     for (size_t lane = 0, count = ts_lane_count(&overlap->in_block); lane < count; lane++)
         if (marks[lane] == TS_MARK_UNWRITTEN && !array->skipped.instruction)
-            array->skipped = (TsDeed){&block->plan->declaration, block->block.since};
+            array->skipped = (TsDeed){&block->plan->declaration, core->task.where};
 }
 
 static void write_out(TsCore *core, TsArea *block) {
@@ -183,23 +196,29 @@ static void write_out(TsCore *core, TsArea *block) {
         ts_break_up(core);
         return;
     }
-    const TsInstruction *writer = block->last_tainted_write ? block->last_tainted_write : flush;
+    TsDeed writer = block->last_tainted_write;
+    if (!writer.instruction)
+        writer = (TsDeed){flush, core->task.where};
     if (marks && !ts_judge_blanks(core, writer, &overlap.in_array, marks))
         return;
     if (marks)
-        note_unwritten(block, &overlap, marks);
+        note_unwritten(core, block, &overlap, marks);
+    ts_keep_original(core, &overlap.in_array);
     ts_copy_window(core, &overlap.in_array, &overlap.in_block);
     ts_set_window_marks(core, &overlap.in_array, marks);
 }
 
 // The step that it belongs to is over by now, but is the one to name.
-void ts_flush(TsCore *core, TsArea *block) {
+void ts_flush(TsCore *core, TsArea *block, bool is_last) {
     if (!block->block.is_placed || block->block.is_dropped)
         return;
     TsWhere where = core->task.where;
     uint32_t group = core->group;
     core->task.where = block->block.since;
+    core->task.where.moment = where.moment++;
     core->group = block->block.group;
+    if (ts_job_of(core)->tracer)
+        ts_trace_flush(core, block, where, is_last);
     write_out(core, block);
     core->task.where = where;
     core->group = group;
@@ -209,10 +228,13 @@ static bool check_bounds(TsCore *core, TsArea *block) {
     int axis = outside_axis(block);
     bool writes = block->plan->role == TS_OUTPUT_BLOCK;
     block->block.is_dropped = axis >= 0;
-    if (axis < 0 || (!writes && ts_job_of(core)->chip.reads_outside))
+    bool is_allowed = axis < 0 || (!writes && ts_job_of(core)->chip.reads_outside);
+    if (axis >= 0 && core->task.is_traced)
+        ts_trace_outside_block(core, block, is_allowed);
+    if (is_allowed)
         return true;
     TsFinding finding = ts_fault_in(block, TS_OUT_OF_BOUNDS, &block->plan->index_map);
-    finding.box = box_of(block);
+    finding.box = ts_box_of_block(block);
     finding.lanes = (size_t)block->elements;
     finding.overrun =
         (TsOverrun){TS_BLOCK_OUTSIDE, block->plan->array->shape, axis, .writes = writes};
@@ -240,8 +262,11 @@ static void start_output(TsCore *core, TsArea *block, bool is_first) {
     // Another core may have written to the first already.
     if (!is_first)
         ts_forget(block);
-    if (earlier && earlier->group == core->group &&
-        report_return(core, block, earlier, TS_REVISITED))
+    if (!earlier || earlier->group != core->group)
+        return;
+    if (core->task.is_traced)
+        ts_trace_revisit(core, block);
+    if (report_return(core, block, earlier, TS_REVISITED))
         bring_in(core, block); // so that the one fault is one finding
 }
 
@@ -262,7 +287,7 @@ void ts_fetch(TsCore *core, TsStep step) {
     if (stays && (!is_output || state->group == core->group))
         return;
     if (is_output)
-        ts_flush(core, block);
+        ts_flush(core, block, false);
     if (core->task.stop != TS_TASK_RUNS)
         return;
     for (int axis = 0; axis < step.instruction->operand_count; axis++)

@@ -61,7 +61,7 @@ typedef struct {
 typedef struct {
     const TsAreaPlan *plan;
     const TsBuffer *buffer;
-    int32_t device;
+    int32_t device, core;
     int64_t elements;
     char *memory; // packed, unless it is borrowed; or else semaphores
     int64_t strides[TS_MAX_REF_RANK];
@@ -71,14 +71,27 @@ typedef struct {
     TsLoan *loans;  // windows whose lanes are not in `memory` (loans.h)
     int loan_count;
     TsShadow shadow;
+    TsSparse original; // originals.h
     TsOwners owners;
     TsTouches touches;
     TsBlockState block;
     TsBarrier *barriers; // of a GPU's shared memory, once it holds any
-    TsDeed last_write;
-    const TsInstruction *last_tainted_write;
+    TsDeed last_write, last_tainted_write;
     TsDeed skipped; // of a result: the first block that was written out with unwritten lanes
 } TsArea;
+
+// An event, which may be TS_NO_EVENT, and the time at which what waits for it can go on.
+typedef struct {
+    int64_t event, after;
+} TsEventMark;
+
+// For tracing.c.
+typedef struct {
+    TsEventMark last; // of the instruction at hand
+    int64_t wait;     // that is under way
+    TsWhere last_step;
+    bool has_stepped, was_traced;
+} TsCoreTrace;
 
 typedef struct TsChips TsChips;
 
@@ -102,6 +115,7 @@ typedef struct TsCore {
         TsArea *area;
         int64_t index, amount;
     } wait;
+    TsCoreTrace trace;
 } TsCore;
 
 struct TsChips {
@@ -184,7 +198,7 @@ TsTile *ts_read(TsCore *core, TsStep step);
 void ts_write(TsCore *core, TsStep step);
 void ts_start_copy(TsCore *core, const TsInstruction *instruction);
 void ts_fetch(TsCore *core, TsStep step);
-void ts_flush(TsCore *core, TsArea *block);
+void ts_flush(TsCore *core, TsArea *block, bool is_last);
 
 // instructions.c
 

@@ -1,8 +1,10 @@
 // Asynchronous copies, within a core or to another.
 #include "chip/blanks.h"
+#include "chip/originals.h"
 #include "chip/owners.h"
 #include "chip/paths.h"
 #include "chip/touches.h"
+#include "chip/tracing.h"
 
 typedef struct {
     TsCore *core, *peer;
@@ -19,9 +21,13 @@ static bool is_rounded_up(const Copy *copy, const TsReached *side) {
     return is_partial;
 }
 
-static bool check_bounds(const Copy *copy, const TsReached *side, bool writes) {
+static bool is_allowed(const Copy *copy, const TsReached *side, bool writes) {
     return !side->is_overrun || is_rounded_up(copy, side) ||
-           (!writes && ts_job_of(copy->core)->chip.reads_outside) ||
+           (!writes && ts_job_of(copy->core)->chip.reads_outside);
+}
+
+static bool check_bounds(const Copy *copy, const TsReached *side, bool writes) {
+    return is_allowed(copy, side, writes) ||
            ts_check_overrun(copy->core, copy->instruction, side, NULL, writes);
 }
 
@@ -93,9 +99,10 @@ static bool move_marks(const Copy *copy) {
             marks[lane] = TS_MARK_LEFT;
     if (marks)
         ts_taint_blanks(core, instruction, from, marks, 1U << TS_MARK_STALE);
-    const TsInstruction *writer = from->area->last_tainted_write;
-    if (marks && (is_out || copy->peer != core) &&
-        !ts_judge_blanks(core, writer && is_pipelined ? writer : instruction, to, marks))
+    TsDeed writer = from->area->last_tainted_write;
+    if (!writer.instruction || !is_pipelined)
+        writer = (TsDeed){instruction, core->task.where};
+    if (marks && (is_out || copy->peer != core) && !ts_judge_blanks(core, writer, to, marks))
         return false;
     // Slots of rank 1 lie end to end in one buffer, and the copy does not say where its own ends.
     if (is_pipelined && !is_out && to->area->plan->shape.rank > 1) {
@@ -113,6 +120,10 @@ static void move(const Copy *copy, TsTransfer *transfer) {
     TsCore *core = copy->core;
     const TsInstruction *instruction = copy->instruction;
     const TsWindow *from = &copy->from.window, *to = &copy->to.window;
+    if (core->task.is_traced)
+        ts_trace_copy(core, instruction, &copy->from, &copy->to,
+                      (is_allowed(copy, &copy->from, false) ? TS_SOURCE_READ : 0) |
+                          (is_allowed(copy, &copy->to, true) ? TS_TARGET_WRITTEN : 0));
     if (!check_bounds(copy, &copy->from, false) || !check_bounds(copy, &copy->to, true) ||
         copy->to.is_void)
         return;
@@ -134,6 +145,7 @@ static void move(const Copy *copy, TsTransfer *transfer) {
         !ts_touch(core, to, (TsToucher){instruction, transfer, true, .source = from}) ||
         !move_marks(copy))
         return;
+    ts_keep_original(core, to);
     ts_copy_window(core, to, from);
     ts_take_ownership(core, to, instruction, copy->peer == core);
 }

@@ -5,6 +5,7 @@
 #include "chip/crew.h"
 
 #include "base/aside.h"
+#include "chip/tracing.h"
 #include "vm/coverage.h"
 
 #include <stdatomic.h>
@@ -25,6 +26,7 @@ struct TsMember {
     TsLog log;
     int64_t first_unit, end_unit;
     int64_t blocks; // that it has written out
+    int64_t merged; // of its events
     pthread_t thread;
     bool has_thread;
 };
@@ -65,7 +67,7 @@ static bool may_share(const TsJob *job) {
     // Without the check for races, nobody knows which group wrote scratch memory.
     bool may = job->chip.threads > 1 && job->programs == 1 && plan->parallel_axes &&
                !plan->draws_numbers && !job->plan.traces_nans && ts_checks(job, TS_RACE) &&
-               ts_can_start_again(plan);
+               ts_can_start_again(plan) && !(job->tracer && job->tracer->witness_count);
     size_t outputs = 0;
     for (size_t i = 0; may && i < plan->areas.count; i++) {
         const TsAreaPlan *area = plan->areas.items[i];
@@ -84,32 +86,42 @@ void ts_break_up(TsCore *core) {
 }
 
 // Early runs are long, so that members work far apart, and the last are short, so that they end
-// together.
-static void take_units(TsMember *member, int64_t units) {
+// together. None starts at a step that is traced, as what that fetches depends on the step before.
+static void take_units(TsCore *core, TsStep step, int64_t units, int64_t steps_in_unit) {
+    TsMember *member = core->chips->member;
     Crew *crew = member->crew;
-    int64_t left = units - crew->dealt, count = left > 0 ? left / 2 / crew->member_count + 1 : 1;
     crew->units = units;
-    member->first_unit = atomic_fetch_add(&crew->dealt, count);
-    member->end_unit = member->first_unit + count;
+    int64_t first = crew->dealt, end;
+    do {
+        end = first + (units > first ? (units - first) / 2 / crew->member_count + 1 : 1);
+        while (crew->job->tracer && end < units &&
+               ts_is_step_sampled(core, step, end * steps_in_unit))
+            end++;
+    } while (!atomic_compare_exchange_weak(&crew->dealt, &first, end));
+    member->first_unit = first;
+    member->end_unit = end;
 }
 
 bool ts_takes_step(TsCore *core, TsStep step) {
     const TsChipPlan *plan = core->chips->plan;
     TsMember *member = core->chips->member;
-    int64_t unit = 0, units = 1;
-    for (int axis = 0; axis < plan->grid_rank && units <= INT32_MAX; axis++) {
+    int64_t unit = 0, units = 1, steps_in_unit = 1;
+    int axis = 0;
+    for (; axis < plan->grid_rank && units <= INT32_MAX; axis++) {
         int64_t size = step.operands[plan->grid_rank + axis]->base;
         if (!(plan->parallel_axes >> axis & 1) && size != 1)
             break;
         unit = unit * size + step.operands[axis]->base;
         units *= size;
     }
-    if (units == 1 || units > INT32_MAX) {
+    for (; axis < plan->grid_rank && steps_in_unit <= INT32_MAX; axis++)
+        steps_in_unit *= step.operands[plan->grid_rank + axis]->base;
+    if (units == 1 || units > INT32_MAX || steps_in_unit > INT32_MAX) {
         ts_break_up(core);
         return false;
     }
     if (unit >= member->end_unit)
-        take_units(member, units);
+        take_units(core, step, units, steps_in_unit);
     return unit >= member->first_unit;
 }
 
@@ -197,7 +209,7 @@ static void *work(void *state) {
         if (member->chips)
             ts_chips.run(member->chips, 0);
         if (!member->chips || log->ending != TS_GOES_ON || log->findings.count ||
-            log->output.length)
+            log->output.length || log->events.dropped)
             crew->must_break_up = true;
         is_late = ts_nanoseconds() >= crew->deadline;
     }
@@ -217,6 +229,39 @@ static void work_together(Crew *crew) {
     for (int i = 1; i < crew->member_count; i++)
         if (!crew->members[i].has_thread)
             work(&crew->members[i]);
+}
+
+static const int32_t *next_traced_step(const TsMember *member) {
+    const TsEvents *events = &member->log.events;
+    return member->merged < events->count ? ts_event_at(events, member->merged)->task.where.step
+                                          : NULL;
+}
+
+static bool comes_before(const int32_t *step, const int32_t *other) {
+    int axis = 0;
+    while (axis + 1 < TS_MAX_GRID_RANK && step[axis] == other[axis])
+        axis++;
+    return step[axis] < other[axis];
+}
+
+// Puts them in the order, and gives them the times, that one chip would have.
+static void merge_events(Crew *crew) {
+    for (int i = 0; i < crew->member_count; i++)
+        if (crew->members[i].log.steps)
+            memcpy(crew->log->grid, crew->members[i].log.grid, sizeof crew->log->grid);
+    for (int64_t time = 0;; time++) {
+        TsMember *first = NULL;
+        for (TsMember *each = crew->members; each < crew->members + crew->member_count; each++)
+            if (next_traced_step(each) &&
+                (!first || comes_before(next_traced_step(each), next_traced_step(first))))
+                first = each;
+        if (!first)
+            return;
+        TsKeptEvent *event = ts_event_at(&first->log.events, first->merged++);
+        event->time = event->end = time;
+        ts_copy_events(crew->job->tracer, &crew->log->events, &first->log.events, first->merged - 1,
+                       first->merged);
+    }
 }
 
 static void run_members(Crew *crew, int64_t deadline) {
@@ -240,6 +285,8 @@ static void run_members(Crew *crew, int64_t deadline) {
         crew->log->steps = 0;
     } else if (is_over) {
         crew->log->finished = crew->job->programs;
+        if (crew->job->tracer)
+            merge_events(crew);
     }
 }
 

@@ -1,25 +1,25 @@
 // The steps that take part of a window, and so may leave it.
 #include "chip/trail.h"
 
-typedef struct {
-    int64_t start, size, stride;
-} Span;
-
-static Span span_of(const TsTrail *trail, const TsIndex *index, int32_t dim) {
+TsIndexSpan ts_span_of_index(const TsCore *core, const TsIndex *index) {
     const int64_t far = INT64_C(1) << 60;
-    Span span = {ts_clamped(ts_number_of(trail->core, index->start), -far, far),
-                 ts_clamped(ts_number_of(trail->core, index->size), -INT32_MAX, INT32_MAX),
-                 index->stride};
+    return (TsIndexSpan){ts_clamped(ts_number_of(core, index->start), -far, far),
+                         ts_clamped(ts_number_of(core, index->size), -INT32_MAX, INT32_MAX),
+                         index->stride};
+}
+
+static TsIndexSpan span_of(const TsTrail *trail, const TsIndex *index, int32_t dim) {
+    TsIndexSpan span = ts_span_of_index(trail->core, index);
     if (trail->widens && !index->is_dropped && !span.start && span.stride == 1)
         span.size = dim;
     return span;
 }
 
-static int64_t end_of(Span span) {
+static int64_t end_of(TsIndexSpan span) {
     return span.start + (span.size > 0 ? (span.size - 1) * span.stride + 1 : span.size);
 }
 
-static bool fits(Span span, int32_t dim) {
+static bool fits(TsIndexSpan span, int32_t dim) {
     return span.size == 0 || (span.size > 0 && span.start >= 0 && end_of(span) <= dim);
 }
 
@@ -32,7 +32,7 @@ static void note_overrun(TsTrail *trail, const TsIndex *indices, int first_axis)
     reached->overrun = (TsOverrun){.axis = first_axis, .is_of_view = trail->is_view};
     reached->box.rank = reached->overrun.shape.rank = window->rank;
     for (int axis = 0; axis < window->rank; axis++) {
-        Span span = span_of(trail, &indices[axis], window->dims[axis]);
+        TsIndexSpan span = span_of(trail, &indices[axis], window->dims[axis]);
         reached->box.starts[axis] = span.start;
         reached->box.ends[axis] = end_of(span);
         reached->overrun.strides[axis] = span.stride;
@@ -41,8 +41,7 @@ static void note_overrun(TsTrail *trail, const TsIndex *indices, int first_axis)
     }
 }
 
-// How many of the span's indices are below the limit.
-static int32_t count_below(Span span, int64_t limit) {
+int32_t ts_count_below(TsIndexSpan span, int64_t limit) {
     if (!span.stride)
         return span.start < limit ? (int32_t)span.size : 0;
     return (int32_t)ts_clamped((limit - span.start + span.stride - 1) / span.stride, 0, span.size);
@@ -61,13 +60,13 @@ void ts_index_trail(TsTrail *trail, const TsTransform *transform) {
     int rank = 0;
     for (int axis = 0; axis < window->rank; axis++) {
         int32_t dim = window->dims[axis];
-        Span span = span_of(trail, &indices[axis], dim);
+        TsIndexSpan span = span_of(trail, &indices[axis], dim);
         if (span.size < 0) {
             ts_make_void(trail);
             return;
         }
         inside[rank] = is_inside ? (TsInterval){0, (int32_t)span.size}
-                                 : (TsInterval){count_below(span, 0), count_below(span, dim)};
+                                 : (TsInterval){ts_count_below(span, 0), ts_count_below(span, dim)};
         has_place &= inside[rank].start < inside[rank].end;
         if (has_place)
             window->first +=

@@ -3,6 +3,7 @@
 #include "chip/paths.h"
 #include "chip/semaphores.h"
 #include "chip/shadows.h"
+#include "chip/tracing.h"
 #include "vm/coverage.h"
 #include "vm/undefined.h"
 
@@ -77,6 +78,7 @@ static bool begin_step(TsCore *core, TsStep step) {
         return false;
     const TsChipPlan *plan = core->chips->plan;
     uint64_t group = 0;
+    TsWhere last = core->task.where;
     for (int axis = 0; axis < plan->grid_rank; axis++) {
         core->task.where.step[axis] = (int32_t)step.operands[axis]->base;
         if (plan->parallel_axes >> axis & 1)
@@ -85,6 +87,8 @@ static bool begin_step(TsCore *core, TsStep step) {
     }
     core->group = (uint32_t)(group % UINT32_MAX) + 1;
     core->task.engine->log->steps++;
+    if (ts_job_of(core)->tracer)
+        ts_trace_grid_step(core, step, last);
     return true;
 }
 
@@ -145,7 +149,7 @@ TsTile *ts_run_on_refs(TsTask *task, TsStep step) {
         return step.type ? ts_uniform(pool, step.type, runs) : NULL;
     }
     case TS_OP_FETCH: ts_fetch(core, step); break;
-    case TS_OP_FLUSH: ts_flush(core, ts_area_of(core, instruction->refs->ref.area)); break;
+    case TS_OP_FLUSH: ts_flush(core, ts_area_of(core, instruction->refs->ref.area), true); break;
     case TS_OP_MULTIPLE_OF: check_multiple(core, step); break;
     default:
         ts_raise(&task->engine->trap, "malformed IR: only a GPU has `%s`",

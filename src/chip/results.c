@@ -1,6 +1,8 @@
 // What is undefined in a launch's results, and how that reaches the next launch: as poison, which
 // is a NaN.
+#include "chip/originals.h"
 #include "chip/shadows.h"
+#include "chip/tracing.h"
 #include "memory/poison.h"
 
 static bool carries_poison(const TsAreaPlan *plan) {
@@ -50,7 +52,7 @@ static int rounded_axis(const TsAreaPlan *block, const TsArea *array, int64_t un
     return -1;
 }
 
-static void warn(TsCore *core, const TsArea *array, const TsBox *box, int64_t unwritten) {
+static void warn(TsCore *core, TsArea *array, const TsBox *box, int64_t unwritten) {
     const TsAreaPlan *block = block_of(core->chips->plan, array->plan);
     const TsArea *named = block ? ts_area_of(core, block) : array;
     TsFinding finding = ts_fault_in(named, TS_UNINITIALIZED, &named->plan->declaration);
@@ -68,14 +70,19 @@ static void warn(TsCore *core, const TsArea *array, const TsBox *box, int64_t un
         finding.off_tile =
             (TsOffTile){axis, array->plan->shape.dims[axis], block->axes[axis].size, true};
     }
+    if (ts_job_of(core)->tracer && finding.where.is_after_grid &&
+        ts_checks(ts_job_of(core), TS_UNINITIALIZED))
+        ts_trace_unwritten(core, array, &finding);
     ts_found(&core->task, &finding);
 }
 
-static void settle(TsCore *core, const TsArea *array) {
+static void settle(TsCore *core, TsArea *array) {
     const TsAreaPlan *plan = array->plan;
     bool fills_with_zero = ts_job_of(core)->chip.fills_with_zero;
     TsBox box = {.rank = -1};
     int64_t unwritten = 0;
+    TsWindow whole = ts_whole_window(array);
+    ts_keep_original(core, &whole);
     for (int64_t i = 0; (i = ts_next_undefined(array, i)) < array->elements; i++) {
         ts_lane_write(array->memory + i * plan->lane_bytes, plan->lane_bytes,
                       fills_with_zero ? 0 : plan->blank);
@@ -92,7 +99,7 @@ static void settle(TsCore *core, const TsArea *array) {
 void ts_settle_results(TsCore *core) {
     const TsChipPlan *plan = core->chips->plan;
     for (size_t i = 0; i < plan->areas.count; i++) {
-        const TsArea *area = core->areas[i];
+        TsArea *area = core->areas[i];
         if (area->plan->role == TS_ARRAY && area->plan->result >= 0 && area->shadow.count)
             settle(core, area);
     }

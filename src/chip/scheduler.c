@@ -1,17 +1,21 @@
 // The cores take turns in a fixed order, each running until it waits. A round in which none can
 // move is a deadlock.
 #include "chip/errands.h"
-#include "chip/semaphores.h"
+#include "chip/tracing.h"
 #include "vm/spins.h"
 
 #include <stdlib.h>
+
+static TsTile *run_traced(TsTask *task, TsStep step) {
+    return ts_run_traced(task, step, ts_run_on_refs);
+}
 
 static void *create(const TsJob *job, TsLog *log) {
     TsChips *chips = calloc(1, sizeof *chips);
     if (chips) {
         ts_engine_start(&chips->engine, job);
         chips->engine.log = log;
-        chips->engine.run_on_refs = ts_run_on_refs;
+        chips->engine.run_on_refs = job->tracer ? run_traced : ts_run_on_refs;
         chips->plan = job->kernel->chip;
     }
     return chips;
@@ -38,6 +42,8 @@ static void start(TsChips *chips) {
         ts_task_begin(&core->task, earlier);
         core->task.where =
             (TsWhere){true, .device = core->task.program[1], .core = core->task.program[0]};
+        if (job->tracer)
+            ts_trace_core(core);
     }
     ts_make_areas(chips);
 }

@@ -2,7 +2,7 @@
 // give, so a race that shows in it is real.
 #include "chip/semaphores.h"
 
-#include "chip/paths.h"
+#include "chip/tracing.h"
 
 struct TsSignal {
     TsSignal *next;
@@ -12,6 +12,7 @@ struct TsSignal {
     TsClock *clock;
     TsTransfer *transfer;
     unsigned sides;
+    TsEventMark mark;
     bool is_heard; // a wait has taken part of it, and with that its clock
 };
 
@@ -45,6 +46,8 @@ TsSemaphoreAt ts_find_semaphore(TsCore *core, const TsCore *owner, const TsInstr
     int64_t index = ts_lane_count(&reached.window) ? ts_place_of_piece(&reached.window, 0) : -1;
     if (index >= 0)
         return (TsSemaphoreAt){reached.window.area, index};
+    if (reached.is_overrun && core->task.is_traced)
+        ts_trace_stray(core, instruction, path, &reached);
     if (reached.is_overrun)
         ts_check_overrun(core, instruction, &reached, NULL, true);
     return (TsSemaphoreAt){0};
@@ -86,6 +89,12 @@ static void retire_first(TsCore *core, TsSemaphore *semaphore) {
         signal->transfer->read = ts_now(core);
     if (signal->sides & TS_TARGET_WRITTEN)
         signal->transfer->written = ts_now(core);
+    if (ts_job_of(core)->tracer) {
+        const TsTransfer *copy = signal->transfer;
+        ts_await_event(core, signal->mark);
+        if (!copy || (copy->read.time && copy->written.time))
+            ts_end_event(core, signal->mark.event);
+    }
     semaphore->credit -= signal->amount;
     semaphore->first = signal->next;
     ts_release_transfer(chips, signal->transfer);
@@ -103,6 +112,9 @@ static void take(TsCore *core, TsSemaphore *semaphore, const TsInstruction *wait
     for (TsSignal *signal = semaphore->first; signal && left > 0; signal = signal->next) {
         hear(core, signal);
         left -= signal->amount;
+        // Earlier waits took those before, as far as the count can tell.
+        if (ts_job_of(core)->tracer && left < amount)
+            ts_await_event(core, signal->mark);
         if (signal->sides & TS_SOURCE_READ)
             signal->transfer->partial_waits[0] = wait;
         if (signal->sides & TS_TARGET_WRITTEN)
@@ -115,12 +127,16 @@ static void look(TsCore *core, const TsSemaphore *semaphore, int64_t amount) {
     for (TsSignal *signal = semaphore->first; signal && left > 0; signal = signal->next) {
         hear(core, signal);
         left -= signal->amount;
+        if (ts_job_of(core)->tracer)
+            ts_await_event(core, signal->mark);
     }
 }
 
 void ts_signal(TsCore *core, TsSemaphoreAt at, const TsInstruction *instruction, int64_t amount,
                TsTransfer *transfer, unsigned sides) {
     TsChips *chips = core->chips;
+    if (at.area && core->task.is_traced)
+        ts_trace_signal(core, at, instruction, amount, transfer);
     if (!at.area || !amount)
         return;
     TsSemaphore *semaphore = ts_semaphore(at.area, at.index);
@@ -138,7 +154,8 @@ void ts_signal(TsCore *core, TsSemaphoreAt at, const TsInstruction *instruction,
                          .deed = semaphore->last_signal,
                          .stamp = ts_now(core),
                          .transfer = transfer,
-                         .sides = sides};
+                         .sides = sides,
+                         .mark = core->trace.last};
     ts_retain_transfer(transfer);
     ts_clock_join(&chips->clocks, &signal->clock, core->clock);
     *(semaphore->first ? &semaphore->last->next : &semaphore->first) = signal;
@@ -147,6 +164,11 @@ void ts_signal(TsCore *core, TsSemaphoreAt at, const TsInstruction *instruction,
 }
 
 void ts_wait(TsCore *core, TsSemaphoreAt at, const TsInstruction *instruction, int64_t amount) {
+    if (at.area && ts_job_of(core)->tracer) {
+        ts_trace_wait(core, at, instruction, instruction->op == TS_OP_PEEK ? "peek" : NULL, amount);
+        if (amount <= 0)
+            ts_end_traced_wait(core);
+    }
     if (!at.area || amount <= 0)
         return;
     core->wait.instruction = instruction;
@@ -170,6 +192,8 @@ bool ts_try_to_end_wait(TsCore *core) {
         take(core, semaphore, wait, core->wait.amount);
         core->chips->engine.memory_state++;
     }
+    if (ts_job_of(core)->tracer)
+        ts_end_traced_wait(core);
     return true;
 }
 

@@ -19,14 +19,14 @@ void ts_free_shadow(TsArea *area) {
 
 void ts_forget(TsArea *area) {
     area->shadow.count = area->plan->memory == TS_SEMAPHORES ? 0 : area->elements;
-    area->last_tainted_write = NULL;
+    area->last_tainted_write.instruction = NULL;
     area->lives++;
     ts_sparse_clear(&area->shadow.marks);
 }
 
 void ts_define_all(TsArea *area) {
     area->shadow.count = 0;
-    area->last_tainted_write = NULL;
+    area->last_tainted_write.instruction = NULL;
     ts_sparse_clear(&area->shadow.marks);
 }
 

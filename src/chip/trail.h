@@ -37,6 +37,13 @@ _Noreturn void ts_misfit(const TsTrail *trail);
 
 // indices.c
 
+typedef struct {
+    int64_t start, size, stride;
+} TsIndexSpan;
+
+TsIndexSpan ts_span_of_index(const TsCore *core, const TsIndex *index);
+// How many of the span's indices are below the limit.
+int32_t ts_count_below(TsIndexSpan span, int64_t limit);
 void ts_index_trail(TsTrail *trail, const TsTransform *transform);
 void ts_pick_lanes(TsTrail *trail, const TsReg *picks);
 

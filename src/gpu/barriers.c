@@ -1,7 +1,6 @@
 // mbarriers. What an asynchronous operation brings to one is delivered only when a wait could not
 // end without it, which is an order that the hardware may give, and the one that shows most faults.
-#include "chip/paths.h"
-#include "gpu/gpu.h"
+#include "gpu/tracing.h"
 #include "vm/races.h"
 
 enum { BARRIER_BYTES = 8 };
@@ -12,6 +11,7 @@ struct TsDelivery {
     TsClock *clock;
     TsTransfer *load; // may be NULL
     TsDeed deed;
+    TsFlights flights;
 };
 
 static size_t barriers_in(const TsArea *area) {
@@ -25,6 +25,7 @@ static void make_ready(TsThread *thread, TsBarrier *barrier, int64_t arrivals) {
     barrier->bytes = 0;
     barrier->parity = false;
     barrier->next_parities = 0;
+    barrier->arrived = barrier->landed = (TsFlights){0};
 }
 
 static TsBarrierAt locate(TsThread *thread, const TsCore *owner, const TsInstruction *instruction) {
@@ -33,6 +34,8 @@ static TsBarrierAt locate(TsThread *thread, const TsCore *owner, const TsInstruc
     reached.mask = NULL;
     ts_follow(core, owner, &instruction->refs->semaphore, &reached);
     int64_t place = ts_lane_count(&reached.window) ? ts_place_of_piece(&reached.window, 0) : -1;
+    if (place < 0 && reached.is_overrun && core->task.is_traced)
+        ts_trace_stray(core, instruction, &instruction->refs->semaphore, &reached);
     if (place < 0 && reached.is_overrun)
         ts_check_overrun(core, instruction, &reached, NULL, true);
     if (place < 0)
@@ -67,6 +70,8 @@ static void end_phase_if_due(TsThread *thread, TsBarrier *barrier) {
         return;
     barrier->pending = barrier->arrivals;
     barrier->parity = !barrier->parity;
+    barrier->landed = barrier->arrived;
+    barrier->arrived = (TsFlights){.after = barrier->landed.after};
     ts_clock_set(ts_clocks_of(thread), &barrier->gathered, barrier->id, ++barrier->phases);
     ts_clock_clear(ts_clocks_of(thread), &barrier->released);
     ts_clock_join(ts_clocks_of(thread), &barrier->released, barrier->gathered);
@@ -82,7 +87,8 @@ static void drop_first(TsThread *thread, TsBarrier *barrier) {
 }
 
 static void deliver_first(TsThread *thread, TsBarrier *barrier) {
-    const TsDelivery *delivery = barrier->first;
+    TsDelivery *delivery = barrier->first;
+    ts_move_flights(&barrier->arrived, &delivery->flights);
     barrier->pending -= delivery->arrivals;
     barrier->bytes -= delivery->bytes;
     ts_clock_join(ts_clocks_of(thread), &barrier->gathered, delivery->clock);
@@ -113,12 +119,15 @@ static bool drop_deliveries(TsThread *thread, TsBarrierAt at, bool is_at_exit) {
 
 void ts_prepare_barrier(TsThread *thread, const TsInstruction *prepare) {
     TsBarrierAt at = locate(thread, &thread->core, prepare);
+    if (at.area && thread->core.task.is_traced)
+        ts_trace_prepare(thread, prepare, at);
     if (at.area && drop_deliveries(thread, at, false))
         make_ready(thread, ts_barrier(at),
                    (int32_t)ts_number_of(&thread->core, prepare->refs->amount));
 }
 
-static TsDelivery *send(TsThread *thread, TsBarrier *barrier, const TsInstruction *arrive) {
+static TsDelivery *send(TsThread *thread, TsBarrierAt at, const TsInstruction *arrive) {
+    TsBarrier *barrier = ts_barrier(at);
     TsGpu *gpu = ts_gpu_of(thread);
     TsDelivery *delivery = gpu->spare_deliveries;
     delivery = delivery ? delivery : TS_NEW(&gpu->chips.engine.pool.arena, TsDelivery, 1);
@@ -127,6 +136,8 @@ static TsDelivery *send(TsThread *thread, TsBarrier *barrier, const TsInstructio
     *(barrier->first ? &barrier->last->next : &barrier->first) = delivery;
     barrier->last = delivery;
     ts_tell(thread, &delivery->clock);
+    if (gpu->chips.engine.job->tracer)
+        ts_trace_arrival(thread, arrive, at, &delivery->flights);
     gpu->chips.engine.memory_state++;
     return delivery;
 }
@@ -151,7 +162,7 @@ void ts_arrive_on_barrier(TsThread *thread, const TsInstruction *arrive) {
     int64_t count = (int32_t)ts_number_of(core, refs->amount);
     int64_t bytes = (int32_t)ts_number_of(core, refs->bytes);
     if (refs->when == TS_WHEN_LOADED) {
-        send(thread, barrier, arrive)->bytes = bytes;
+        send(thread, at, arrive)->bytes = bytes;
         send_load(thread, barrier->last);
         return;
     }
@@ -160,12 +171,14 @@ void ts_arrive_on_barrier(TsThread *thread, const TsInstruction *arrive) {
         deliver_first(thread, barrier);
     if (refs->when == TS_WHEN_DONE) {
         barrier->pending += refs->keeps_count ? count : 0;
-        send(thread, barrier, arrive)->arrivals = count;
+        send(thread, at, arrive)->arrivals = count;
         ts_add_queue(thread, refs->queue, &barrier->last->clock);
         return;
     }
     ts_pass_barrier(&core->task);
     ts_tell(thread, &barrier->gathered);
+    if (ts_job_of(core)->tracer)
+        ts_trace_arrival(thread, arrive, at, &barrier->arrived);
     barrier->pending -= count;
     barrier->bytes += bytes;
     end_phase_if_due(thread, barrier);
@@ -178,6 +191,8 @@ bool ts_try_to_pass(TsThread *thread) {
     if (barrier->parity == thread->parity)
         return false;
     ts_clock_join(ts_clocks_of(thread), &thread->core.clock, barrier->released);
+    if (ts_job_of(&thread->core)->tracer)
+        ts_await_phase(thread, &barrier->landed);
     if (!thread->wait->refs->knows_parity) {
         uint32_t own = (uint32_t)((UINT64_C(1) << thread->span) - 1) << thread->slot;
         barrier->next_parities = (barrier->next_parities & ~own) | (thread->parity ? 0 : own);
@@ -191,6 +206,10 @@ static bool begin_wait(TsThread *thread, const TsInstruction *wait) {
     if (!thread->barrier.area)
         return false;
     thread->wait = wait;
+    if (ts_job_of(&thread->core)->tracer)
+        ts_trace_wait(&thread->core, (TsSemaphoreAt){thread->barrier.area, thread->barrier.index},
+                      wait, wait->op == TS_OP_TEST_PHASE ? "test" : NULL,
+                      ts_barrier(thread->barrier)->arrivals);
     thread->parity = wait->refs->knows_parity
                          ? ts_number_of(&thread->core, wait->refs->amount) & 1
                          : ts_barrier(thread->barrier)->next_parities >> thread->slot & 1;

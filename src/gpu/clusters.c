@@ -1,7 +1,7 @@
 // Starts clusters, and keeps their memory and their tasks for the next.
 #include "chip/shadows.h"
 #include "chip/touches.h"
-#include "gpu/gpu.h"
+#include "gpu/tracing.h"
 
 // Enough to go round a persistent kernel's loop, and few enough to leave several clusters to race.
 enum { MOST_STEALS = 2 };
@@ -56,11 +56,12 @@ static TsCluster *make_cluster(TsGpu *gpu) {
         TsThread *thread = &cluster->threads[i];
         thread->cluster = cluster;
         thread->slot = (int)(i % slots);
-        thread->core = (TsCore){.task.engine = &chips->engine,
-                                .chips = chips,
-                                .areas = TS_NEW(arena, TsArea *, plan->areas.count),
-                                .group = 1,
-                                .cluster = peers + i % slots * blocks};
+        thread->core =
+            (TsCore){.task = {.engine = &chips->engine, .where.core = (int32_t)(i / slots)},
+                     .chips = chips,
+                     .areas = TS_NEW(arena, TsArea *, plan->areas.count),
+                     .group = 1,
+                     .cluster = peers + i % slots * blocks};
         thread->core.cluster[i / slots] = &thread->core;
         for (size_t k = 0; k < plan->areas.count; k++)
             if (!ts_is_shared(plan->areas.items[k]))
@@ -94,12 +95,16 @@ static void start_thread(TsGpu *gpu, TsThread *thread, int64_t cluster, int bloc
     thread->core.time = 1;
     for (int queue = 0; queue < TS_QUEUE_COUNT; queue++)
         thread->queues[queue].issued = thread->queues[queue].groups = 0;
+    if (ts_job_of(&thread->core)->tracer)
+        ts_forget_flights(thread);
     if (thread->slot)
         return;
     ts_task_begin_at(task, cluster * plan->cores + block);
     task->where = (TsWhere){true, .device = device->task.where.device, .core = block};
     if (plan->gpu.dialect == TS_GLUON)
         memcpy(task->where.step, task->program, sizeof task->program);
+    if (ts_job_of(&thread->core)->tracer)
+        ts_trace_core(&thread->core);
     ts_wake(thread, plan->gpu.span);
 }
 

@@ -13,10 +13,25 @@ enum { TS_FIRST_QUEUE_ID = TS_FENCED_ID + 1, TS_IDS_A_THREAD = TS_FIRST_QUEUE_ID
 
 enum { TS_KEPT_GROUPS = 64, TS_MOST_NESTED_FORKS = 4 };
 
+typedef struct TsFlight TsFlight;
+
+// Traced operations that a wait is yet to be linked to (tracing.c).
+typedef struct {
+    TsFlight *first, *last;
+    int64_t after; // the time at which that can end
+} TsFlights;
+
+typedef struct {
+    const TsInstruction *issue; // NULL once an event has come that is not its own
+    TsFlight *flight;           // NULL until it has one
+    int64_t seen;               // events
+} TsThreadTrace;
+
 typedef struct {
     uint64_t issued, groups;
     uint64_t group_ends[TS_KEPT_GROUPS]; // a ring
     TsDeed last;
+    TsFlights flights;
 } TsQueueState;
 
 typedef struct TsDelivery TsDelivery;
@@ -30,6 +45,7 @@ struct TsBarrier {
     uint32_t next_parities;       // a bit for each slot that leaves the counting to us
     TsClock *gathered, *released; // by the phase that is under way, and by those before
     TsDelivery *first, *last;     // on their way
+    TsFlights arrived, landed;    // in the phase that is under way, and in the one before
 };
 
 typedef struct {
@@ -54,6 +70,7 @@ typedef struct {
     const TsInstruction *wait; // NULL unless it waits on this barrier, for this parity to end
     TsBarrierAt barrier;
     bool parity;
+    TsThreadTrace trace;
 } TsThread;
 
 struct TsCluster {

@@ -1,6 +1,6 @@
 // What a thread has in flight, and the fence that lets that see its plain writes. Operations in a
 // queue end in order, so a count in the clocks says which are over.
-#include "gpu/gpu.h"
+#include "gpu/tracing.h"
 #include "vm/races.h"
 
 static int64_t id_of(const TsThread *thread, TsQueue queue) {
@@ -43,8 +43,8 @@ static void raise_time(TsThread *thread, TsClock **clock, int64_t id, uint64_t t
         ts_clock_set(ts_clocks_of(thread), clock, id, time);
 }
 
-static void await_part(TsThread *thread, const TsThread *part, const TsRefOperands *refs) {
-    const TsQueueState *state = &part->queues[refs->queue];
+static void await_part(TsThread *thread, TsThread *part, const TsRefOperands *refs) {
+    TsQueueState *state = &part->queues[refs->queue];
     uint64_t left = (uint64_t)ts_number_of(&thread->core, refs->amount);
     if (left >= state->groups)
         return;
@@ -53,6 +53,8 @@ static void await_part(TsThread *thread, const TsThread *part, const TsRefOperan
     raise_time(thread, &thread->core.clock, id_of(part, queue_for_sources(refs->queue)), over);
     if (!refs->only_reads)
         raise_time(thread, &thread->core.clock, id_of(part, refs->queue), over);
+    if (state->flights.first)
+        ts_await_flights(thread, &state->flights, over, refs->only_reads);
 }
 
 void ts_await_groups(TsThread *thread, const TsRefOperands *refs) {

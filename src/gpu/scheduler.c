@@ -1,7 +1,7 @@
 // A round gives each thread that can move a turn, in which it runs until it waits. After a round in
 // which none got further, another cluster starts, as they may be waiting for it; if none can, that
 // is a deadlock.
-#include "gpu/gpu.h"
+#include "gpu/tracing.h"
 #include "vm/spins.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@ static void *create(const TsJob *job, TsLog *log) {
     if (gpu) {
         ts_engine_start(&gpu->chips.engine, job);
         gpu->chips.engine.log = log;
-        gpu->chips.engine.run_on_refs = ts_run_on_gpu;
+        gpu->chips.engine.run_on_refs = job->tracer ? ts_run_traced_on_gpu : ts_run_on_gpu;
         gpu->chips.engine.touch_runs = job->chip.spaces ? ts_touch_through_pointers : NULL;
         gpu->chips.plan = job->kernel->chip;
         gpu->link = &gpu->live;

@@ -1,5 +1,5 @@
 // A thread that forks goes on as the first of several, and lends the others its registers.
-#include "gpu/gpu.h"
+#include "gpu/tracing.h"
 #include "vm/races.h"
 #include "vm/spins.h"
 
@@ -50,10 +50,15 @@ bool ts_try_to_join(TsThread *thread) {
     for (int i = 1; i < count; i++)
         if (thread[i * stride].life != TS_JOINED)
             return false;
+    bool is_in_trace = ts_job_of(&thread->core)->tracer;
     for (int i = 1; i < count; i++) {
         thread[i * stride].life = TS_IDLE;
         ts_tell(&thread[i * stride], &thread->core.clock);
+        if (is_in_trace)
+            ts_await_event(&thread->core, thread[i * stride].core.trace.last);
     }
+    if (is_in_trace)
+        ts_end_traced_wait(&thread->core);
     int span = thread->forks[--thread->fork_count].span;
     set_span(thread, span);
     thread->span = span ? span : thread->core.chips->plan->gpu.span;

@@ -79,6 +79,8 @@ static void read_mesh(TsJaxpr *jaxpr) {
     mosaic->sequential = sequential ? ts_as_axes(jaxpr, sequential, mosaic->grid_rank).set : 0;
     mosaic->block = program_id(jaxpr, BLOCK_ID);
     plan->grid_rank = mosaic->axis_count;
+    for (int axis = 0; axis < plan->grid_rank; axis++)
+        plan->grid[axis] = mosaic->axes[axis].size;
     plan->gpu.clusters = spread(jaxpr, program_id(jaxpr, CLUSTER_ID), 0, mosaic->grid_rank);
     plan->cores = spread(jaxpr, mosaic->block, mosaic->grid_rank, mosaic->cluster_rank);
     if (plan->cores > TS_MAX_CLUSTER)

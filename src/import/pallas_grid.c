@@ -59,6 +59,7 @@ size_t ts_read_grid(TsJaxpr *jaxpr, TsAreaPlan *const *bounds, size_t count) {
         int64_t steps = is_dynamic ? 0 : ts_as_integer(jaxpr, size);
         if (steps < 0 || steps > INT32_MAX)
             ts_raise(jaxpr->arena->trap, "a size of the grid must be from 0 to %d", INT32_MAX);
+        pallas->plan->grid[i] = (int32_t)steps;
         axis->size = is_dynamic ? read_bound(jaxpr, bounds[taken++]) : ts_int32(jaxpr, steps);
         axis->name = name->kind == TS_MLIR_UNIT ? NULL : ts_as_string(jaxpr, name);
         for (int k = 0; k < vmapped.rank; k++)

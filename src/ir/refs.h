@@ -267,6 +267,7 @@ struct TsChipPlan {
     int cores;
     const char *core_axis; // may be NULL
     int grid_rank;
+    int32_t grid[TS_MAX_GRID_RANK];       // 0 along an axis whose size is dynamic
     uint32_t parallel_axes, vmapped_axes; // a bit each
     bool draws_numbers;                   // from a generator whose state passes from step to step
     size_t operand_count, result_count;

@@ -62,6 +62,10 @@ void ts_start_tables(TsTraceTables *tables, TsReport *scratch, const TsLaunchFac
     for (size_t origin = 0; origin < buffers->first_cast; origin++)
         if (buffers->all.items[origin].tensor)
             ts_number_tensor(tables, (TsTracedTensor){.buffer = &buffers->all.items[origin]});
+    for (size_t i = 0; facts->chip && i < facts->chip->areas.count; i++)
+        if (facts->chip->areas.items[i]->role == TS_ARRAY)
+            ts_number_tensor(tables,
+                             (TsTracedTensor){.area = facts->chip->areas.items[i], .core = -1});
 }
 
 static const char *operation_of(const TsKeptEvent *record) {
@@ -175,7 +179,18 @@ static void add_task(TsText *text, const TsTraceTables *tables, const TsTracedTa
         ts_text_add(text, ", \"after_grid\": true");
 }
 
+static void add_mesh(TsText *text, const TsMesh *mesh) {
+    ts_text_add(text, ", \"mesh\": [");
+    for (int axis = 0; axis < mesh->rank; axis++) {
+        ts_json_string(text, axis ? ", {" : "{", "name", mesh->names[axis]);
+        ts_text_add(text, ", \"size\": %d}", mesh->sizes[axis]);
+    }
+    ts_text_add(text, "]");
+}
+
 void ts_write_tables(TsText *text, TsTraceTables *tables) {
+    if (tables->facts->chip)
+        add_mesh(text, &tables->facts->chip->mesh);
     ts_text_add(text, ", \"tensors\": [");
     for (size_t i = 0; i < tables->tensors.count; i++) {
         ts_text_add(text, i ? ", {" : "{");

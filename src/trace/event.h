@@ -22,7 +22,7 @@ typedef enum {
 typedef enum {
     TS_EVENT_ASYNC = 1,      // it is in flight until a wait that is linked to it
     TS_EVENT_PIPELINED = 2,  // a pipeline made it, and not a line of the user's
-    TS_EVENT_UNFINISHED = 4, // a wait that never ended
+    TS_EVENT_UNFINISHED = 4, // a wait that never ended, or what no wait has covered
 } TsEventFlag;
 
 typedef enum {
@@ -82,6 +82,7 @@ typedef struct {
     const TsInstruction *instruction; // gives the site, and ties the event to findings
     const char *operation;            // a static word for the site; NULL for the kind's name
     TsTracedTask task;
+    TsDeed alias;           // findings may know it by this too
     int64_t time, end;      // logical; an `end` before `time` stands for `time`
     const TsSpread *lanes;  // of a copy, its target; may be NULL
     const TsSpread *source; // of a copy; else NULL

@@ -58,6 +58,12 @@ static bool tells_more(TsLaneCounts a, TsLaneCounts b) {
                                   : a.runs > b.runs;
 }
 
+static TsLaneCounts counts_of_copy(TsLaneCounts target, TsLaneCounts source) {
+    TsLaneCounts counts = tells_more(source, target) ? source : target;
+    counts.undefined = source.undefined > target.undefined ? source.undefined : target.undefined;
+    return counts;
+}
+
 static void add_side(TsEvents *events, TsKeptEvent *record, int side, const TsSpread *spread) {
     size_t start = events->lanes.length;
     ts_pack_lanes(&events->lanes, spread);
@@ -68,10 +74,8 @@ static void add_side(TsEvents *events, TsKeptEvent *record, int side, const TsSp
     TsSpread packed;
     ts_unpack_lanes(events->lanes.bytes + start, &packed);
     TsLaneCounts counts = ts_count_lanes(&packed);
-    int64_t undefined = record->counts.undefined;
-    if (side == TS_TARGET || !record->lane_bytes[TS_TARGET] || tells_more(counts, record->counts))
-        record->counts = counts;
-    record->counts.undefined = undefined > counts.undefined ? undefined : counts.undefined;
+    bool is_second = side == TS_SOURCE && record->lane_bytes[TS_TARGET];
+    record->counts = is_second ? counts_of_copy(record->counts, counts) : counts;
 }
 
 int64_t ts_record(const TsTracer *tracer, TsEvents *events, const TsEvent *event) {
@@ -88,6 +92,7 @@ int64_t ts_record(const TsTracer *tracer, TsEvents *events, const TsEvent *event
                           .location = instruction ? instruction->location : NULL,
                           .operation = event->operation,
                           .task = event->task,
+                          .alias = event->alias,
                           .tensors[TS_SEMAPHORE] = event->semaphore,
                           .time = event->time,
                           .end = event->end > event->time ? event->end : event->time,
@@ -99,6 +104,33 @@ int64_t ts_record(const TsTracer *tracer, TsEvents *events, const TsEvent *event
     if (event->source)
         add_side(events, &record, TS_SOURCE, event->source);
     return keep(tracer, events, &record);
+}
+
+bool ts_fuse_copy(TsEvents *events) {
+    TsKeptEvent *load = ts_event_at(events, events->count - 2), copy = load[1];
+    if (load->kind != TS_EVENT_LOAD ||
+        (copy.kind != TS_EVENT_STORE && copy.kind != TS_EVENT_ATOMIC))
+        return false;
+    // The source's words go after the target's.
+    size_t read = (size_t)load->lane_bytes[TS_TARGET], length = events->lanes.length;
+    char *spare = ts_text_extend(&events->lanes, read);
+    if (!spare)
+        return false;
+    char *words = events->lanes.bytes + load->lanes_at;
+    memcpy(spare, words, read);
+    memmove(words, words + read, length - (size_t)load->lanes_at);
+    ts_text_cut(&events->lanes, length);
+
+    copy.kind = TS_EVENT_COPY;
+    copy.alias = (TsDeed){load->instruction, load->task.where};
+    copy.tensors[TS_SOURCE] = load->tensors[TS_TARGET];
+    copy.time = copy.end = load->time;
+    copy.lanes_at = load->lanes_at;
+    copy.lane_bytes[TS_SOURCE] = (int64_t)read;
+    copy.counts = counts_of_copy(copy.counts, load->counts);
+    *load = copy;
+    ts_text_cut(&events->records, (size_t)--events->count * sizeof copy);
+    return true;
 }
 
 void ts_link_events(TsEvents *events, int64_t later, int64_t earlier) {

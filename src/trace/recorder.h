@@ -34,6 +34,7 @@ typedef struct {
     const TsLocation *location;
     const char *operation;
     TsTracedTask task;
+    TsDeed alias;
     TsTracedTensor tensors[TS_TRACED_TENSORS];
     int64_t time, end, slot, amount;
     int64_t lanes_at;      // the target's words, and then the source's
@@ -70,6 +71,9 @@ bool ts_is_traced(const TsTracer *tracer, const TsTracedTask *task, TsGridPoint 
 // Call it once the instruction has been judged, even if that ended the launch. Returns the event's
 // index, or TS_NO_EVENT if it was dropped.
 int64_t ts_record(const TsTracer *tracer, TsEvents *events, const TsEvent *event);
+
+// If the last two events are a load and a store, makes them one copy, and returns true.
+bool ts_fuse_copy(TsEvents *events);
 
 // Says that `later` had to wait for `earlier`, as a wait does for a copy. Either may be
 // TS_NO_EVENT.

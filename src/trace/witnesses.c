@@ -43,7 +43,7 @@ static TsWitness *add(List *list, TsWitnessRole role, const TsInstruction *instr
     *witness = (TsWitness){.role = role,
                            .instruction = instruction,
                            .task.where = list->finding->where,
-                           .latest = list->finding->time,
+                           .latest = list->finding->met.where.moment,
                            .event = TS_NO_EVENT};
     memcpy(witness->task.program, list->finding->program, sizeof witness->task.program);
     return witness;
@@ -85,7 +85,9 @@ static void add_deadlock(List *list) {
     for (size_t i = 0; i < deadlock->wait_count; i++) {
         const TsWait *wait = &deadlock->waits[i];
         TsWitness *witness = add(list, i ? TS_AS_WAIT : TS_AS_FAULT, wait->instruction);
-        with_lane(in_program(witness, wait->program), ANY_ACTIVE, wait->buffer, wait->offset);
+        in_program(witness, wait->program);
+        if (ts_ops[wait->instruction->op].form != TS_FORM_REF)
+            with_lane(witness, ANY_ACTIVE, wait->buffer, wait->offset);
     }
 }
 
@@ -111,29 +113,82 @@ static void add_of_pointers(List *list) {
         add(list, TS_AS_USE, finding->other);
 }
 
-static void add_of_refs(List *list) {
-    const TsFinding *finding = list->finding;
-    add(list, TS_AS_FAULT, finding->instruction);
-    if (finding->kind == TS_RACE || finding->kind == TS_OUTPUT_REVISIT) {
-        TsWitness *rival = add(list, TS_AS_RIVAL, finding->other);
-        rival->task.where = finding->conflict.rival;
-        rival->latest = INT64_MAX;
-    } else if (finding->other) {
-        add(list, TS_AS_USE, finding->other);
-    }
+static bool is_on_refs(const TsInstruction *instruction) {
+    return instruction && ts_ops[instruction->op].form == TS_FORM_REF;
 }
 
+static void add_deed(List *list, TsWitnessRole role, TsDeed deed, bool is_exact) {
+    TsWitness *witness = add(list, role, deed.instruction);
+    witness->task.where = deed.where;
+    witness->latest = deed.where.moment;
+    witness->is_exact = is_exact;
+}
+
+static void add_use(List *list, const TsInstruction *user) {
+    add_deed(list, TS_AS_USE, (TsDeed){user, list->finding->met.where}, is_on_refs(user));
+}
+
+static void add_of_refs(List *list) {
+    const TsFinding *finding = list->finding;
+    const TsConflict *conflict = &finding->conflict;
+    if (finding->kind == TS_DEADLOCK) {
+        for (size_t i = 0; i < finding->stalls.count; i++)
+            add_deed(list, i ? TS_AS_WAIT : TS_AS_FAULT, finding->stalls.items[i].deed, false);
+        return;
+    }
+    add_deed(list, TS_AS_FAULT, (TsDeed){finding->instruction, finding->where}, true);
+    if (finding->kind != TS_RACE && finding->kind != TS_OUTPUT_REVISIT) {
+        if (finding->other)
+            add_use(list, finding->other);
+        return;
+    }
+    add_deed(list, TS_AS_RIVAL, (TsDeed){finding->other, conflict->rival}, true);
+    if (conflict->cause == TS_CARRIED_OVER)
+        add_use(list, finding->met.instruction);
+    if (conflict->wait)
+        add(list, TS_AS_WAIT, conflict->wait)->task.where = finding->met.where;
+}
+
+// A fault that is plain from the text has none.
 static size_t list_witnesses(const TsFinding *finding, TsWitness *witnesses) {
     List list = {finding, witnesses, 0};
-    if (finding->area || ts_ops[finding->instruction->op].form == TS_FORM_REF)
+    if (!finding->where.is_known && !finding->met.instruction)
+        return 0;
+    if (finding->kind == TS_DEADLOCK && !finding->area)
+        add_deadlock(&list);
+    else if (finding->kind != TS_NAN && (finding->area || is_on_refs(finding->instruction)))
         add_of_refs(&list);
     else if (finding->kind == TS_RACE)
         add_race(&list);
-    else if (finding->kind == TS_DEADLOCK)
-        add_deadlock(&list);
     else
         add_of_pointers(&list);
     return list.count;
+}
+
+// On any device, core or thread.
+static bool is_same_program(const TsTracedTask *a, const TsTracedTask *b) {
+    if (!a->where.is_known || !b->where.is_known)
+        return ts_same_task(a, b);
+    return a->where.is_after_grid == b->where.is_after_grid &&
+           memcmp(a->where.step, b->where.step, sizeof a->where.step) == 0;
+}
+
+static bool describes(const TsWitness *witness, const TsInstruction *instruction,
+                      const TsTracedTask *task) {
+    const TsInstruction *wanted = witness->instruction;
+    if (witness->is_exact)
+        return task->where.moment == witness->latest && ts_same_task(task, &witness->task);
+    // The event of an atomic on a ref is its write.
+    bool is_its_write = is_on_refs(wanted) && wanted->refs && wanted->refs->is_atomic &&
+                        instruction && ts_same_location(instruction->location, wanted->location);
+    return (!wanted || instruction == wanted || is_its_write) &&
+           task->where.moment <= witness->latest &&
+           (witness->latest == INT64_MAX ? is_same_program : ts_same_task)(task, &witness->task);
+}
+
+static bool describes_alias(const TsWitness *witness, const TsDeed *alias) {
+    return alias->instruction &&
+           describes(witness, alias->instruction, &(TsTracedTask){.where = alias->where});
 }
 
 static bool has_lane_for(const TsTracer *tracer, const TsWitness *witness, const TsSpread *lanes) {
@@ -148,17 +203,30 @@ static int64_t find(const TsTracer *tracer, const TsEvents *events, const TsWitn
     int64_t fallback = TS_NO_EVENT;
     for (int64_t index = end; index--;) {
         const TsKeptEvent *record = ts_event_at(events, index);
-        if ((witness->instruction && record->instruction != witness->instruction) ||
-            record->time > witness->latest || !ts_same_task(&record->task, &witness->task))
+        bool is_own = describes(witness, record->instruction, &record->task);
+        if (!is_own && !describes_alias(witness, &record->alias))
             continue;
         TsSpread lanes;
-        if (has_lane_for(tracer, witness,
-                         ts_lanes_of_event(events, record, TS_TARGET, &lanes) ? &lanes : NULL))
+        bool has_lanes = ts_lanes_of_event(events, record, is_own ? TS_TARGET : TS_SOURCE, &lanes);
+        if (has_lane_for(tracer, witness, has_lanes ? &lanes : NULL))
             return index;
         // Where events are missing, so may the right one be.
         fallback = fallback == TS_NO_EVENT && !events->dropped ? index : fallback;
     }
     return fallback;
+}
+
+// A report has a line for each place where cores wait; a trace has room for more of the cores.
+static size_t add_other_waits(const TsEvents *events, TsWitness *witnesses, size_t count) {
+    for (int64_t index = 0; index < events->count && count < TS_MOST_WITNESSES; index++) {
+        const TsKeptEvent *record = ts_event_at(events, index);
+        bool is_new = record->kind == TS_EVENT_WAIT && record->flags & TS_EVENT_UNFINISHED;
+        for (size_t i = 0; is_new && i < count; i++)
+            is_new = witnesses[i].event != index;
+        if (is_new)
+            witnesses[count++] = (TsWitness){.role = TS_AS_WAIT, .event = index};
+    }
+    return count;
 }
 
 size_t ts_find_witnesses(const TsTracer *tracer, const TsEvents *events, const TsFinding *finding,
@@ -168,12 +236,15 @@ size_t ts_find_witnesses(const TsTracer *tracer, const TsEvents *events, const T
         finding->kind == TS_RACE && !finding->area && finding->race.cause == TS_SAME_STORE;
     bool is_shown = false;
     for (TsWitness *each = witnesses; each < witnesses + count; each++) {
-        bool is_earlier = each->role == TS_AS_RIVAL && witnesses[0].event != TS_NO_EVENT;
+        bool is_earlier =
+            each->role == TS_AS_RIVAL && !each->is_exact && witnesses[0].event != TS_NO_EVENT;
         each->event = find(tracer, events, each,
                            is_earlier ? witnesses[0].event + is_own_rival : events->count);
         is_shown |= each->event != TS_NO_EVENT;
     }
-    if (is_shown)
+    if (finding->kind == TS_DEADLOCK && is_shown)
+        return add_other_waits(events, witnesses, count);
+    if (is_shown || !count)
         return count;
     List list = {finding, witnesses, count};
     TsWitness *before = add(&list, TS_AS_BEFORE, NULL);
@@ -209,7 +280,9 @@ bool ts_summon_witnesses(TsTracer *tracer, const TsEvents *events, const TsFindi
             count += list_witnesses(&findings->items[i], all + count);
     bool lacks_one = false;
     for (size_t i = 0; !lacks_one && i < count; i++)
-        lacks_one = events->dropped || !has_events(events, &all[i].task);
+        lacks_one = events->dropped ||
+                    (all[i].is_exact ? find(tracer, events, &all[i], events->count) == TS_NO_EVENT
+                                     : !has_events(events, &all[i].task));
     if (!lacks_one) {
         free(all);
         return false;
@@ -233,7 +306,7 @@ void ts_dismiss_witnesses(TsTracer *tracer) {
 
 bool ts_is_named(const TsTracer *tracer, const TsTracedTask *task) {
     for (size_t i = 0; i < tracer->witness_count; i++)
-        if (ts_same_task(&tracer->witnesses[i].task, task))
+        if (is_same_program(&tracer->witnesses[i].task, task))
             return true;
     return false;
 }
@@ -243,12 +316,12 @@ TsBudget ts_budget_for(const TsTracer *tracer, const TsEvent *event) {
     TsBudget room = TS_OF_SAMPLE;
     for (size_t i = 0; i < tracer->witness_count; i++) {
         TsWitness *witness = &tracer->witnesses[i];
-        if (!ts_same_task(&witness->task, &event->task))
+        if (room == TS_OF_SAMPLE && is_same_program(&witness->task, &event->task))
+            room = TS_OF_NAMED;
+        if (!describes(witness, event->instruction, &event->task) &&
+            !describes_alias(witness, &event->alias))
             continue;
-        room = room == TS_OF_SAMPLE ? TS_OF_NAMED : room;
-        if (witness->instruction != event->instruction || event->time > witness->latest)
-            continue;
-        bool is_last = event->time >= witness->latest - 1;
+        bool is_last = event->task.where.moment >= witness->latest - 1;
         if (is_last ||
             (witness->spared < MOST_SPARED && has_lane_for(tracer, witness, event->lanes))) {
             witness->spared++;

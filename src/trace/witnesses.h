@@ -11,7 +11,8 @@ typedef struct TsWitness {
     TsWitnessRole role;
     const TsInstruction *instruction; // NULL for any
     TsTracedTask task;
-    int64_t latest;  // its time is no later
+    int64_t latest;  // its moment is no later
+    bool is_exact;   // it has just that moment, whatever its instruction
     unsigned states; // it should have a lane in one of these, a bit each; 0 if it need not
     bool has_address;
     uint64_t address; // which that lane holds
@@ -19,7 +20,7 @@ typedef struct TsWitness {
     int64_t event;    // once it is found; else TS_NO_EVENT
 } TsWitness;
 
-enum { TS_MOST_WITNESSES = TS_MOST_SHOWN_WAITS + 4 };
+enum { TS_MOST_WITNESSES = TS_MOST_SHOWN_WAITS + 12 };
 
 // Whether it is in the report's `findings`.
 bool ts_is_listed(const TsFindings *findings, const TsFinding *finding);

@@ -42,7 +42,8 @@ bool ts_found(TsTask *task, TsFinding *finding) {
     if (task->gang)
         return ts_disband(task);
     finding->count = 1;
-    finding->time = task->time;
+    const TsInstruction *code = engine->job->kernel->code.items;
+    finding->met = (TsDeed){task->at ? &code[task->at - 1] : NULL, task->where};
     memcpy(finding->program, task->program, sizeof finding->program);
     if (!finding->where.is_known)
         finding->where = task->where;

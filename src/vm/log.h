@@ -21,11 +21,12 @@ typedef struct {
     TsFindings findings;
     TsEvents events;
     TsText output;
-    TsText updates;      // atomics that wait for their turn
-    bool defers_updates; // earlier programs may still be running
-    int64_t finished;    // programs
-    int64_t steps;       // of grids that programs run one step at a time
-    bool left_undefined; // in a result of such a grid
+    TsText updates;                 // atomics that wait for their turn
+    bool defers_updates;            // earlier programs may still be running
+    int64_t finished;               // programs
+    int64_t steps;                  // of grids that programs run one step at a time
+    int32_t grid[TS_MAX_GRID_RANK]; // of such a grid, if the launch is traced
+    bool left_undefined;            // in a result of such a grid
     TsEnding ending;
     // A read whose undefined value has caused an error. The launch goes on only to see whether
     // another program should have written there first.

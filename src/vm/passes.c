@@ -32,8 +32,10 @@ static void trim_output(TsPasses *passes, TsText *output, size_t start) {
 }
 
 void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
-    if (!passes->schedule)
+    if (!passes->schedule) {
+        passes->flaws = log->findings.count;
         begin_pass(passes, job, log, ts_plan_first_pass(job));
+    }
     while (passes->schedule) {
         size_t start = log->output.length;
         passes->scheduler->run(passes->schedule, deadline);
@@ -55,7 +57,7 @@ void ts_run_passes(TsPasses *passes, TsJob *job, TsLog *log, int64_t deadline) {
         ts_text_cut(&log->output, start);
         if (job->tracer)
             ts_forget_pass(job->tracer, &log->events);
-        log->findings.count = 0;
+        log->findings.count = passes->flaws;
         log->finished = log->steps = 0;
         log->ending = TS_GOES_ON;
         log->suspect = NULL;

@@ -10,6 +10,7 @@ typedef struct {
     const TsScheduler *scheduler;
     void *schedule;
     size_t printed, shown; // bytes, by this pass and by the one that got furthest
+    size_t flaws;          // findings that came before the first pass, and outlast each
 } TsPasses;
 
 // Runs until the deadline, or until the log has ended or has seen every program finish.

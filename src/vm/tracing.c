@@ -13,7 +13,7 @@ static TsTracedTask identity_of(const TsTask *task) {
 void ts_begin_trace(TsTask *task) {
     const TsJob *job = task->engine->job;
     TsTracedTask identity = identity_of(task);
-    task->time = 0;
+    task->time = task->where.moment = 0;
     task->is_traced =
         task->gang
             ? task->gang->trace->count > 0
@@ -40,11 +40,16 @@ static int64_t record(TsTask *task, int program, TsEvent *event) {
     return TS_NO_EVENT;
 }
 
+static void pass_time(TsTask *task) {
+    task->where.moment++;
+    task->time += task->is_traced;
+}
+
 int64_t ts_trace(TsTask *task, TsEvent *event) {
     int64_t index = TS_NO_EVENT;
     for (int program = 0; program < traced_programs(task); program++)
         index = record(task, program, event);
-    task->time++;
+    pass_time(task);
     return index;
 }
 
@@ -213,7 +218,7 @@ static void trace_share(TsReach *reach, TsStep step, int program) {
 void ts_trace_access(TsReach *reach, TsStep step) {
     for (int program = 0; program < traced_programs(reach->task); program++)
         trace_share(reach, step, program);
-    reach->task->time++;
+    pass_time(reach->task);
 }
 
 static void trace_dot(TsTask *task, TsStep step) {
@@ -244,7 +249,7 @@ void ts_trace_check(TsTask *task, const TsInstruction *check, const TsType *type
     TsPool *pool = &task->engine->pool;
     // A gang is about to disband.
     if (task->gang || !task->is_traced) {
-        task->time++;
+        pass_time(task);
         return;
     }
     TsSpread spread;

@@ -8,7 +8,7 @@
 void ts_begin_trace(TsTask *task);
 
 // Gives the event its task and its time, and records it if the task is traced. Returns its index,
-// or TS_NO_EVENT. Time passes either way, so that it is the same in a later pass that traces more.
+// or TS_NO_EVENT. Its moment passes either way, so that a later pass which traces more agrees.
 int64_t ts_trace(TsTask *task, TsEvent *event);
 
 // `step` has the operands that the kernel gave, and `reach` what the checks made of them.
