@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
@@ -17,9 +16,8 @@ if TYPE_CHECKING:
     from tilesan._trace.keeper import Keeper
     from tilesan._trace.writing import Written
 
-# Rewriting a large trace at each new finding may take one part in this many of the run.
-_SHARE_OF_TIME = 10
-_UNNOTICED_SECONDS = 0.05
+# A large trace is not written again at every one of many findings.
+_MOST_REWRITTEN_BYTES = 1 << 29
 
 # Gives the JSON report, which takes time.
 Source = Callable[[], Any]
@@ -30,7 +28,7 @@ class Outputs:
 
     def __init__(self, options: Options, keeper: "Keeper | None" = None) -> None:
         self._keeper = keeper
-        self._trace_is_due = 0.0
+        self._rewritten = 0
         self._project = options.project
         # Absolute, as the script may change its folder.
         self._json, self._sarif, self._trace, self._baseline = (
@@ -48,11 +46,10 @@ class Outputs:
         for path, render in self._reports():
             if not is_stream(path):
                 write_whole(path, render(report()))
-        if self._trace and not is_stream(self._trace) and time.monotonic() >= self._trace_is_due:
-            start = time.monotonic()
-            write_whole(self._trace, self.trace(report).data)
-            if (seconds := time.monotonic() - start) > _UNNOTICED_SECONDS:
-                self._trace_is_due = start + _SHARE_OF_TIME * seconds
+        if self._trace and not is_stream(self._trace) and self._rewritten < _MOST_REWRITTEN_BYTES:
+            trace = self.trace(report)
+            self._rewritten += trace.size
+            trace.save(self._trace)
 
     def trace(self, report: Source) -> "Written":
         """The file of the launches so far. The options must be ones that trace."""
@@ -77,7 +74,7 @@ class Outputs:
 
     def _write_trace(self, path: str, report: Source, console: Console) -> None:
         trace = self.trace(report)
-        _write_last(path, trace.data)
+        _save_last(path, trace.save)
         console.write(f"tilesan: wrote {trace.contents()} to {printable(path)}\n{trace.losses()}")
 
     def _write_baseline(self, path: str, report: Any, console: Console) -> None:
@@ -95,16 +92,20 @@ class Outputs:
         return _sarif.text(report, self._project)
 
 
-def _write_last(path: str, text: str | bytes) -> None:
+def _write_last(path: str, text: str) -> None:
+    _save_last(path, lambda path: write_whole(path, text))
+
+
+def _save_last(path: str, save: Callable[[str], None]) -> None:
     """An earlier state of the report would pass for all of it, so that goes, which makes room."""
     try:
-        write_whole(path, text)
+        save(path)
     except OSError:
         if is_stream(path):
             raise
         with suppress(OSError):
             os.unlink(os.path.realpath(path))
-        write_whole(path, text)
+        save(path)
 
 
 def _as_json(report: Any) -> str:

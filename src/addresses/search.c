@@ -3,6 +3,7 @@
 #include "addresses/search.h"
 
 #include "addresses/proof.h"
+#include "addresses/sampling.h"
 
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ typedef struct {
     int64_t next, end; // the programs to run now
     int64_t programs_run, fuel_spent;
     int64_t proofs, effort;
+    TsSampling sampling;
 } Search;
 
 static void push(Search *search, TsPrograms programs, bool has_failed) {
@@ -148,6 +150,7 @@ static void choose(Search *search) {
 static void run_program(Search *search) {
     if (!search->is_in_program)
         ts_task_begin_at(&search->task, search->next);
+    search->task.is_traced = search->task.is_traced && ts_is_left_to_search(&search->task);
     int64_t fuel = search->engine.fuel;
     TsTaskState state = ts_task_run(&search->task);
     search->fuel_spent += fuel - search->engine.fuel;
@@ -159,6 +162,9 @@ static void run_program(Search *search) {
 static void run(void *state, int64_t deadline) {
     Search *search = state;
     TsEngine *engine = &search->engine;
+    if (engine->job->tracer &&
+        !ts_run_sample(&search->sampling, engine->job, engine->log, deadline))
+        return;
     ts_refuel(engine);
     while (engine->log->ending == TS_GOES_ON && engine->log->finished < engine->job->programs) {
         if (engine->fuel <= 0) {
@@ -183,6 +189,7 @@ static void *create(const TsJob *job, TsLog *log) {
 static void destroy(void *state) {
     Search *search = state;
     ts_engine_free(&search->engine);
+    ts_free_sampling(&search->sampling);
     free(search);
 }
 

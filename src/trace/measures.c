@@ -9,7 +9,7 @@ size_t ts_lanes_in(const TsSpread *spread) {
 }
 
 static bool moves(TsLaneState state) {
-    return ts_is_active(state) && state != TS_LANE_STRAY;
+    return ~(1U << TS_LANE_MASKED | 1U << TS_LANE_STRAY | 1U << TS_LANE_PADDING) >> state & 1;
 }
 
 static void add_lanes(TsLaneCounts *counts, TsLaneState state, int64_t lanes, int lane_bytes) {
@@ -55,48 +55,66 @@ static int64_t runs_in_box(const TsSpread *spread, const int *order) {
     return runs;
 }
 
-static void count_box(const TsSpread *spread, const int *order, TsLaneCounts *counts) {
-    int64_t inside = 1;
-    for (int axis = 0; axis < spread->rank; axis++)
-        inside *= spread->axes[axis].end - spread->axes[axis].start;
-    add_lanes(counts, spread->inside, inside, spread->lane_bytes);
-    add_lanes(counts, spread->outside, counts->lanes - inside, spread->lane_bytes);
-    counts->runs = counts->bytes ? runs_in_box(spread, order) : 0;
-}
-
-static void count_each(const TsSpread *spread, const int *order, TsLaneCounts *counts) {
-    int64_t plain = 0, runs = 0;
+// With no branch on a lane's state, which a gather's mask would make hard to predict.
+static int64_t runs_of_each(const TsSpread *spread, const int *order) {
+    int64_t runs = 0;
     uint64_t end = (uint64_t)TS_NOWHERE;
     int32_t origin = TS_NO_ORIGIN;
     TsRows rows;
     ts_start_rows(&rows, spread, order);
     while (ts_next_row(&rows)) {
         for (int32_t i = 0; i < rows.along.size; i++) {
-            TsLaneState state = ts_state_in_row(&rows, i);
-            if (state == TS_LANE_ACTIVE)
-                plain++;
-            else
-                add_lanes(counts, state, 1, spread->lane_bytes);
-            if (!moves(state))
-                continue;
+            bool counts = moves(ts_state_in_row(&rows, i));
             uint64_t offset = ts_offset_in_row(&rows, i);
             int32_t own = spread->origins ? spread->origins[ts_lane_in_row(&rows, i)] : origin;
-            runs += offset != end || own != origin;
-            end = offset + (uint64_t)spread->lane_bytes;
-            origin = own;
+            runs += counts & ((offset != end) | (own != origin));
+            end = counts ? offset + (uint64_t)spread->lane_bytes : end;
+            origin = counts ? own : origin;
         }
     }
-    add_lanes(counts, TS_LANE_ACTIVE, plain, spread->lane_bytes);
-    counts->runs = counts->bytes ? runs : 0;
+    return runs;
+}
+
+// In stretches whose counts fit a byte, so that it vectorises well.
+static int64_t lanes_in_state(const uint8_t *states, size_t count, uint8_t state) {
+    enum { STRETCH = 240 };
+    int64_t lanes = 0;
+    for (size_t first = 0; first < count; first += STRETCH) {
+        uint8_t some = 0;
+        for (size_t i = first, end = count - first < STRETCH ? count : first + STRETCH; i < end;
+             i++)
+            some += states[i] == state;
+        lanes += some;
+    }
+    return lanes;
+}
+
+static void count_states(const TsSpread *spread, TsLaneCounts *counts) {
+    int64_t left = counts->lanes;
+    for (int state = TS_LANE_ACTIVE; spread->states && left && state <= TS_LANE_PADDING; state++) {
+        int64_t lanes = lanes_in_state(spread->states, (size_t)counts->lanes, (uint8_t)state);
+        add_lanes(counts, (TsLaneState)state, lanes, spread->lane_bytes);
+        left -= lanes;
+    }
+    if (spread->states)
+        return;
+    int64_t inside = 1;
+    for (int axis = 0; axis < spread->rank; axis++)
+        inside *= spread->axes[axis].end - spread->axes[axis].start;
+    add_lanes(counts, spread->inside, inside, spread->lane_bytes);
+    add_lanes(counts, spread->outside, counts->lanes - inside, spread->lane_bytes);
 }
 
 TsLaneCounts ts_count_lanes(const TsSpread *spread) {
     TsLaneCounts counts = {.lanes = (int64_t)ts_lanes_in(spread)};
+    count_states(spread, &counts);
+    if (!counts.bytes)
+        return counts;
     int order[TS_MAX_RANK];
     order_axes(spread, order);
     bool is_lazy = !spread->offsets && !spread->states && !spread->origins &&
                    (spread->inside == spread->outside || !moves(spread->outside));
-    (is_lazy ? count_box : count_each)(spread, order, &counts);
+    counts.runs = (is_lazy ? runs_in_box : runs_of_each)(spread, order);
     return counts;
 }
 

@@ -33,7 +33,7 @@ def as_text(programs: Any) -> str:
     """The command line's spelling of what Python or the settings give. Raises if it is invalid."""
     if isinstance(programs, (list, tuple)) and all(isinstance(each, str) for each in programs):
         # The flag was repeated, or given once.
-        text = ",".join(programs)
+        text = programs[0] if len(programs) == 1 else ",".join(p.rstrip(", ") for p in programs)
     elif isinstance(programs, (range, tuple)):
         text = _spelt(programs) + ","
     elif isinstance(programs, str):

@@ -5,9 +5,10 @@ import os
 import zipfile
 from collections.abc import Iterator
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from tilesan._children import identity
+from tilesan._files import whole
 from tilesan._trace import format
 from tilesan._trace.keeper import Keeper, Piece, Rank, source_of
 
@@ -15,26 +16,50 @@ _MIB = 1 << 20
 
 
 class Written(NamedTuple):
-    data: bytes
+    members: dict[str, list[bytes]]  # each in pieces, as joining them would take long
     launches: int
-    events: int
-    dropped_launches: int
-    dropped_events: int
+    dropped: dict[str, int]
     limit: int
 
+    @property
+    def size(self) -> int:
+        return sum(sum(map(len, pieces)) for pieces in self.members.values())
+
+    @property
+    def data(self) -> bytes:
+        self._zip(file := BytesIO())
+        return file.getvalue()
+
+    def save(self, path: str) -> None:
+        """Raises OSError."""
+        with whole(path) as draft, open(draft, "wb", buffering=_MIB // 16) as file:
+            self._zip(file)
+
+    def _zip(self, file: BinaryIO) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, pieces in self.members.items():
+                # With no date, equal runs give equal files.
+                info = zipfile.ZipInfo(name)
+                info.external_attr = 0o644 << 16
+                with archive.open(info, "w") as member:
+                    member.writelines(pieces)
+
     def contents(self) -> str:
-        return f"{_counted(self.events, 'event')} of {_counted(self.launches, 'launch', 'es')}"
+        events = sum(map(len, self.members[format.EVENTS])) // format.EVENT_BYTES
+        return f"{_counted(events, 'event')} of {_counted(self.launches, 'launch', 'es')}"
 
     def losses(self) -> str:
         """A line for the terminal, or nothing."""
-        lost = [_counted(self.dropped_launches, "launch", "es")] * bool(self.dropped_launches)
-        lost += [_counted(self.dropped_events, "event")] * bool(self.dropped_events)
-        return "".join(
-            [
-                f"tilesan: the trace dropped {' and '.join(lost)} to stay under "
-                f"{self.limit / _MIB:g} MiB; raise --trace-limit, or trace fewer --programs\n"
-            ]
-            * bool(lost)
+        launches, events = self.dropped["launches"], self.dropped["events"]
+        if not launches and not events:
+            return ""
+        lost = [
+            launches and _counted(launches, "launch", "es"),
+            events and _counted(events, "event"),
+        ]
+        return (
+            f"tilesan: the trace dropped {' and '.join(each for each in lost if each)} to stay "
+            f"under {self.limit / _MIB:g} MiB; raise --trace-limit, or trace fewer --programs\n"
         )
 
 
@@ -112,16 +137,8 @@ def write(keeper: Keeper, report: Any) -> Written:
     }
     launches = b",\n".join(_launches(pieces, report))
     members = {
-        format.HEAD: b'%s, "launches": [\n%s]}\n' % (json.dumps(head)[:-1].encode(), launches),
-        format.EVENTS: b"".join(piece.part.events for piece in pieces),
-        format.LANES: b"".join(piece.part.lanes for piece in pieces),
+        format.HEAD: [json.dumps(head)[:-1].encode(), b', "launches": [\n', launches, b"]}\n"],
+        format.EVENTS: [piece.part.events for piece in pieces],
+        format.LANES: [piece.part.lanes for piece in pieces],
     }
-    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
-        for name, data in members.items():
-            # With no date, equal runs give equal files.
-            info = zipfile.ZipInfo(name)
-            info.external_attr = 0o644 << 16
-            archive.writestr(info, data)
-    events = len(members[format.EVENTS]) // format.EVENT_BYTES
-    lost = dropped["launches"], dropped["events"]
-    return Written(file.getvalue(), len(pieces), events, *lost, keeper.limit)
+    return Written(members, len(pieces), dropped, keeper.limit)

@@ -67,6 +67,16 @@ class Finding:
     count: int = 1
 
 
+@dataclass
+class Access:
+    program: tuple
+    line: int
+    how: str
+    size: int
+    pointers: np.ndarray
+    verdicts: dict  # of the active lanes, by their indices
+
+
 def _judge(pointer, size):
     tensor = pointer.tensor
     if pointer.causes & UNCLEAR:
@@ -88,6 +98,7 @@ class Memory:
         self.keep_going = keep_going
         self.program = None
         self.findings = {}
+        self.accesses = []
         self.touches = set()  # (tensor, position, size, program, how)
 
     def access(self, line, how, dtype, pointers, mask, update=None):
@@ -97,6 +108,7 @@ class Memory:
         """
         active = [index for index in np.ndindex(pointers.shape) if mask[index].value]
         verdicts = {index: _judge(pointers[index], dtype.size) for index in active}
+        self.accesses.append(Access(tuple(self.program), line, how, dtype.size, pointers, verdicts))
         self._report(line, how, dtype.size, pointers, verdicts)
         olds = {}
         for index, verdict in verdicts.items():

@@ -54,12 +54,12 @@ def tensors_of(launch, device="cpu"):
     return tensors, canvases
 
 
-def run(function, launch, *, dense, keep_going, threads, checks=WORST_FIRST):
+def run(function, launch, *, dense, checks=WORST_FIRST, **options):
     tensors, canvases = tensors_of(launch)
     refused = True
     with (
         mock.patch.dict(os.environ, TILESAN_DENSE=str(int(dense))),
-        tilesan.checking(keep_going=keep_going, threads=threads, checks=checks) as report,
+        tilesan.checking(checks=checks, **options) as report,
         suppress(tilesan.KernelFault),
     ):
         function[launch.grid](**tensors, **launch.scalars)
