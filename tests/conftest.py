@@ -2,6 +2,6 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("case_scripts", "golden_reports", "leaks", "odd_sources")
+pytest.register_assert_rewrite("case_scripts", "golden_reports", "replays", "leaks", "odd_sources")
 # No test reads or fills the user's cache. Those of the cache itself name a folder.
 os.environ["TILESAN_CACHE"] = "off"

@@ -28,14 +28,21 @@ TsSnapshot *ts_snapshot_create(const TsBuffers *buffers) {
     if (!snapshot)
         return NULL;
     snapshot->buffers = buffers;
-    for (size_t i = 0; i < spaces; i++)
+    for (size_t i = 0; i < spaces; i++) {
+        // A hollow one is never written, and may be larger than any memory.
+        size_t bytes = buffers->spaces[i].is_hollow ? 0 : (size_t)buffers->spaces[i].bytes;
         snapshot->first_slots[i + 1] =
-            snapshot->first_slots[i] + (size_t)buffers->spaces[i].bytes / PAGE_BYTES + 1;
+            snapshot->first_slots[i] + (bytes + PAGE_BYTES - 1) / PAGE_BYTES;
+    }
     snapshot->slots = (Slot *)calloc(snapshot->first_slots[spaces] + 1, sizeof(Slot));
     if (snapshot->slots)
         return snapshot;
     free(snapshot);
     return NULL;
+}
+
+static size_t page_count(const TsSnapshot *snapshot, size_t space) {
+    return snapshot->first_slots[space + 1] - snapshot->first_slots[space];
 }
 
 static size_t bytes_in_page(const TsSpace *space, size_t page) {
@@ -84,7 +91,7 @@ bool ts_snapshot_save(TsSnapshot *snapshot, const TsRuns *runs) {
 void ts_snapshot_restore(const TsSnapshot *snapshot) {
     for (size_t i = 0; i < snapshot->buffers->space_count; i++) {
         const TsSpace *space = &snapshot->buffers->spaces[i];
-        for (size_t page = 0; page * PAGE_BYTES < (size_t)space->bytes; page++) {
+        for (size_t page = 0; page < page_count(snapshot, i); page++) {
             const Page *copy = snapshot->slots[snapshot->first_slots[i] + page];
             for (size_t at = 0; copy && at < bytes_in_page(space, page); at += copy->kept)
                 memcpy(space->memory + page * PAGE_BYTES + at, copy->bytes, copy->kept);
@@ -92,30 +99,17 @@ void ts_snapshot_restore(const TsSnapshot *snapshot) {
     }
 }
 
-static void overlay_page(const Page *page, uintptr_t place, size_t length, uintptr_t start,
-                         size_t bytes, char *copy) {
-    uintptr_t at = place > start ? place : start;
-    uintptr_t end = place + length < start + bytes ? place + length : start + bytes;
-    for (size_t run; at < end; at += run) {
-        size_t skipped = (at - place) % page->kept;
-        run = page->kept - skipped < end - at ? page->kept - skipped : end - at;
-        memcpy(copy + (at - start), page->bytes + skipped, run);
-    }
-}
-
 void ts_snapshot_overlay(const TsSnapshot *snapshot, const char *memory, size_t bytes, char *copy) {
-    uintptr_t start = (uintptr_t)memory;
-    for (size_t i = 0; i < snapshot->buffers->space_count; i++) {
-        const TsSpace *space = &snapshot->buffers->spaces[i];
-        uintptr_t first = (uintptr_t)space->memory;
-        for (size_t page = start > first ? (start - first) / PAGE_BYTES : 0;
-             page * PAGE_BYTES < (size_t)space->bytes && first + page * PAGE_BYTES < start + bytes;
-             page++) {
-            const Page *saved = snapshot->slots[snapshot->first_slots[i] + page];
-            if (saved)
-                overlay_page(saved, first + page * PAGE_BYTES, bytes_in_page(space, page), start,
-                             bytes, copy);
-        }
+    const TsSpace *space = ts_find_space(snapshot->buffers, memory);
+    if (!space)
+        return;
+    size_t start = (size_t)(memory - space->memory), pages = page_count(snapshot, space->index);
+    for (size_t at = start, run; at < start + bytes && at / PAGE_BYTES < pages; at += run) {
+        const Page *page = snapshot->slots[snapshot->first_slots[space->index] + at / PAGE_BYTES];
+        size_t period = page ? page->kept : PAGE_BYTES, skipped = at % PAGE_BYTES % period;
+        run = period - skipped < start + bytes - at ? period - skipped : start + bytes - at;
+        if (page)
+            memcpy(copy + (at - start), page->bytes + skipped, run);
     }
 }
 

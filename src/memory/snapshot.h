@@ -12,7 +12,7 @@ TsSnapshot *ts_snapshot_create(const TsBuffers *buffers);
 bool ts_snapshot_save(TsSnapshot *snapshot, const TsRuns *runs);
 
 void ts_snapshot_restore(const TsSnapshot *snapshot);
-// Restores `copy` instead, which holds the `bytes` at `memory`.
+// Restores `copy` instead, which holds the `bytes` at `memory`: in one space, or in none.
 void ts_snapshot_overlay(const TsSnapshot *snapshot, const char *memory, size_t bytes, char *copy);
 void ts_snapshot_destroy(TsSnapshot *snapshot);
 

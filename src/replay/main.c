@@ -1,6 +1,7 @@
 // tilesan-replay: runs a capture, and reports as `tilesan run` did. It uses only the public header.
 #include "files.h"
 #include "options.h"
+#include "terminal.h"
 
 #include <tilesan.h>
 
@@ -20,18 +21,11 @@ static size_t physical_memory(void) {
     return pages > 0 && page_bytes > 0 ? (size_t)pages * (size_t)page_bytes : SIZE_MAX;
 }
 
-static bool wants_colour(void) {
-    const char *terminal = getenv("TERM"), *refusal = getenv("NO_COLOR");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           !(refusal && *refusal);
-}
-
 // Frees the text. Returns whether there was any.
-static bool show(FILE *stream, char *text) {
+static bool show(char *text) {
     if (!text)
         return false;
-    fputs(text, stream);
-    fflush(stream);
+    fputs(text, stderr);
     tilesan_free(text);
     return true;
 }
@@ -45,15 +39,18 @@ static void run(tilesan_launch *launch, const Options *options) {
     tilesan_status status;
     do {
         status = tilesan_launch_run(launch, SLICE_MILLISECONDS);
-        show(prints, tilesan_launch_take_output(launch));
+        char *output = tilesan_launch_take_output(launch);
+        if (output)
+            write_visibly(prints, output);
+        tilesan_free(output);
     } while (status == TILESAN_RUNNING);
 }
 
 static bool show_report(const tilesan_report *report) {
     bool colour = wants_colour(), is_whole = true;
     for (int64_t i = 0; i < tilesan_report_count(report, TILESAN_ENTRIES); i++)
-        is_whole &= show(stderr, tilesan_report_entry(report, (size_t)i, colour));
-    return show(stderr, tilesan_report_summary(report, colour)) && is_whole;
+        is_whole &= show(tilesan_report_entry(report, (size_t)i, colour));
+    return show(tilesan_report_summary(report, colour)) && is_whole;
 }
 
 static int write_json(const tilesan_report *report, const char *path) {

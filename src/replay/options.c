@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "terminal.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,18 +25,6 @@ static const char help[] =
     "\n"
     "The exit status is 86 if an error was found, else 87 if the launch could not be checked,\n"
     "else 0. It is 2 if FILE cannot be replayed.\n";
-
-int complain(const char *subject, const char *problem) {
-    fputs("tilesan-replay: ", stderr);
-    // A file's name is shown, not obeyed.
-    for (const unsigned char *at = (const unsigned char *)subject; *at; at++) {
-        bool is_c1 = at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;
-        at += is_c1;
-        fprintf(stderr, is_c1 || iscntrl(*at) ? "\\x%02x" : "%c", *at);
-    }
-    fprintf(stderr, ": %s\n", problem);
-    return REFUSED;
-}
 
 static bool is_flag(const char *word) {
     return word[0] == '-' && word[1];

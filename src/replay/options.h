@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-// The exit status for a bad command line, or a file that cannot be read or written.
-enum { REFUSED = 2 };
-
 typedef enum { AS_CAPTURED, ON, OFF } Choice;
 
 typedef struct {
@@ -18,8 +15,5 @@ typedef struct {
 
 // Returns whether to go on. If not, it has said why, and set the exit status.
 bool read_options(char **words, Options *options, int *status);
-
-// Writes "tilesan-replay: SUBJECT: PROBLEM" to standard error, and returns REFUSED.
-int complain(const char *subject, const char *problem);
 
 #endif

@@ -6,13 +6,17 @@ A fault's lines are marked `# fault: KIND`; the marks are model-labelled.
 import re
 import runpy
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 import tilesan
+from replays import assert_replays
+
+# JAX stops these before there is a kernel to launch.
+FAULTS_WHILE_TRACED = {"pallas_axis_index_unbound", "pallas_psum_unbound_axis"}
 
 
 def each_case(*languages):
@@ -40,6 +44,16 @@ def assert_fault_is_found(case, severity):
     assert name == case.name
     assert (kind, line) in marks(case)
     assert len(report.findings) <= 5 and not report.unchecked
+
+
+def assert_fault_replays(case, folder):
+    with tilesan.checking(capture=folder) as report, suppress(tilesan.KernelFault):
+        run(case, "bug")
+    assert report.findings
+    if case.stem in FAULTS_WHILE_TRACED:
+        assert not report.launches and not any(folder.iterdir())
+    else:
+        assert_replays(report, folder)
 
 
 def assert_twin_is_clean(case, but):

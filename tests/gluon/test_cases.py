@@ -3,7 +3,12 @@
 import pytest
 from triton.experimental.gluon.language.nvidia.ampere import async_copy
 
-from case_scripts import assert_fault_is_found, assert_twin_is_clean, each_case
+from case_scripts import (
+    assert_fault_is_found,
+    assert_fault_replays,
+    assert_twin_is_clean,
+    each_case,
+)
 from gluon_names import copy_in
 
 pytestmark = each_case("gluon")
@@ -17,6 +22,10 @@ def _old_name(monkeypatch):
 
 def test_the_fault_is_found_at_its_line(case):
     assert_fault_is_found(case, "error")
+
+
+def test_the_fault_replays_to_the_same_report(case, tmp_path):
+    assert_fault_replays(case, tmp_path)
 
 
 def test_the_corrected_twin_is_clean(case):

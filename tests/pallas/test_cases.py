@@ -3,7 +3,12 @@
 import jax
 import pytest
 
-from case_scripts import assert_fault_is_found, assert_twin_is_clean, each_case
+from case_scripts import (
+    assert_fault_is_found,
+    assert_fault_replays,
+    assert_twin_is_clean,
+    each_case,
+)
 
 pytestmark = each_case("pallas", "mosaic")
 
@@ -26,6 +31,10 @@ def test_the_fault_is_found_at_its_line(case):
     # An output block that is left unwritten is never more than a warning.
     is_warning = case.stem == "pallas_skipped_output_block"
     assert_fault_is_found(case, "warning" if is_warning else "error")
+
+
+def test_the_fault_replays_to_the_same_report(case, tmp_path):
+    assert_fault_replays(case, tmp_path)
 
 
 def test_the_corrected_twin_is_clean(case):

@@ -3,7 +3,12 @@
 import pytest
 import triton
 
-from case_scripts import assert_fault_is_found, assert_twin_is_clean, each_case
+from case_scripts import (
+    assert_fault_is_found,
+    assert_fault_replays,
+    assert_twin_is_clean,
+    each_case,
+)
 
 HAS_BLOCK_POINTERS = tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
 
@@ -20,6 +25,10 @@ def test_the_fault_is_found_at_its_line(case):
     # A load with no `other` is never more than a warning.
     is_warning = case.stem == "triton_log_softmax_no_other"
     assert_fault_is_found(case, "warning" if is_warning else "error")
+
+
+def test_the_fault_replays_to_the_same_report(case, tmp_path):
+    assert_fault_replays(case, tmp_path)
 
 
 def test_the_corrected_twin_is_clean(case):

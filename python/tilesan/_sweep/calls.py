@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from ctypes import c_void_p as pointer
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tilesan import _core, _launch, _session
 from tilesan._children import ChildReport, worst
@@ -69,6 +69,15 @@ class Watcher(Session):
             self.shapes.append(_core.take_text(_launch_shapes(launch)))
         return super().add(launch)
 
+    @contextmanager
+    def under(self, **changes: Any) -> Iterator[None]:
+        options = self.options
+        self.options = dataclasses.replace(options, **changes)
+        try:
+            yield
+        finally:
+            self.options = options
+
 
 class Caller:
     def __init__(
@@ -117,6 +126,11 @@ class Caller:
             self.calls[point] = self._by_size(point)
         return self.calls[point]
 
+    def repeat(self, call: Call) -> Call:
+        """Make it once more, whatever the time."""
+        self._is_late.clear()
+        return self._make(call.point, call.is_weightless)[0]
+
     def _by_size(self, point: Point) -> Call:
         knowledge = self.knowledge
         if knowledge.elements(point) <= MOST_ELEMENTS:
@@ -135,7 +149,7 @@ class Caller:
         try:
             with ExitStack() as stack:
                 if is_weightless:
-                    stack.enter_context(self._addresses_only())
+                    stack.enter_context(self._watcher.under(addresses_only=True))
                     stack.enter_context(weightless.tensors())
                 elif self.knowledge.elements(point) <= CHEAP_ELEMENTS:
                     _hurry_xla(stack)
@@ -154,15 +168,6 @@ class Caller:
         outcome, reason = _judge(parts, raised, is_weightless, lacks_results)
         call = Call(point, outcome, reason, parts, bool(parts), is_weightless)
         return call, most_elements(launches)
-
-    @contextmanager
-    def _addresses_only(self) -> Iterator[None]:
-        options = self._watcher.options
-        self._watcher.options = dataclasses.replace(options, addresses_only=True)
-        try:
-            yield
-        finally:
-            self._watcher.options = options
 
 
 def _hurry_xla(undo: ExitStack) -> None:

@@ -44,14 +44,16 @@ class _Run:
     def take_in_the_import(self) -> int:
         """Returns 86, 87 or 0."""
         for part in self._watcher.take():
-            self._total.console.write("".join(part.entries))
+            self._total.console.write("".join((*part.entries, *part.remarks)))
             self._total.adopt(part)
         return self._total.exit_status()
 
     def sweep(self, swept: Target, sizes: Space) -> Sweep:
         search = Search(swept.function, sizes, self._watcher)
         try:
-            search.run(self._budget)
+            # Only the calls that are shown are worth saving, and those are known only at the end.
+            with self._watcher.under(capture=None):
+                search.run(self._budget)
         finally:
             result = Sweep(swept, search, self._total, self._given)
             self._show(result)
@@ -59,6 +61,10 @@ class _Run:
                 self._total.publish()
             except OSError as error:
                 self._total.console.write(f"tilesan: cannot write the report: {error}\n")
+        if self._watcher.options.capture:
+            for call in result._shown_calls():
+                parts = search.caller.repeat(call).parts
+                self._total.console.write("".join(text for part in parts for text in part.remarks))
         return result
 
     def _show(self, result: Sweep) -> None:

@@ -85,14 +85,23 @@ class Sweep:
     def _spelt(self, call: Call) -> str:
         return printable(f"{self._target.name}({self._space.spelt(call.point)})")
 
+    def _shown_calls(self) -> list[Call]:
+        """Those whose findings it prints, the failure first."""
+        calls = [self._search.failure, *(call for call, _ in self._first_warnings())]
+        return list({call.point: call for call in calls if call and call.parts}.values())
+
     def _warnings(self) -> Iterator[str]:
+        for call, text in self._first_warnings():
+            yield f"{text}  the smallest call that met it: {self._spelt(call)}\n"
+
+    def _first_warnings(self) -> Iterator[tuple[Call, str]]:
         shown = set()
         for call in sorted(self._calls, key=lambda call: call.point):
             for part in call.parts if call.outcome < Outcome.RAISED else ():
                 for finding, text in part.described("findings"):
                     if (key := identity("findings", finding)) not in shown:
                         shown.add(key)
-                        yield f"{text}  the smallest call that met it: {self._spelt(call)}\n"
+                        yield call, text
 
     def _tried(self) -> Iterator[str]:
         search, space = self._search, self._space

@@ -15,7 +15,7 @@ from tilesan._sweep import weightless
 from tilesan._sweep.space import literal
 
 # They say where the report goes, or which findings pass, and not what a test would find.
-_NOT_FOR_A_TEST = ("json", "sarif", "coverage", "write_baseline", "threads")
+_NOT_FOR_A_TEST = ("json", "sarif", "capture", "coverage", "write_baseline", "threads")
 _MODULE_IN_LITERAL = re.compile(r"([a-z_]\w*)\.[\w.]+")
 
 
