@@ -1,7 +1,10 @@
 """Helion's kernels, on its Pallas back end."""
 
+import runpy
+
 import pytest
 
+import doc_pages
 import tilesan
 
 helion = pytest.importorskip("helion")
@@ -46,9 +49,12 @@ def integers(*shape):
     return torch.randint(100, shape, generator=torch.Generator().manual_seed(0)).float()
 
 
-def test_with_no_config_the_default_is_launched(clean):
+def test_with_no_config_the_default_is_launched(clean, tmp_path):
+    (example,) = (each for each in doc_pages.blocks("docs/pallas.md") if "by" in each.marks)
+    (script := tmp_path / "example.py").write_text(example.text)
+    add = runpy.run_path(str(script), {"helion": helion, "hl": hl, "torch": torch}, __name__)["add"]
     x = integers(20, 200)
-    assert torch.equal(on_pallas(add)(x, x), 2 * x)
+    assert torch.equal(add(x, x), 2 * x)
     assert clean.launches == 1
 
 

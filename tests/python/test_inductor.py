@@ -6,6 +6,7 @@ import triton
 import triton.language as tl
 from torch.testing import assert_close
 
+import doc_pages
 import tilesan
 
 
@@ -70,6 +71,8 @@ def test_a_bad_index_is_blamed_on_its_own_line_of_a_fused_kernel(report):
         with pytest.raises(tilesan.KernelFault, match="index out of bounds"):
             gather(x, *indices)
     assert list(map(source_line, report.findings)) == ["a = x[first] * 2", "b = x[second] + 1"]
+    (quoted,) = doc_pages.blocks("docs/generated.md")
+    doc_pages.assert_is_in(quoted.text, str(report), quoted.place, is_exact=False)
     assert len({finding.kernel for finding in report.findings}) == 1
     launch, generated = report.findings[0].related
     assert launch["file"].endswith("test_inductor.py")

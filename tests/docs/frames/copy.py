@@ -1,0 +1,3 @@
+from ops import copy
+
+...  # The example goes here.

@@ -1,0 +1,3 @@
+from bench.sweep_triton import scale
+
+...  # The example goes here.

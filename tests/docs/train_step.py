@@ -1,0 +1,3 @@
+import ops
+
+ops.check(100)
