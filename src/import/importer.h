@@ -55,7 +55,7 @@ typedef struct {
     TsMlirOp *const *following;  // the rest of its block
     size_t following_count;
     TsSplitAtomic split_atomic;
-    int depth;
+    int depth, combiner_depth;
     size_t op_count, text_bytes; // with calls inlined
     uint32_t hint_count;
 } TsImporter;
@@ -127,6 +127,11 @@ TsValue ts_load(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue oth
 void ts_store(TsImporter *importer, TsPointer pointer, TsReg mask, TsValue value, TsAccess how);
 TsReg ts_atomic(TsImporter *importer, TsPointer pointer, TsReg mask, TsReg value, TsAccess how);
 int ts_element_bytes(TsImporter *importer, const TsMlirType *element);
+
+// triton_probes.c
+
+// False unless the operation is one of the debugger's probes.
+bool ts_import_probe(TsImporter *importer, const TsMlirOp *op);
 
 // triton_windows.c
 

@@ -23,7 +23,8 @@ void ts_jaxpr_start(TsJaxpr *jaxpr, TsBuilder *builder, const TsMlirModule *modu
                                         ts_jaxpr_debug_rules,
                                         ts_ref_rules,
                                         ts_semaphore_rules,
-                                        ts_grid_rules};
+                                        ts_grid_rules,
+                                        ts_probe_rules};
     for (size_t i = 0; i < TS_COUNT(lists); i++)
         for (const TsJaxprRule *rule = lists[i]; rule->name; rule++)
             *slot(jaxpr, &jaxpr->rules, rule->name) = (void *)rule;

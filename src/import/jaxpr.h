@@ -59,7 +59,7 @@ typedef struct {
 } TsJaxprRule;
 
 // In pallas_*.c. Each list ends with an empty rule.
-extern const TsJaxprRule ts_ref_rules[], ts_semaphore_rules[], ts_grid_rules[];
+extern const TsJaxprRule ts_ref_rules[], ts_semaphore_rules[], ts_grid_rules[], ts_probe_rules[];
 
 // Once the builder has started, and before anything else is emitted.
 void ts_jaxpr_start(TsJaxpr *jaxpr, TsBuilder *builder, const TsMlirModule *module);

@@ -340,11 +340,15 @@ static Rule *rule_for(const char *name) {
 static void walk(TsLayoutFlow *flow, const TsMlirOp *op, size_t region) {
     const TsMlirBlock *body = ts_jaxpr_body(flow->jaxpr, op, region);
     const TsMlirAttribute *outer = flow->frames;
+    const TsMlirOp *previous = NULL;
     for (size_t i = 0; i < body->ops.count; i++) {
         const TsMlirOp *inner = flow->jaxpr->op = body->ops.items[i];
+        if (strcmp(inner->name, "tilesan_probe") == 0)
+            continue;
         const TsMlirAttribute *own = ts_optional(&inner->attributes, "at");
         flow->frames = own ? own : outer;
-        flow->previous = i ? body->ops.items[i - 1] : NULL;
+        flow->previous = previous;
+        previous = inner;
         for (size_t result = 0; result < inner->results.count; result++)
             flow->values[inner->results.items[result].id].maker = inner;
         rule_for(inner->name)(flow, inner);

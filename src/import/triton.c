@@ -83,6 +83,8 @@ const TsMlirOp *ts_import_block(TsImporter *importer, const TsMlirBlock *block) 
     for (size_t i = 0; i < last; i++) {
         const TsMlirOp *op = block->ops.items[i];
         ts_enter_op(importer, op);
+        if (ts_import_probe(importer, op))
+            continue;
         const TsRule *rule = *slot(importer, &importer->rules, op->name);
         if (!rule)
             ts_raise(trap, "the operation `%s` is not supported", op->name);

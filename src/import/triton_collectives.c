@@ -11,8 +11,10 @@ typedef struct {
 static void emit_body(void *context, const TsReg *arguments, TsReg *results) {
     const Combiner *combiner = context;
     TsImporter *importer = combiner->importer;
+    importer->combiner_depth++;
     TsValue given = ts_inline_region(importer, ts_region(importer, combiner->op, 0),
                                      (TsValue){combiner->body.argument_count, (TsReg *)arguments});
+    importer->combiner_depth--;
     ts_enter_op(importer, combiner->op);
     if (given.count != combiner->body.result_count)
         ts_malformed(importer, "has a body with the wrong number of results");

@@ -75,7 +75,7 @@ static Marks marks_for_operand(const TsKernel *kernel, const TsInstruction *inst
         marks |=
             NEEDED | STEERS_BRANCH | (instruction->in_open_loop ? STEERS_WAIT | STEERS_LOOP : 0);
     if (ts_ops[op].form != TS_FORM_ACCESS)
-        return marks | (op == TS_OP_READ ? NEEDED : 0);
+        return marks | (op == TS_OP_READ || op == TS_OP_PROBE ? NEEDED : 0);
     if (operand == TS_ORIGIN) {
         marks |= op == TS_OP_LOAD    ? TS_USE_LOADED
                  : op == TS_OP_STORE ? TS_USE_STORED

@@ -37,6 +37,7 @@ static const bool *find_varying(TsArena *arena, const TsKernel *kernel) {
 static bool can_join(const TsInstruction *instruction, const bool *varies) {
     switch (instruction->op) {
     case TS_OP_PTX:
+    case TS_OP_PROBE:
     case TS_OP_PRINT:
     case TS_OP_PRINT_LINE: return false;
     case TS_OP_GET_LANE:

@@ -237,7 +237,7 @@ typedef struct {
     TS_LIST(TsSite) sites;
     uint32_t entry;     // the code before it gives the same values in every program
     unsigned cast_uses; // of memory reached through integers, as TsUse bits
-    size_t open_loop_count;
+    size_t open_loop_count, probe_slots;
     bool casts_addresses;
     bool needs_order; // a program can see how far the others have come
     TsChipPlan *chip; // NULL unless it works on refs

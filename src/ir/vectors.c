@@ -18,10 +18,10 @@ typedef struct {
 } Analysis;
 
 static bool is_live(const TsInstruction *instruction, const bool *live) {
-    bool has_effect =
-        instruction->op == TS_OP_LOAD
-            ? instruction->access.is_volatile
-            : ts_ops[instruction->op].form >= TS_FORM_ACCESS && instruction->op != TS_OP_PROMISE;
+    bool has_effect = instruction->op == TS_OP_LOAD
+                          ? instruction->access.is_volatile
+                          : ts_ops[instruction->op].form >= TS_FORM_ACCESS &&
+                                instruction->op != TS_OP_PROMISE && instruction->op != TS_OP_PROBE;
     for (TsReg i = 0; i < instruction->result_count; i++)
         has_effect |= live[instruction->result + i];
     return has_effect || instruction->op == TS_OP_CONSTANT;

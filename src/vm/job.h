@@ -62,7 +62,8 @@ typedef struct {
     int64_t schedule;          // TS_FORWARD, TS_REVERSE or a seed
     int resident, warps;
     bool fences_atomics;
-    TsTracer *tracer; // NULL unless the launch is traced
+    TsTracer *tracer;            // NULL unless the launch is traced
+    struct TsDebugger *debugger; // may be NULL (probes.h)
     TsPlan plan;
     // If it keeps them, every write is saved, and the last plan leaves its snapshot here.
     bool keeps_originals;

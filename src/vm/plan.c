@@ -119,6 +119,14 @@ static void form_gangs(TsJob *job) {
     plan->arena.trap = NULL;
 }
 
+// A debugger must not meet a statement twice, so its pass looks as closely as any later one would.
+static void plan_last_pass(TsJob *job) {
+    job->plan.is_serial = true;
+    job->plan.traces_nans = ts_checks(job, TS_NAN);
+    for (size_t i = 0; i < job->buffers.space_count; i++)
+        job->plan.is_exact[i] = can_race(&job->buffers.spaces[i]);
+}
+
 bool ts_plan_first_pass(TsJob *job) {
     TsPlan *plan = &job->plan;
     size_t count = job->buffers.space_count;
@@ -127,6 +135,8 @@ bool ts_plan_first_pass(TsJob *job) {
     if (!plan->duties || !plan->is_exact)
         return false;
     plan->is_ordered = job->kernel->needs_order;
+    if (job->debugger)
+        plan_last_pass(job);
     for (size_t i = 0; i < count; i++) {
         const TsSpace *space = &job->buffers.spaces[i];
         if (ts_checks(job, TS_UNINITIALIZED) && needs_close_look(job, space) && holds_poison(space))

@@ -2,6 +2,7 @@
 
 #include "vm/gang.h"
 #include "vm/nans.h"
+#include "vm/probes.h"
 #include "vm/races.h"
 #include "vm/spins.h"
 #include "vm/taints.h"
@@ -42,6 +43,8 @@ void ts_task_begin_at(TsTask *task, int64_t number) {
     task->nan_sources.count = task->lasting_nan_sources;
     task->promises = (TsBrokenPromises){0};
     task->patience = INT64_MAX;
+    if (task->kept)
+        ts_clear_probes(task);
     if (job->tracer)
         ts_begin_trace(task);
 }
@@ -85,6 +88,8 @@ void ts_task_copy(TsTask *copy, const TsTask *task, TsReg reg, int64_t value) {
     copy->is_traced = task->is_traced;
     copy->time = task->time;
     copy->promises = (TsBrokenPromises){0};
+    if (task->kept)
+        ts_copy_probes(copy, task);
     copy->nan_sources.count = 0;
     for (size_t i = 0; i < task->nan_sources.count; i++)
         TS_PUSH(&pool->arena, copy->nan_sources, task->nan_sources.items[i]);
@@ -205,6 +210,7 @@ __attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstructi
         if (ts_checks(engine->job, TS_MISALIGNED))
             ts_check_promise(task, step);
         return NULL;
+    case TS_OP_PROBE: ts_run_probe(task, step); return NULL;
     case TS_OP_JUMP: task->at = instruction->target; return NULL;
     case TS_OP_JUMP_UNLESS: branch(task, instruction); return NULL;
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;

@@ -63,6 +63,7 @@ struct TsTask {
     TS_LIST(TsNanSource) nan_sources;
     size_t lasting_nan_sources; // those before the kernel's entry
     TsBrokenPromises promises;
+    struct TsKept *kept; // by slot; NULL until a probe has run
 };
 
 void ts_engine_start(TsEngine *engine, const TsJob *job);

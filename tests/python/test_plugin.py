@@ -258,7 +258,7 @@ def test_a_shared_fixture_is_under_the_marker_of_its_own_scope(run):
 def test_every_option_has_a_flag_and_a_bad_one_is_refused(run):
     usage = run("", "--help", preamble="", plugin="").out
     for option in FLAGS.values():
-        assert f"--tilesan-{option.name.replace('_', '-')}" in usage
+        assert f"--tilesan-{option.name.rstrip('_').replace('_', '-')}" in usage
     for flags, complaint in {
         "--tilesan --tilesan-threads=0": "threads must be from 1",
         "--tilesan --tilesan-json=absent/report.json": "cannot write the report",

@@ -72,11 +72,11 @@ def place(calls: Sequence[FrameType]) -> Frame:
 def traced_function(traceback: Any) -> CodeType | None:
     """The outermost function that is not part of JAX's machinery."""
     codes = traceback.raw_frames()[0] if traceback is not None else []
-    return next((code for code in reversed(codes) if _is_kernel_code(code.co_filename)), None)
+    return next((code for code in reversed(codes) if is_kernel_code(code.co_filename)), None)
 
 
 @functools.cache
-def _is_kernel_code(path: str) -> bool:
+def is_kernel_code(path: str) -> bool:
     """The user's, or that of a kernel that JAX ships."""
     return not path.startswith((JAX_INTERNALS, _TILESAN)) and not _is_standard(path)
 
@@ -86,6 +86,6 @@ def is_pipelined(traceback: Any) -> bool | None:
     for code in traceback.raw_frames()[0] if traceback is not None else []:
         if code.co_filename in _PIPELINES:
             return True
-        if _is_kernel_code(code.co_filename):
+        if is_kernel_code(code.co_filename):
             return False
     return None

@@ -53,6 +53,9 @@ def refusal(
     context: Any, params: Params, text: str, at: list[frames.Frame], back_end: BackEnd = TPU
 ) -> Refusal | None:
     """`text` is the kernel as printed, and `at` its launch."""
+    # JAX has no lowering for the debugger's probes, and has judged the kernel without them.
+    if '"tilesan_probe"' in text:
+        return None
     # The text does not show what such a body builds.
     if '"inline_mgpu' in text:
         return _judge(context, params, at, back_end)

@@ -54,7 +54,7 @@ def _transform(given: Any, base: Any) -> Any:
     return given
 
 
-def _ref(base: Any, transforms: Sequence[Any]) -> Verbatim:
+def described_ref(base: Any, transforms: Sequence[Any]) -> Verbatim:
     return _record(ref=base, transforms=[_transform(each, base) for each in transforms])
 
 
@@ -80,7 +80,9 @@ def _with_refs(**trees: str | None) -> Callable[[Any], Parameters]:
                 params[name] = base
             else:
                 tree = params[key]
-                params[name] = _ref(base, _unflatten(tree, operands) if tree is not None else ())
+                params[name] = described_ref(
+                    base, _unflatten(tree, operands) if tree is not None else ()
+                )
         for key in filter(None, trees.values()):
             del params[key]
         if params.get("has_user_predicate"):
@@ -107,7 +109,11 @@ def _tensor_product(equation: Any) -> Parameters:
 
 def _atomic(equation: Any) -> Parameters:
     base, transforms, value = _unflatten(equation.params["args_tree"], _stand_ins(equation))
-    return {"ref": _ref(base, transforms), "value": value, "op": equation.params["atomic_type"]}
+    return {
+        "ref": described_ref(base, transforms),
+        "value": value,
+        "op": equation.params["atomic_type"],
+    }
 
 
 def _wait(equation: Any) -> Parameters:
@@ -171,7 +177,7 @@ def _inline(equation: Any) -> Parameters:
 
 def _step(equation: Any) -> Parameters:
     refs, indices = _unflatten(equation.params["tree"], _stand_ins(equation))
-    described = [_ref(base, transforms) for base, transforms in refs]
+    described = [described_ref(base, transforms) for base, transforms in refs]
     return {"jaxpr": equation.params["jaxpr"], "refs": described, "indices": indices}
 
 

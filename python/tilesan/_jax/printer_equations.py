@@ -37,7 +37,7 @@ class _Place(NamedTuple):
 _NOWHERE = _Place("", False)
 
 
-def _is_jaxpr(value: Any) -> bool:
+def is_jaxpr(value: Any) -> bool:
     return isinstance(value, _JAXPRS)
 
 
@@ -141,10 +141,10 @@ def _take_bodies(parameters: dict[str, Any]) -> list[Any]:
     """Leaves the number of its region in the place of each jaxpr."""
     bodies: list[Any] = []
     for name, value in parameters.items():
-        if _is_jaxpr(value):
+        if is_jaxpr(value):
             parameters[name] = len(bodies)
             bodies.append(value)
-        elif isinstance(value, tuple) and value and _is_jaxpr(value[0]):
+        elif isinstance(value, tuple) and value and is_jaxpr(value[0]):
             parameters[name] = list(range(len(bodies), len(bodies) + len(value)))
             bodies += value
     return bodies

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import nullcontext
 from typing import Any
 
 import triton
@@ -31,8 +32,13 @@ def quiet_backend(backend: Any) -> Any:
     return backend
 
 
-def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, Any]:
-    """The IR of an ASTSource, and the options as Triton completes them."""
+def translate(
+    source: Any, target: Any, options: dict[str, Any], changes: Any = None
+) -> tuple[str, Any]:
+    """The IR of an ASTSource, and the options as Triton completes them.
+
+    `changes` is a context in which the front end gives another text, which is not for the cache.
+    """
     backend = quiet_backend(make_backend(target))
     parsed = backend.parse_options({**options, **_OVERRIDES})
 
@@ -41,8 +47,8 @@ def translate(source: Any, target: Any, options: dict[str, Any]) -> tuple[str, A
 
         return generator.generate(source, target, backend, settled)
 
-    with _translating:
-        text = cache.text_of(source, target, parsed, generate)
+    with _translating, changes or nullcontext():
+        text = generate(parsed) if changes else cache.text_of(source, target, parsed, generate)
     return text, backend.parse_options(options)
 
 
