@@ -58,12 +58,21 @@ def _parsers() -> tuple[argparse.ArgumentParser, ...]:
         metavar="SECONDS",
         help="stop after so long (default: %(default)g)",
     )
+    purpose = "make the visual report of a trace, and open it"
+    show = add("show", help=purpose, description=purpose, allow_abbrev=False)
+    show.add_argument("trace", metavar="TRACE", help="a file that --trace wrote")
+    show.add_argument(
+        "-o",
+        "--html",
+        metavar="FILE",
+        help="only write the page, to FILE (default: beside the trace, ending in .html)",
+    )
     for parser in (run, sweep):
         for flag, name, keywords in arguments():
             parser.add_argument(flag, dest=name, **keywords)
     for parser in (top, run):
         parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    return top, run, sweep
+    return top, run, sweep, show
 
 
 def _given(parsed: argparse.Namespace) -> dict[str, Any]:
@@ -89,6 +98,19 @@ def _sweep_command(parser: argparse.ArgumentParser, words: list[str]) -> int:
         # What was tried has been shown. Python ends by SIGINT so that the shell can tell.
         sys.excepthook = lambda *_: None
         raise
+
+
+def _show_command(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    from tilesan._html.command import show
+
+    parsed = parser.parse_args(words)
+    try:
+        show(parsed.trace, parsed.html)
+    except ValueError as error:
+        parser.exit(2, f"tilesan: {error}\n")
+    except OSError as error:
+        _cannot_write(parser, error)
+    return 0
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -177,10 +199,12 @@ def _lasting(status: int) -> int:
 
 def main(argv: Sequence[str] | None = None) -> Any:
     """Returns what to pass to sys.exit."""
-    top, parser, sweep = _parsers()
+    top, parser, sweep, show = _parsers()
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["sweep"]:
         return _lasting(_sweep_command(sweep, words[1:]))
+    if words[:1] == ["show"]:
+        return _lasting(_show_command(show, words[1:]))
     ours, theirs = _split(words)
     try:
         options = _settings.resolve(_given(top.parse_args(ours)))

@@ -29,6 +29,7 @@ _FILES = {
     "json": "JSON report",
     "sarif": "SARIF report",
     "trace": "trace",
+    "html": "page",
     "write_baseline": "baseline",
     "capture": None,
     "baseline": None,
@@ -68,6 +69,12 @@ class Options:
     trace: Path = _option(  # noqa: RUF009
         None,
         "record the accesses, copies, waits and dots of some programs in FILE",
+        output=True,
+        metavar="FILE",
+    )
+    html: Path = _option(  # noqa: RUF009
+        None,
+        "write the report to FILE as one page, with pictures of what those programs did",
         output=True,
         metavar="FILE",
     )
@@ -236,7 +243,7 @@ class Options:
 
     @property
     def is_traced(self) -> bool:
-        return self.trace is not None or self.traces_for_others
+        return self.trace is not None or self.html is not None or self.traces_for_others
 
     @property
     def follows_launches(self) -> bool:

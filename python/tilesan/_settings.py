@@ -20,7 +20,7 @@ _OPTIONS = {option.name for option in FLAGS.values()}
 # As a setting, `write-baseline` would pass every run.
 _ONLY_GIVEN = ("config", "write-baseline")
 _KEYS = [flag[2:] for flag in FLAGS if flag[2:] not in _ONLY_GIVEN] + ["suppress"]
-_PATHS = ("json", "sarif", "trace", "capture", "baseline")
+_PATHS = ("json", "sarif", "trace", "html", "capture", "baseline")
 _RULE_KEYS = ("kind", "kernel", "path", "reason")
 # Most files fail this, and are then neither parsed nor blamed for their syntax.
 _MAY_HAVE_TABLE = re.compile(r"""tool["'\s]*(?:\.["'\s]*|[\]=].*)tilesan""", re.DOTALL | re.I)

@@ -152,6 +152,12 @@ class Trace:
     def __repr__(self) -> str:
         return f"<trace: launches={len(self.launches)}, findings={len(self.report['findings'])}>"
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the visual report."""
+        from tilesan._html import framed
+
+        return framed(self._data)
+
 
 def read(data: bytes, name: str = "the data") -> Trace:
     """Raises ValueError, which names it, unless it is a whole trace that this version can read."""

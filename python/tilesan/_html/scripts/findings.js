@@ -1,0 +1,104 @@
+// The top of the page: the run's verdict, what the trace dropped, and the finding in words.
+
+const ROLE_NAMES = {
+  fault: "Fault", rival: "Other side", use: "Used", wait: "Wait", before: "Last step before",
+};
+const MOST_EVIDENCE_BUTTONS = 8;
+
+function showVerdict({ report, dropped, limit }) {
+  const count = (severity) => report.findings.filter((each) => each.severity === severity).length;
+  const [errors, warnings] = [count("error"), count("warning")];
+  const unchecked = report.unchecked.reduce((total, each) => total + each.count, 0);
+  const verdict = joined([
+    report.launches ? `${counted(report.launches, "launch", "launches")} checked` : "no launch was checked",
+    errors > 0 && counted(errors, "error"),
+    warnings > 0 && counted(warnings, "warning"),
+    unchecked > 0 && `${grouped(unchecked)} unchecked`,
+    report.silenced > 0 && `${grouped(report.silenced)} silenced`,
+    report.baselined?.length > 0 && `${grouped(report.baselined.length)} in the baseline`,
+    report.addresses_only > 0 && "addresses only",
+  ]);
+  fill(byId("verdict"), verdict);
+  document.title = `tilesan: ${verdict}`;
+
+  const lost = joined([
+    dropped.launches > 0 && counted(dropped.launches, "launch", "launches"),
+    dropped.events > 0 && counted(dropped.events, "event"),
+  ], " and ");
+  byId("dropped").hidden = !lost;
+  fill(byId("dropped"), prose(
+    `The trace dropped ${lost} to stay under ${sizeText(limit)}; the checks still covered them. ` +
+      "Raise `--trace-limit`, or trace fewer `--programs`.",
+  ));
+}
+
+function entryLabel(entry) {
+  return entry.kind ? `${entry.severity}[${entry.kind}]` : "unchecked";
+}
+
+class FindingCard {
+  constructor(selection) {
+    this.node = byId("finding");
+    this.picker = new Picker("Finding", (index) => selection.pickEntry(selection.entries[index]));
+  }
+
+  show(selection) {
+    const { entry, entries, finding, launch, trace } = selection;
+    if (!entry) return this.#showNothing(trace);
+    const own = finding ?? entry;
+    const severity = entry.severity ?? "unchecked";
+    const textOf = (each) => `${entryLabel(each)} at ${placeText(each)}`;
+    this.picker.show(entries.length, entries.indexOf(entry), (at) => `${at + 1} of ${entries.length}: ${textOf(entries[at])}`);
+    const isInPallas = own.device != null;
+    const place = joined([
+      placeText(own) + (own.column ? `:${own.column}` : ""),
+      own.kernel ? `kernel \`${own.kernel}\`` : "outside any kernel",
+      own.program && !isInPallas && `program ${tuple(own.program)}`,
+      own.config,
+      entry.count > 1 && `met ${grouped(entry.count)} times`,
+    ], " · ");
+    const remark = (style, text) => text && element(`p.${style}`, {}, prose(text));
+    this.node.className = `finding ${severity}`;
+    fill(this.node,
+      element("div.headline", {},
+        element("h2", {}, element("span.badge", {}, entryLabel(entry)), " ", prose(own.message ?? own.reason)),
+        entries.length > 1 && this.picker.node,
+      ),
+      remark("place", place),
+      remark("detail", joined([own.detail, own.note], "; ")),
+      own.advice && element("p.advice", {}, element("strong", {}, "Hint "), prose(own.advice)),
+      launch && !finding && element("p.place", {}, "The launch below did not meet this."),
+      this.#evidence(selection),
+    );
+  }
+
+  /** A button for each event that shows the finding, or one that leads back to it. */
+  #evidence(selection) {
+    const { entry, finding, launch, step, isOnFinding } = selection;
+    const events = finding?.events ?? [];
+    const keyed = (key, node) => (node.setAttribute("data-key", key), node);
+    if (events.length < 2) {
+      const back = button("Back to the finding", () => selection.pickEntry(entry));
+      return !isOnFinding && element("div.evidence", {}, keyed("back", back));
+    }
+    const buttons = events.slice(0, MOST_EVIDENCE_BUTTONS).map(({ event, role }, at) => {
+      const { kind, site, task } = launch.event(event);
+      const line = launch.sites[site] && `line ${launch.sites[site].line}`;
+      const label = [element("strong", {}, `${ROLE_NAMES[role] ?? role} `), joined([kind, line, taskText(launch, task)])];
+      const node = keyed(`evidence ${at}`, button(label, () => selection.pickStep(event)));
+      node.setAttribute("aria-pressed", event === step);
+      return node;
+    });
+    const more = events.length - buttons.length;
+    return element("div.evidence", {}, buttons, more > 0 && `and ${grouped(more)} more in the timeline`);
+  }
+
+  #showNothing({ report }) {
+    const isClean = report.launches > 0;
+    this.node.className = `finding ${isClean ? "clean" : "unchecked"}`;
+    const text = isClean
+      ? `Nothing was found in ${counted(report.launches, "launch", "launches")}.`
+      : "No kernel launch was checked.";
+    fill(this.node, element("h2", {}, element("span.badge", {}, isClean ? "clean" : "empty"), " ", text));
+  }
+}

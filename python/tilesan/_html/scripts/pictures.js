@@ -1,0 +1,281 @@
+// Works out which pictures a selection calls for, and what each of them marks.
+//
+// A picture has a `key`, a `title` and a `subtitle`; a `plane`; the `runs` that it marks, and perhaps
+// a `backdrop` of fainter ones; `names` for marks that it calls differently; and `cellText(cell)`.
+
+// Rows of lazy tiles and lanes of dense ones. Past this many, the rest are counted but not drawn.
+const MOST_WORK = 2_000_000;
+const MOST_BACKDROP_WORK = 300_000;
+
+class Pictures {
+  #planes = new Map();
+  #backdrops = new Map();
+
+  constructor(launch) {
+    this.launch = launch;
+  }
+
+  /** The `main` pictures show the selection, the `others` are its program's other tensors. */
+  of(selection) {
+    const { launch } = this;
+    const { marked, undrawn } = this.#mark(selection.shown);
+    const sides = selection.step === null ? [] : launch.sides(selection.step);
+    this.#markEvidence(selection, marked);
+    for (const side of sides) this.#markBlock(side, marked);
+
+    const overruns = sides.filter(({ tile }) => tile.overrun);
+    for (const { tensor } of overruns) marked.delete(tensor);
+    const worst = (runs) => runs.lanes.findLastIndex((count) => count > 0);
+    const rank = (runs) => (isFaulty(worst(runs)) ? worst(runs) : 0);
+    const order = [...marked.keys()];
+    if (selection.step === null) order.sort((one, other) => one - other);
+    order.sort((one, other) => rank(marked.get(other)) - rank(marked.get(one)));
+    const main = [
+      ...overruns.map((side) => this.#overrunPicture(side)),
+      ...order.map((tensor) => this.#tensorPicture(tensor, marked.get(tensor))),
+    ];
+    const side = sides.find(({ tensor }) => tensor === order[0]) ?? sides[0];
+    if (side && !overruns.length && this.#deservesTile(side)) {
+      main.splice(launch.tensors[side.tensor] ? 1 : 0, 0, this.#tilePicture(side));
+    }
+
+    const device = launch.tasks[selection.task ?? 0]?.device;
+    const others = [...launch.tensors.keys()].filter((index) => {
+      const tensor = launch.tensors[index];
+      const isNear = tensor.device == null || device == null || tensor.device === device;
+      return isNear && tensor.memory !== "semaphore" && !marked.has(index);
+    });
+    return { main, others: others.map((index) => this.#tensorPicture(index, new Runs())), undrawn };
+  }
+
+  /** The runs of each tensor that some events touch. */
+  #mark(events) {
+    const marked = new Map();
+    let work = 0;
+    let drawn = 0;
+    for (; drawn < events.length && work < MOST_WORK; drawn++) {
+      for (const side of this.launch.sides(events[drawn])) work += this.#markSide(side, marked) + 8;
+    }
+    return { marked, undrawn: events.length - drawn };
+  }
+
+  #markSide({ event, tensor, tile }, marked) {
+    if (tensor < 0 && tile.tensorsAt < 0) return 0;
+    // The stray lanes of an overrun have indices, but no place in memory.
+    const skipped = tile.overrun ? MARK.stray : MARK.none;
+    let [owner, runs] = [-1, null];
+    tile.eachRun(tensor, (offset, lanes, state, target) => {
+      const mark = MARK_OF_STATE[state] ?? MARK.active;
+      if (target !== owner) [owner, runs] = [target, target < 0 ? null : runsIn(marked, target)];
+      runs?.add(mark === skipped ? NaN : offset, lanes, tile.laneBytes, mark, event);
+    });
+    return tile.cost;
+  }
+
+  /** Adds the finding's other events: the other side of a race, or the use of a value. */
+  #markEvidence({ evidence, step }, marked) {
+    const isRace = evidence.some(({ role }) => role === "rival");
+    const isRival = evidence.some(({ event, role }) => event === step && role === "rival");
+    for (const { event, role } of evidence) {
+      if (isRace && role === (isRival ? "fault" : "rival")) {
+        this.#markRace(step, event, marked);
+      } else if (event !== step && (role === "use" || role === "fault")) {
+        for (const [tensor, runs] of this.#mark([event]).marked) {
+          if (!marked.has(tensor)) marked.set(tensor, runs);
+        }
+      }
+    }
+  }
+
+  #markRace(step, rival, marked) {
+    const { tensors } = this.launch;
+    const lanesOf = (event) => this.launch.sides(event).flatMap((side) => {
+      const own = new Map();
+      this.#markSide(side, own);
+      return [...own].map(([tensor, runs]) => ({ tensor, writes: side.writes, ranges: runs.ranges() }));
+    });
+    const ours = lanesOf(step);
+    for (const theirs of lanesOf(rival)) {
+      const isShared = ({ tensor, writes }) =>
+        (writes || theirs.writes) && tensors[tensor].storage === tensors[theirs.tensor].storage;
+      const sharing = ours.filter(isShared);
+      for (const { tensor, ranges } of sharing.length ? sharing : [{ ...theirs, ranges: [] }]) {
+        // The two may reach one storage through different views.
+        const by = tensors[theirs.tensor].storage_offset - tensors[tensor].storage_offset;
+        const moved = theirs.ranges.map(({ start, end }) => ({ start: start + by, end: end + by }));
+        const bytes = this.#plane(tensor).cellBytes;
+        const add = (mark) => ({ start, end }) =>
+          runsIn(marked, tensor).add(start, (end - start) / bytes, bytes, mark, rival);
+        moved.forEach(add(MARK.rival));
+        intersection(ranges, moved).forEach(add(MARK.overlap));
+      }
+    }
+  }
+
+  /** Shows where a block stands in its array. */
+  #markBlock({ event, tensor, tile }, marked) {
+    const block = this.launch.tensors[tensor];
+    const array = this.launch.tensors[block?.array];
+    if (!array || tile.placement?.length !== array.shape.length || marked.has(block.array)) return;
+    const squeezed = array.shape.length - block.shape.length;
+    const ranges = array.shape.map((size, axis) => {
+      const start = tile.placement[axis];
+      const end = start + (block.shape[axis - squeezed] ?? 1);
+      return { start: Math.max(start, 0), end: Math.min(end, size), size };
+    });
+    markRanges(runsIn(marked, block.array), this.#plane(block.array), ranges, MARK.block, event);
+  }
+
+  #plane(tensor) {
+    if (!this.#planes.has(tensor)) {
+      this.#planes.set(tensor, Plane.ofTensor(this.launch.tensors[tensor]));
+    }
+    return this.#planes.get(tensor);
+  }
+
+  /** All that the traced steps touch of a tensor. */
+  #backdrop(index) {
+    if (this.#backdrops.has(index)) return this.#backdrops.get(index);
+    const { launch } = this;
+    const { tensor, source } = launch.columns;
+    const runs = new Runs();
+    let work = 0;
+    for (let event = 0; event < launch.events && !runs.isPartial; event++) {
+      if (tensor[event] !== index && source[event] !== index) continue;
+      runs.isPartial = work > MOST_BACKDROP_WORK;
+      for (const { tensor: own, tile } of launch.sides(event)) {
+        if (own !== index) continue;
+        work += tile.cost + 4;
+        tile.eachRun(own, (offset, lanes, state, target) => {
+          if (target !== index || !touchesMemory(MARK_OF_STATE[state])) return;
+          runs.add(offset, lanes, tile.laneBytes, MARK.touched, event);
+        });
+      }
+    }
+    this.#backdrops.set(index, runs);
+    return runs;
+  }
+
+  #tensorPicture(index, runs) {
+    const tensor = this.launch.tensors[index];
+    const plane = this.#plane(index);
+    const backdrop = () => this.#backdrop(index);
+    return {
+      key: `tensor ${index}`,
+      title: tensorName(tensor),
+      subtitle: tensorText(this.launch, tensor),
+      plane,
+      runs,
+      isMemory: true,
+      get backdrop() {
+        return backdrop();
+      },
+      cellText(cell) {
+        const position = tensor.shape.map(() => 0);
+        const bytes = inclusive(cell * plane.cellBytes, (cell + 1) * plane.cellBytes);
+        const offset = `element ${cell} (${plane.cellBytes > 1 ? "bytes" : "byte"} ${bytes})`;
+        if (plane.locate(cell, position)) return `${subscript(position)}, ${offset}`;
+        if (plane.groundOf(cell) === IN_STORAGE) return `${offset}, outside the view`;
+        return `${offset}, ${cell < 0 ? "before the start" : "past the end"}`;
+      },
+    };
+  }
+
+  #overrunPicture({ event, tensor, tile }) {
+    const ref = this.launch.tensors[tensor];
+    const shape = tile.overrun.map(({ size }) => size);
+    const isWhole = ref && String(shape) === String(ref.shape);
+    const subtitle = isWhole ? tensorText(this.launch, ref) : `of shape ${tuple(shape)}`;
+    const title = tensorName(ref) + sliceText(tile.overrun);
+    return regionPicture(`overrun ${tensor}`, title, subtitle, tile.overrun, MARK.active, event);
+  }
+
+  /** A tile that is one plain run in its tensor's picture would show nothing new. */
+  #deservesTile({ event, tensor, tile }) {
+    const { runs, lanes, active } = this.launch.event(event);
+    if (this.launch.kindOf(event) === "dot" || tile.count === 0) return false;
+    const hasMix = active < lanes || tile.statesAt >= 0 || tile.offsetsAt >= 0;
+    return !this.launch.tensors[tensor] || (tile.count > 1 && runs > 1 && hasMix);
+  }
+
+  /** The lanes as the kernel holds them, whatever their addresses. */
+  #tilePicture({ event, tensor, tile }) {
+    const plane = Plane.ofIndices(tile.shape.map((size) => ({ size })));
+    const runs = new Runs();
+    tile.eachLane(tensor, (lane, offset, state) => {
+      runs.add(lane, 1, 1, MARK_OF_STATE[state] ?? MARK.active, event);
+    });
+    const isCheck = this.launch.kindOf(event) === "check";
+    const target = this.launch.tensors[tensor];
+    return {
+      key: "tile",
+      title: isCheck ? "condition" : "tile",
+      subtitle: `the step's ${counted(tile.count, "lane")}, of shape ${tuple(tile.shape)}`,
+      plane,
+      runs,
+      names: isCheck ? { [MARK.stray]: "false", [MARK.active]: "true" } : {},
+      cellText(cell) {
+        if (!plane.locate(cell)) return "no lane";
+        const element = Math.floor(tile.offsetOf(cell) / (target?.element_bytes || 1));
+        const hasPlace = target && tile.tensorsAt < 0 && Math.abs(element) < FARTHEST;
+        const place = hasPlace ? `, at element ${element} of ${tensorName(target)}` : "";
+        return `lane ${subscript(plane.indexBeyond(cell))}${place}`;
+      },
+    };
+  }
+}
+
+function runsIn(marked, tensor) {
+  if (!marked.has(tensor)) marked.set(tensor, new Runs());
+  return marked.get(tensor);
+}
+
+function sliceText(ranges) {
+  return subscript(ranges.map(({ start, end }) => `${start}:${end}`));
+}
+
+/** Marks a `{start, end, size}` along each axis. What lies outside the sizes is stray. */
+function markRanges(runs, plane, ranges, mark, event) {
+  if (!ranges.length) return runs.add(0, 1, plane.cellBytes, mark, event);
+  const index = [];
+  const visit = (axis, isInside) => {
+    const { start, end, size } = ranges[axis];
+    if (axis < ranges.length - 1) {
+      for (index[axis] = start; index[axis] < end && runs.length < MOST_WORK; index[axis]++) {
+        visit(axis + 1, isInside && index[axis] >= 0 && index[axis] < size);
+      }
+      return;
+    }
+    const cuts = [start, clamp(0, start, end), clamp(size, start, end), end];
+    for (const part of [0, 1, 2]) {
+      index[axis] = cuts[part];
+      const [offset, lanes] = [plane.cellOf(index) * plane.cellBytes, cuts[part + 1] - cuts[part]];
+      const own = isInside && part === 1 ? mark : MARK.stray;
+      if (lanes > 0) runs.add(offset, lanes, plane.cellBytes, own, event);
+    }
+  };
+  if (ranges.every(({ start, end }) => start < end && end < FARTHEST && start > -FARTHEST)) {
+    visit(0, true);
+  }
+}
+
+/** A slice of a shape, by its indices, so that a column past the end is not drawn in the next row. */
+function regionPicture(key, title, subtitle, ranges, mark, event = -1) {
+  const plane = Plane.ofIndices(ranges);
+  const runs = new Runs();
+  markRanges(runs, plane, ranges, mark, event);
+  const cellText = (cell) =>
+    subscript(plane.indexBeyond(cell)) + (plane.locate(cell) ? "" : ", outside the shape");
+  const names = { [MARK.active]: runs.lanes[MARK.stray] ? "inside" : "in the slice" };
+  return { key, title, subtitle, plane, runs, names, cellText };
+}
+
+/** The slice that a finding itself names, or null. */
+function findingPicture({ kind, argument, start, stop, shape, tile }) {
+  if (!shape?.length || start?.length !== shape.length) return null;
+  const ranges = shape.map((size, axis) => ({ size, start: start[axis], end: stop[axis] }));
+  const title = (argument ?? "value") + sliceText(ranges);
+  const subtitle = `of shape ${tuple(shape)}${tile?.length ? `, in tiles of ${tuple(tile)}` : ""}`;
+  const mark = kind === "uninitialized" ? MARK.undefined : MARK.active;
+  return { ...regionPicture("finding", title, subtitle, ranges, mark), tiling: tile };
+}

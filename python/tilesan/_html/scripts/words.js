@@ -1,0 +1,162 @@
+// Numbers, tensors, programs and events, put into words as the text report puts them.
+
+const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const MEMORIES = {
+  hbm: "HBM", vmem: "VMEM", smem: "SMEM", mxu: "the MXU", shared: "shared memory",
+  tensor: "tensor memory", registers: "registers",
+};
+
+const grouped = (count) => NUMBERS.format(count);
+const joined = (parts, separator = ", ") => parts.filter(Boolean).join(separator);
+const tuple = (numbers) => `(${numbers.join(", ")}${numbers.length === 1 ? "," : ""})`;
+const subscript = (index) => `[${index.join(", ")}]`;
+const inclusive = (start, end) => (end - start > 1 ? `${start}..${end - 1}` : `${start}`);
+
+function counted(count, noun, plural = `${noun}s`) {
+  return `${grouped(count)} ${count === 1 ? noun : plural}`;
+}
+
+function sizeText(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = clamp(Math.floor(Math.log2(bytes || 1) / 10), 0, units.length - 1);
+  const value = bytes / 1024 ** power;
+  return `${value < 100 ? Number(value.toFixed(1)) : Math.round(value)} ${units[power]}`;
+}
+
+/** Only none and all are shown as 0% and 100%. */
+function percent(share) {
+  if (share > 0 && share < 0.01) return "<1%";
+  return share > 0.99 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+}
+
+function placeText({ file, line }) {
+  return file ? `${file.split("/").at(-1)}:${line}` : "an unknown line";
+}
+
+function tensorName(tensor) {
+  return tensor?.name || "(unnamed)";
+}
+
+function tensorText(launch, tensor) {
+  let dense = 1;
+  const isStrided = [...tensor.shape.keys()].reverse().some((axis) => {
+    const differs = tensor.shape[axis] > 1 && tensor.strides[axis] !== dense;
+    dense *= tensor.shape[axis];
+    return differs;
+  });
+  const memory = MEMORIES[tensor.memory];
+  return joined([
+    `${tensor.dtype ?? ""}${subscript(tensor.shape)}`,
+    isStrided && `with strides ${tuple(tensor.strides)}`,
+    tensor.array != null && "block",
+    memory && `in ${memory}`,
+    unitText(launch, tensor) && `on ${unitText(launch, tensor)}`,
+  ], " ");
+}
+
+const variedFields = new WeakMap();
+
+/** The device, core and warpgroup of a task or a tensor, where the launch has several. */
+function unitText(launch, owner) {
+  if (!variedFields.has(launch)) {
+    const fields = ["device", "core", "thread"];
+    variedFields.set(launch, fields.filter((field) => launch.tasks.some((task) => task[field])));
+  }
+  const fields = variedFields.get(launch).filter((field) => owner[field] != null);
+  return joined(fields.map((field) => {
+    if (field === "device") return `device ${deviceText(launch, owner.device)}`;
+    if (field === "core") return `core ${owner.core}`;
+    return `${owner.device == null ? "partition" : "warpgroup"} ${owner.thread}`;
+  }));
+}
+
+function deviceText(launch, device) {
+  if (!launch.mesh?.length) return device;
+  const coordinates = [...launch.mesh].reverse().map(({ name, size }) => {
+    const coordinate = device % size;
+    device = Math.floor(device / size);
+    return `${name}=${coordinate}`;
+  });
+  return `(${coordinates.reverse().join(", ")})`;
+}
+
+function taskText(launch, index) {
+  const task = launch.tasks[index];
+  if (!task) return "the launch";
+  let program = `program ${tuple(task.program)}`;
+  if (task.after_grid) program = "after the grid";
+  else if (task.device != null) {
+    program = launch.grid.length && `grid step ${tuple(task.program.slice(0, launch.grid.length))}`;
+  }
+  return joined([program, unitText(launch, task)]) || "the kernel";
+}
+
+function launchText(launch) {
+  const outcome = { fault: "fault", unchecked: "unchecked" }[launch.status];
+  return joined([
+    `${launch.number + 1}. ${launch.kernel}`,
+    launch.process > 0 && `process ${launch.process}`,
+    launch.trial && "autotune trial",
+    outcome ?? (launch.findings.length > 0 && counted(launch.findings.length, "finding")),
+  ], " · ");
+}
+
+function semaphoreText(launch, { semaphore, slot }) {
+  const tensor = launch.tensors[semaphore];
+  if (!tensor) return "";
+  const unit = unitText(launch, tensor);
+  const name = tensorName(tensor) + (product(tensor.shape) > 1 ? `[${slot}]` : "");
+  return `\`${name}\`${unit && ` of ${unit}`}`;
+}
+
+/** What an event does, with names in backticks. */
+function eventText(launch, index) {
+  const event = launch.event(index);
+  const named = (tensor) => {
+    if (!launch.tensors[tensor]) return "no known tensor";
+    const unit = unitText(launch, launch.tensors[tensor]);
+    const isRemote = launch.tensors[tensor].device !== launch.tasks[event.task]?.device;
+    return `\`${tensorName(launch.tensors[tensor])}\`${isRemote && unit ? ` on ${unit}` : ""}`;
+  };
+  const lanes = counted(event.lanes, "lane");
+  const semaphore = semaphoreText(launch, event);
+  const operation = launch.sites[event.site]?.operation || event.kind;
+  switch (event.kind) {
+    case "load":
+      return `load of ${lanes} from ${named(event.tensor)}`;
+    case "store":
+      return `store of ${lanes} to ${named(event.tensor)}`;
+    case "atomic":
+      return `atomic of ${lanes} on ${named(event.tensor)}`;
+    case "copy":
+      return joined([
+        event.flags & PIPELINED ? "the pipeline's copy" : "copy",
+        `from ${named(event.source)} to ${named(event.tensor)}`,
+        semaphore && `(signals ${semaphore})`,
+      ], " ");
+    case "wait":
+      return joined([
+        "wait",
+        event.amount > 0 && `for ${grouped(event.amount)}`,
+        semaphore ? `on ${semaphore}` : event.tensor >= 0 && `on ${named(event.tensor)}`,
+        event.flags & NEVER_ENDED && "that never ends",
+      ], " ");
+    case "signal":
+      return joined(["signal", `of ${grouped(event.amount)}`, semaphore && `to ${semaphore}`], " ");
+    case "dot":
+      return `dot of ${lanes}, each a sum of ${grouped(event.amount)} products`;
+    case "check":
+      return `${operation} that is false in ${grouped(event.stray)} of ${lanes}`;
+    default:
+      return operation;
+  }
+}
+
+function trafficText(traffic) {
+  if (!traffic.accesses) return "";
+  return joined([
+    `${sizeText(traffic.bytes)} moved`,
+    `${percent(traffic.maskedShare)} of lanes masked off`,
+    traffic.runs > 0 && `contiguous runs of ${sizeText(traffic.runBytes)}`,
+  ]);
+}
