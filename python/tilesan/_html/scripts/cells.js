@@ -2,7 +2,7 @@
 // not by the size of the tensor: cells too small to see are drawn in bins, by their highest mark.
 
 const SMALLEST_BIN = 2;
-const RULED_CELL = 6;
+const RULED_CELL = 5;
 
 /** `view` has the `row` and `column` at its corner, the `scale` of a cell, and a place on the canvas. */
 class Cells {
@@ -110,7 +110,7 @@ class Cells {
       }
     };
     pen.fillStyle = paint.colour("seam");
-    if (Math.min(view.scale.x, view.scale.y) >= RULED_CELL / 2) rule(1, 1, { top, bottom }, 1);
+    if (Math.min(view.scale.x, view.scale.y) >= RULED_CELL) rule(1, 1, { top, bottom }, 1);
     pen.fillStyle = paint.colour("edge");
     rule(plane.slabRows, 0, plane.viewBox, 1);
     const tiling = this.picture.tiling ?? [];
@@ -138,8 +138,8 @@ class Cells {
         ];
         if (!isSide && !isTop) continue;
         const [x, y] = [this.#binX(column), this.#binY(row)];
-        if (isSide) pen.fillRect(x - 0.75, y - 0.75, 1.5, this.#binY(row + 1) - y + 1.5);
-        if (isTop) pen.fillRect(x - 0.75, y - 0.75, this.#binX(column + 1) - x + 1.5, 1.5);
+        if (isSide) pen.fillRect(x, y, 1, this.#binY(row + 1) - y + 1);
+        if (isTop) pen.fillRect(x, y, this.#binX(column + 1) - x + 1, 1);
       }
     }
   }

@@ -82,9 +82,7 @@ class FindingCard {
       return !isOnFinding && element("div.evidence", {}, keyed("back", back));
     }
     const buttons = events.slice(0, MOST_EVIDENCE_BUTTONS).map(({ event, role }, at) => {
-      const { kind, site, task } = launch.event(event);
-      const line = launch.sites[site] && `line ${launch.sites[site].line}`;
-      const label = [element("strong", {}, `${ROLE_NAMES[role] ?? role} `), joined([kind, line, taskText(launch, task)])];
+      const label = [element("strong", {}, `${ROLE_NAMES[role] ?? role}: `), stepText(launch, event)];
       const node = keyed(`evidence ${at}`, button(label, () => selection.pickStep(event)));
       node.setAttribute("aria-pressed", event === step);
       return node;

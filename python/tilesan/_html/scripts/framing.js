@@ -45,13 +45,13 @@ function lanesBox({ plane, runs }) {
 /** Some lanes with their surroundings, kept within `whole`. */
 function surroundings(lanes, whole) {
   const widen = (start, end, least, low, high) => {
-    const size = Math.min(Math.max(Math.ceil((end - start) * 1.5), least), high - low);
+    const size = Math.min(Math.max(Math.ceil((end - start) * 1.25), least), high - low);
     const first = clamp(Math.floor((start + end - size) / 2), low, high - size);
     return [first, first + size];
   };
   const room = whole.union(lanes);
   return new Box(
-    ...widen(lanes.top, lanes.bottom, 12, room.top - 2, room.bottom + 2),
+    ...widen(lanes.top, lanes.bottom, 9, room.top - 2, room.bottom + 2),
     ...widen(lanes.left, lanes.right, 40, room.left, room.right),
   );
 }
@@ -62,7 +62,7 @@ function scaleFor(box, width, height) {
   const y = Math.min(height / box.rows, LARGEST_CELL);
   const least = Math.min(x, y);
   const across = Math.min(x, Math.max(least, Math.min(width / 2 / box.columns, 12)));
-  const down = Math.min(y, Math.max(least, Math.min(height / 3 / box.rows, 12)));
+  const down = Math.min(y, Math.max(least, Math.min(height / 2.5 / box.rows, 12)));
   const whole = (pixels) => (pixels > 8 ? Math.floor(pixels) : pixels);
   return { x: whole(across), y: whole(down) };
 }

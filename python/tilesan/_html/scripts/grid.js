@@ -7,7 +7,6 @@ const CLOSEST_CELL = 44;
 const MARK_NAMES = {
   [MARK.touched]: "touched by other steps",
   [MARK.block]: "in this block",
-  [MARK.rival]: "of the other side",
   [MARK.overlap]: "touched by both",
   [MARK["out-of-view"]]: "out of view",
 };
@@ -30,7 +29,7 @@ class Grid extends Surface {
     Object.assign(this, { picture, size, whole: wholeBox(picture), lanes: lanesBox(picture) });
     this.node.className = `card ${size}`;
     this.toLanes.hidden = this.lanes.isEmpty;
-    const subtitle = joined([picture.subtitle, picture.plane.explanation], " · ");
+    const subtitle = joined([picture.subtitle, picture.plane.explanation, picture.caption], " · ");
     fill(this.heading, element("code", {}, picture.title), " ", element("span", {}, subtitle));
     this.#writeLegend();
     fill(this.readout);
@@ -242,11 +241,10 @@ class Grid extends Surface {
     const [first] = this.#marksOn(position);
     if (!first) return place;
     if (!picture.isMemory) return `${place}: ${this.#nameOf(first.mark)}`;
-    const { launch } = this.selection;
-    const { kind, task, site } = launch.event(first.event);
-    const state = first.mark === MARK.touched ? "touched" : this.#nameOf(first.mark);
-    const line = launch.sites[site] && `line ${launch.sites[site].line}`;
-    return `${place}: ${state} (${joined([kind, line, taskText(launch, task)])})`;
+    const step = stepText(this.selection.launch, first.event);
+    if (first.mark === MARK.overlap) return `${place}: touched by both this step and the ${step}`;
+    const isTouch = first.mark === MARK.touched || first.mark === MARK.rival;
+    return `${place}: ${isTouch ? "touched by" : `${MARKS[first.mark]} in`} the ${step}`;
   }
 
   /** The legend counts each mark and says where it lies, so it also serves in place of the picture. */
@@ -264,8 +262,8 @@ class Grid extends Surface {
       const label = isFaulty(mark) ? element("strong", {}, text) : text;
       items.push(legendItem(filledWith(paint.mark(mark)), label));
     }
-    const isOther = (event) => !runs.length || (this.selection.step ?? event) !== event;
-    if (backdrop?.events.some(isOther) || (backdrop?.length && this.selection.steps.length < this.selection.launch.events)) {
+    const drawn = new Set(runs.events);
+    if (backdrop?.events.some((event) => !drawn.has(event))) {
       const text = this.#nameOf(MARK.touched) + (backdrop.isPartial ? " (the first only)" : "");
       items.push(legendItem(filledWith(paint.mark(MARK.touched)), text));
     }
@@ -301,8 +299,8 @@ class Grid extends Surface {
     const visible = this.#visible;
     if (storage.isEmpty || (storage.top < visible.bottom && storage.bottom > visible.top)) return;
     const isBelow = storage.top >= visible.bottom;
-    const rows = Math.round(isBelow ? storage.top - visible.bottom : visible.top - storage.bottom);
-    const text = `${isBelow ? "↓" : "↑"} the tensor lies ${counted(rows + 1, "row")} ${isBelow ? "below" : "above"}`;
+    const edge = this.picture.plane.rowLabel(isBelow ? storage.top : storage.bottom - 1);
+    const text = isBelow ? `↓ the tensor starts at row ${edge}` : `↑ the tensor ends with row ${edge}`;
     const [x, y] = [view.x + 8, isBelow ? view.y + view.height - 10 : view.y + 10];
     pen.fillStyle = paint.colour("card");
     pen.fillRect(x - 4, y - 9, pen.measureText(text).width + 8, 18);

@@ -1,7 +1,8 @@
 // Works out which pictures a selection calls for, and what each of them marks.
 //
 // A picture has a `key`, a `title` and a `subtitle`; a `plane`; the `runs` that it marks, and perhaps
-// a `backdrop` of fainter ones; `names` for marks that it calls differently; and `cellText(cell)`.
+// a `backdrop` of fainter ones; `names` for marks that it calls differently; a `caption`, if it is
+// not of the selection; and `cellText(cell)`.
 
 // Rows of lazy tiles and lanes of dense ones. Past this many, the rest are counted but not drawn.
 const MOST_WORK = 2_000_000;
@@ -20,16 +21,20 @@ class Pictures {
     const { launch } = this;
     const { marked, undrawn } = this.#mark(selection.shown);
     const sides = selection.step === null ? [] : launch.sides(selection.step);
+    const own = new Set(marked.keys());
     this.#markEvidence(selection, marked);
     for (const side of sides) this.#markBlock(side, marked);
 
     const overruns = sides.filter(({ tile }) => tile.overrun);
     for (const { tensor } of overruns) marked.delete(tensor);
-    const worst = (runs) => runs.lanes.findLastIndex((count) => count > 0);
-    const rank = (runs) => (isFaulty(worst(runs)) ? worst(runs) : 0);
+    // The selection's own tensors come first, and of those the one with the worst lanes.
+    const rank = (tensor) => {
+      const worst = marked.get(tensor).lanes.findLastIndex((count) => count > 0);
+      return own.has(tensor) ? (isFaulty(worst) ? worst : 1) : 0;
+    };
     const order = [...marked.keys()];
     if (selection.step === null) order.sort((one, other) => one - other);
-    order.sort((one, other) => rank(marked.get(other)) - rank(marked.get(one)));
+    order.sort((one, other) => rank(other) - rank(one));
     const main = [
       ...overruns.map((side) => this.#overrunPicture(side)),
       ...order.map((tensor) => this.#tensorPicture(tensor, marked.get(tensor))),
@@ -81,6 +86,7 @@ class Pictures {
         this.#markRace(step, event, marked);
       } else if (event !== step && (role === "use" || role === "fault")) {
         for (const [tensor, runs] of this.#mark([event]).marked) {
+          runs.caption = `as in the ${stepText(this.launch, event)}`;
           if (!marked.has(tensor)) marked.set(tensor, runs);
         }
       }
@@ -106,6 +112,10 @@ class Pictures {
         const bytes = this.#plane(tensor).cellBytes;
         const add = (mark) => ({ start, end }) =>
           runsIn(marked, tensor).add(start, (end - start) / bytes, bytes, mark, rival);
+        runsIn(marked, tensor).names = {
+          [MARK.active]: `in this ${this.launch.kindOf(step)}`,
+          [MARK.rival]: `in the ${stepText(this.launch, rival)}`,
+        };
         moved.forEach(add(MARK.rival));
         intersection(ranges, moved).forEach(add(MARK.overlap));
       }
@@ -128,9 +138,18 @@ class Pictures {
 
   #plane(tensor) {
     if (!this.#planes.has(tensor)) {
-      this.#planes.set(tensor, Plane.ofTensor(this.launch.tensors[tensor]));
+      this.#planes.set(tensor, Plane.ofTensor(this.#typed(tensor)));
     }
     return this.#planes.get(tensor);
+  }
+
+  /** A bare storage has no type. As in reports, its elements are the size of its first lanes. */
+  #typed(index) {
+    const tensor = this.launch.tensors[index];
+    const event = isBareStorage(tensor) ? this.launch.columns.tensor.indexOf(index) : -1;
+    const bytes = event >= 0 && this.launch.sides(event).at(-1)?.tile.laneBytes;
+    if (!bytes) return tensor;
+    return { ...tensor, element_bytes: bytes, shape: [Math.floor(tensor.shape[0] / bytes)] };
   }
 
   /** All that the traced steps touch of a tensor. */
@@ -166,6 +185,8 @@ class Pictures {
       subtitle: tensorText(this.launch, tensor),
       plane,
       runs,
+      names: runs.names,
+      caption: runs.caption,
       isMemory: true,
       get backdrop() {
         return backdrop();

@@ -23,6 +23,11 @@ class Runs {
   // For each mark, how many lanes have it; and how many of those cannot be drawn.
   lanes = MARKS.map(() => 0);
   lost = MARKS.map(() => 0);
+  // What to call some marks, and whose the lanes are if not the selection's.
+  names = {};
+  caption = null;
+  // Whether more runs were left out.
+  isPartial = false;
 
   get length() {
     return this.starts.length;

@@ -34,10 +34,16 @@ function placeText({ file, line }) {
 }
 
 function tensorName(tensor) {
-  return tensor?.name || "(unnamed)";
+  return tensor?.name || (tensor && isBareStorage(tensor) ? `storage ${tensor.storage}` : "buffer");
+}
+
+/** Whether it was reached through an integer that was cast to a pointer. */
+function isBareStorage(tensor) {
+  return !tensor.name && tensor.device == null && tensor.element_bytes === 1;
 }
 
 function tensorText(launch, tensor) {
+  if (isBareStorage(tensor)) return `of ${counted(tensor.storage_bytes, "byte")}`;
   let dense = 1;
   const isStrided = [...tensor.shape.keys()].reverse().some((axis) => {
     const differs = tensor.shape[axis] > 1 && tensor.strides[axis] !== dense;
@@ -107,6 +113,13 @@ function semaphoreText(launch, { semaphore, slot }) {
   const unit = unitText(launch, tensor);
   const name = tensorName(tensor) + (product(tensor.shape) > 1 ? `[${slot}]` : "");
   return `\`${name}\`${unit && ` of ${unit}`}`;
+}
+
+/** Which event it is, in short. */
+function stepText(launch, index) {
+  const { kind, site, task } = launch.event(index);
+  const program = launch.tasks.length > 1 && `of ${taskText(launch, task)}`;
+  return joined([kind, launch.sites[site].line > 0 && `at line ${launch.sites[site].line}`, program], " ");
 }
 
 /** What an event does, with names in backticks. */
