@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # A large trace is not written again at every one of many findings.
 _MOST_REWRITTEN_BYTES = 1 << 29
+# Nor is its page, which is slower to make.
+_MOST_REPAGED_BYTES = 1 << 25
 
 # Gives the JSON report, which takes time.
 Source = Callable[[], Any]
@@ -28,12 +30,12 @@ class Outputs:
 
     def __init__(self, options: Options, keeper: "Keeper | None" = None) -> None:
         self._keeper = keeper
-        self._rewritten = 0
+        self._rewritten = self._repaged = 0
         self._project = options.project
         # Absolute, as the script may change its folder.
-        self._json, self._sarif, self._trace, self._baseline = (
-            None if path is None else os.path.abspath(path)
-            for path in (options.json, options.sarif, options.trace, options.write_baseline)
+        paths = options.json, options.sarif, options.trace, options.html, options.write_baseline
+        self._json, self._sarif, self._trace, self._html, self._baseline = (
+            None if path is None else os.path.abspath(path) for path in paths
         )
 
     def start(self, report: Source) -> None:
@@ -50,6 +52,10 @@ class Outputs:
             trace = self.trace(report)
             self._rewritten += trace.size
             trace.save(self._trace)
+        if self._html and not is_stream(self._html) and self._repaged < _MOST_REPAGED_BYTES:
+            trace = self.trace(report)
+            self._repaged += trace.size
+            write_whole(self._html, _as_page(trace))
 
     def trace(self, report: Source) -> "Written":
         """The file of the launches so far. The options must be ones that trace."""
@@ -61,6 +67,8 @@ class Outputs:
     def finish(self, report: Source, console: Console) -> None:
         # One that fails does not cost the others.
         with ExitStack() as writes:
+            if self._html:
+                writes.callback(self._write_page, self._html, report, console)
             if self._trace:
                 writes.callback(self._write_trace, self._trace, report, console)
             if self._baseline:
@@ -76,6 +84,12 @@ class Outputs:
         trace = self.trace(report)
         _save_last(path, trace.save)
         console.write(f"tilesan: wrote {trace.contents()} to {printable(path)}\n{trace.losses()}")
+
+    def _write_page(self, path: str, report: Source, console: Console) -> None:
+        trace = self.trace(report)
+        _write_last(path, _as_page(trace))
+        losses = "" if self._trace else trace.losses()
+        console.write(f"tilesan: wrote the page to {printable(path)}\n{losses}")
 
     def _write_baseline(self, path: str, report: Any, console: Console) -> None:
         from tilesan import _baseline
@@ -106,6 +120,12 @@ def _save_last(path: str, save: Callable[[str], None]) -> None:
         with suppress(OSError):
             os.unlink(os.path.realpath(path))
         save(path)
+
+
+def _as_page(trace: "Written") -> str:
+    from tilesan._html import page
+
+    return page(trace.data)
 
 
 def _as_json(report: Any) -> str:

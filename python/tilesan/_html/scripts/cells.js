@@ -37,7 +37,11 @@ class Cells {
     this.#fill(ground, (value) => paint.colour(value === IN_VIEW ? "view" : "storage"));
     this.#fill(marks, (mark) => paint.mark(mark));
     this.#rule();
-    this.#outline(ground);
+    this.#outline(ground, IN_STORAGE);
+    // That of a view with gaps between its elements would go round each.
+    if (ground.includes(IN_STORAGE) && this.plane.order.at(-1)?.stride === 1) {
+      this.#outline(ground, IN_VIEW);
+    }
     pen.restore();
     this.#labelRows();
     this.#labelColumns();
@@ -117,36 +121,29 @@ class Cells {
     if (tiling.length) rule(plane.isWrapped ? 0 : tiling.at(-2) ?? 0, tiling.at(-1), plane.viewBox, 1);
   }
 
-  /** The edge of the storage, which is the line that a stray lane has crossed. */
-  #outline(ground) {
-    const { pen, rows, columns } = this;
-    const endsHere = this.left + columns * this.across >= this.plane.columns;
-    const isIn = (row, column) => column >= 0 && column < columns && ground[row * columns + column] > 0;
-    const isInAbove = (row, column) => {
-      if (row > 0) return isIn(row - 1, column);
-      const cell = this.plane.cellAt(this.top - this.down, this.left + column * this.across);
-      return this.plane.groundOf(cell) > 0;
+  /** The edge of the storage or of the view, which is the line that a bad lane has crossed. */
+  #outline(ground, least) {
+    const { pen, plane, rows, columns } = this;
+    const isIn = (row, column) => {
+      if (row >= 0 && row < rows && column >= 0 && column < columns) {
+        return ground[row * columns + column] >= least;
+      }
+      const at = this.left + column * this.across;
+      const cell = plane.cellAt(this.top + row * this.down, at);
+      return at >= 0 && at < plane.columns && plane.groundOf(cell) >= least;
     };
     pen.fillStyle = paint.colour("edge");
     for (let row = 0; row <= rows; row++) {
       for (let column = 0; column <= columns; column++) {
-        const here = row < rows ? isIn(row, column) : this.#isInBelow(column);
-        const [isSide, isTop] = [
-          row < rows && here !== isIn(row, column - 1) &&
-            (column > 0 || this.left === 0) && (column < columns || endsHere),
-          column < columns && here !== isInAbove(row, column),
-        ];
+        const here = isIn(row, column);
+        const isSide = row < rows && here !== isIn(row, column - 1);
+        const isTop = column < columns && here !== isIn(row - 1, column);
         if (!isSide && !isTop) continue;
         const [x, y] = [this.#binX(column), this.#binY(row)];
         if (isSide) pen.fillRect(x, y, 1, this.#binY(row + 1) - y + 1);
         if (isTop) pen.fillRect(x, y, this.#binX(column + 1) - x + 1, 1);
       }
     }
-  }
-
-  #isInBelow(column) {
-    const cell = this.plane.cellAt(this.top + this.rows * this.down, this.left + column * this.across);
-    return this.plane.groundOf(cell) > 0;
   }
 
   /** Every 2^n-th of the positions from `start` up to `end`, so that labels are `gap` apart. */

@@ -10,7 +10,8 @@ class Gallery {
     this.node = byId("pictures");
     this.timeline = new Timeline(selection);
     this.othersHeading = element("h2.quiet", {}, "Other tensors");
-    this.others = element("div.others");
+    this.equals = element("div.shelf");
+    this.others = element("div.shelf");
   }
 
   show(selection) {
@@ -31,6 +32,8 @@ class Gallery {
     const first = main.slice(0, this.#most);
     const rest = others.slice(0, this.#most);
     this.#keepOnly([own, ...first, ...rest].filter(Boolean).map(({ key }) => key));
+    const firstCards = cards(first, size);
+    arrange(this.equals, size === "small" ? firstCards : []);
     arrange(this.others, cards(rest, "small"));
 
     const hasTimeline = launch?.events > 0;
@@ -43,7 +46,7 @@ class Gallery {
       selection.isOnFinding && finding.needed != null && capacityCard(finding),
       leads && timeline,
       ...(own ? cards([own], "large") : []),
-      ...cards(first, size),
+      ...(size === "small" ? [this.equals] : firstCards),
       !leads && timeline,
       rest.length > 0 && first.length > 0 && this.othersHeading,
       rest.length > 0 && this.others,

@@ -1,7 +1,7 @@
 // A picture as a grid: its view, its cursor, its overview, and all of it in words.
 
 const GRID_TOP = 20;
-const GRID_HEIGHTS = { large: 280, small: 110 };
+const GRID_HEIGHTS = { large: 280, small: 140 };
 const OVERVIEW_WIDTH = 44;
 const CLOSEST_CELL = 44;
 const MARK_NAMES = {

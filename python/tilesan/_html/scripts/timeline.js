@@ -1,6 +1,6 @@
 // The timeline: what each device, core, warpgroup or program did, from left to right.
 
-const ROW_HEIGHT = 26;
+const ROW_HEIGHT = 24;
 const TRACK_HEIGHT = 13;
 const TIMELINE_TOP = 18;
 const TIMELINE_HEIGHT = 300;
