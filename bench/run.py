@@ -122,6 +122,23 @@ def show_scaling(suite: Suite, args: argparse.Namespace) -> None:
     print(f"\n{suite.script.name} at scale {args.scale}; {describe_machine(suite.packages)}.")
 
 
+def show_tracing(name: str, args: argparse.Namespace) -> None:
+    words = [name, "--scale", str(args.scale), "--rounds", str(args.rounds), *args.only]
+    rows = [["Workload", "threads", "untraced, ms", "traced, ms", "ratio", "events", "KiB"]]
+    for count in args.threads:
+        script: Command = [HERE / "tracing.py", *words, "--threads", str(count)]
+        for workload, (run,) in (
+            Contender(PYTHON, count, script, name != "triton").run().runs.items()
+        ):
+            plain, traced = run["untraced_s"] * 1000, run["traced_s"] * 1000
+            sizes = f"{run['events']:,.0f}", number(run["bytes"] / 1024)
+            figures = map(number, (plain, traced, traced / plain))
+            rows.append([f"`{workload}`", str(count), *figures, *sizes])
+    print_table(rows)
+    machine = describe_machine(SUITES[name].packages)
+    print(f"\nA launch with ten programs traced, at scale {args.scale}; {machine}.")
+
+
 def show_memory(threads: list[int], workloads: list[str], size: int) -> None:
     listing: Command = [TRITON.script, "--native", "--size", "16", "--repeats", "1"]
     workloads = workloads or list(Contender(PYTHON, 1, listing).run().runs)
@@ -159,18 +176,21 @@ def parse() -> argparse.Namespace:
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--memory", action="store_true", help="measure memory, not time")
     modes.add_argument("--scaling", action="store_true", help="on 1, 2, 4, 8 and 16 threads")
+    modes.add_argument("--tracing", action="store_true", help="with and without --trace")
     args = parser.parse_args()
-    narrowing = ("base", "threads", "suite", "only", "scale", "memory", "scaling")
+    narrowing = ("base", "threads", "suite", "only", "scale", "memory", "scaling", "tracing")
     args.shows_all = not any(getattr(args, name) for name in narrowing)
-    usual = ["triton", "pallas"] if args.scaling else list(SUITES)
+    usual = ["triton", "pallas"] if args.scaling or args.tracing else list(SUITES)
     args.suite = args.suite or (["triton"] if args.only or args.memory or not HAS_JAX else usual)
     most = min(len(os.sched_getaffinity(0)), MOST_SCALED_THREADS) if args.scaling else 2
     args.threads = args.threads or [1 << power for power in range(most.bit_length())]
     args.scale = args.scale or 1
     if args.only and args.suite not in (["triton"], ["pallas"]):
         parser.error("--only takes the workloads of one suite, triton or pallas")
-    if args.base and (args.memory or args.scaling):
-        parser.error("--memory and --scaling measure the installed tilesan alone")
+    if args.base and (args.memory or args.scaling or args.tracing):
+        parser.error("--memory, --scaling and --tracing measure the installed tilesan alone")
+    if args.tracing and "ring" in args.suite:
+        parser.error("--tracing measures the triton and pallas suites")
     if args.memory and args.suite != ["triton"]:
         parser.error("--memory measures the triton suite alone")
     if args.tilelens and not (args.tilelens / "tilelens").is_dir():
@@ -185,6 +205,9 @@ def main(folder: Path) -> None:
         show_all(args.rounds, args.tilelens, args.plot, folder)
     elif args.memory:
         show_memory(args.threads, args.only, triton_size(args.scale))
+    elif args.tracing:
+        for name in args.suite:
+            show_tracing(name, args)
     elif args.scaling:
         for name in args.suite:
             show_scaling(SUITES[name], args)

@@ -44,7 +44,7 @@ void ts_seal_tracing(tilesan_launch *launch) {
 static void drop_scratch(TsTracing *tracing) {
     ts_text_free(&tracing->part.fields);
     ts_text_free(&tracing->part.events);
-    ts_text_free(&tracing->part.lanes);
+    ts_text_free(&tracing->part.own_lanes);
     ts_text_free(&tracing->scratch.draft);
     ts_arena_free(&tracing->scratch.arena);
     tracing->scratch = (TsReport){.arena.trap = tracing->scratch.arena.trap};
@@ -81,14 +81,15 @@ static const TsTraceView *view(tilesan_launch *launch, bool is_lean) {
             faults[count++] = ts_fault_key(&tracing->tracer, &findings->items[i]);
     tracing->view = (TsTraceView){.fields = part->fields.bytes,
                                   .events = part->events.bytes,
-                                  .lanes = part->lanes.bytes,
+                                  .lanes = part->lanes->bytes,
                                   .field_bytes = (int64_t)part->fields.length,
                                   .event_bytes = (int64_t)part->events.length,
-                                  .lane_bytes = (int64_t)part->lanes.length,
+                                  .lane_bytes = (int64_t)part->lanes->length,
                                   .dropped = part->dropped,
                                   .faults = faults,
                                   .fault_count = count};
-    return part->fields.failed || part->events.failed || part->lanes.failed ? NULL : &tracing->view;
+    return part->fields.failed || part->events.failed || part->own_lanes.failed ? NULL
+                                                                                : &tracing->view;
 }
 
 const TsTraceView *tilesan_launch_view_trace(tilesan_launch *launch, bool is_lean) {

@@ -37,16 +37,20 @@ void ts_text_append(TsText *text, const char *bytes, size_t length) {
 }
 
 void ts_text_add(TsText *text, const char *format, ...) {
+    // Most are short, and so are formatted only once.
+    char draft[256];
     va_list values;
     va_start(values, format);
-    int length = vsnprintf(NULL, 0, format, values);
+    int length = vsnprintf(draft, sizeof draft, format, values);
     va_end(values);
-    if (length < 0 || !reserve(text, (size_t)length))
-        return;
-    va_start(values, format);
-    vsnprintf(text->bytes + text->length, (size_t)length + 1, format, values);
-    va_end(values);
-    text->length += (size_t)length;
+    char *room = length < 0 ? NULL : ts_text_extend(text, (size_t)length);
+    if (room && (size_t)length < sizeof draft) {
+        memcpy(room, draft, (size_t)length);
+    } else if (room) {
+        va_start(values, format);
+        vsnprintf(room, (size_t)length + 1, format, values);
+        va_end(values);
+    }
 }
 
 // The length of the well-formed UTF-8 sequence at `bytes`, or 0.

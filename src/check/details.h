@@ -62,7 +62,7 @@ typedef struct {
 typedef struct {
     const TsInstruction *instruction; // the poll, or else the loop
     int64_t count;
-    int32_t program[3];
+    int32_t program[3], last_program[3];
     const TsBuffer *buffer; // NULL if the loop polls nothing
     const TsType *tile;
     size_t lanes;

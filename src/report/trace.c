@@ -59,14 +59,31 @@ static void tie_findings(Writer *writer) {
 }
 
 // In memory, each lane of several tensors has its origin.
-static void number_lanes(Writer *writer, int64_t at) {
+static int64_t copy_lanes(Writer *writer, int64_t from, int64_t bytes) {
+    TsText *own = &writer->part->own_lanes;
+    size_t at = own->length;
+    ts_text_append(own, writer->launch->events->lanes.bytes + from, (size_t)bytes);
+    if (own->failed)
+        return -1;
     TsSpread spread;
-    ts_unpack_lanes(writer->part->lanes.bytes + at, &spread);
+    ts_unpack_lanes(own->bytes + at, &spread);
     int32_t *tensors = (int32_t *)spread.origins;
     for (size_t lane = 0, count = tensors ? ts_lanes_in(&spread) : 0; lane < count; lane++) {
         const TsBuffer *buffer = ts_buffer(writer->launch->facts->buffers, tensors[lane]);
         tensors[lane] = ts_number_tensor(&writer->tables, (TsTracedTensor){.buffer = buffer});
     }
+    return (int64_t)at;
+}
+
+static bool has_origins(const TsEvents *events) {
+    for (int64_t index = 0; index < events->count; index++) {
+        const TsKeptEvent *record = ts_event_at(events, index);
+        int64_t at = record->lanes_at;
+        for (int side = TS_TARGET; side <= TS_SOURCE; at += record->lane_bytes[side++])
+            if (record->lane_bytes[side] && ts_has_origins(events->lanes.bytes + at))
+                return true;
+    }
+    return false;
 }
 
 static void add_event(Writer *writer, const TsKeptEvent *record) {
@@ -84,14 +101,10 @@ static void add_event(Writer *writer, const TsKeptEvent *record) {
         stored.tensors[i] = ts_number_tensor(&writer->tables, record->tensors[i]);
     stored.slot = stored.tensors[TS_SEMAPHORE] < 0 ? -1 : stored.slot;
     int64_t from = record->lanes_at;
+    bool is_copied = part->lanes == &part->own_lanes;
     for (int side = TS_TARGET; side <= TS_SOURCE; from += record->lane_bytes[side++]) {
-        stored.lanes_at[side] = record->lane_bytes[side] ? (int64_t)part->lanes.length : -1;
-        if (!record->lane_bytes[side])
-            continue;
-        ts_text_append(&part->lanes, writer->launch->events->lanes.bytes + from,
-                       (size_t)record->lane_bytes[side]);
-        if (!part->lanes.failed)
-            number_lanes(writer, stored.lanes_at[side]);
+        int64_t bytes = record->lane_bytes[side];
+        stored.lanes_at[side] = !bytes ? -1 : is_copied ? copy_lanes(writer, from, bytes) : from;
     }
     ts_text_append(&part->events, (const char *)&stored, sizeof stored);
 }
@@ -160,6 +173,8 @@ void ts_write_trace(TsTracePart *part, TsReport *scratch, const TsTracedLaunch *
     Writer writer = {.part = part, .scratch = scratch, .launch = launch};
     if (launch->is_lean)
         writer.numbers = TS_NEW(&scratch->arena, int64_t, (size_t)launch->events->count + 1);
+    bool must_copy = launch->is_lean || has_origins(launch->events);
+    part->lanes = must_copy ? &part->own_lanes : &launch->events->lanes;
     ts_start_tables(&writer.tables, scratch, launch->facts);
     tie_findings(&writer);
     add_events(&writer);
@@ -172,7 +187,7 @@ void ts_write_trace(TsTracePart *part, TsReport *scratch, const TsTracedLaunch *
                 ", \"status\": \"%s\", \"addresses_only\": %s, \"events\": %" PRId64
                 ", \"lane_bytes\": %zu, \"dropped\": %" PRId64,
                 launch->status, launch->is_sliced ? "true" : "false", writer.count,
-                part->lanes.length, part->dropped);
+                part->lanes->length, part->dropped);
     ts_write_tables(text, &writer.tables);
     add_links(&writer, text);
     add_findings(&writer, text);

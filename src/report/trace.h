@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     TsText fields; // of its object in trace.json, without the braces
-    TsText events, lanes;
+    TsText events, own_lanes;
+    const TsText *lanes; // its own, unless the recorder's will do
     int64_t dropped;
 } TsTracePart;
 

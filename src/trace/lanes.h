@@ -23,6 +23,7 @@ static inline bool ts_is_active(TsLaneState state) {
 void ts_pack_lanes(TsText *words, const TsSpread *spread);
 // The spread points into the words. It lacks its tensor, its overrun and its placement.
 void ts_unpack_lanes(const char *words, TsSpread *spread);
+bool ts_has_origins(const char *words);
 
 // In measures.c.
 

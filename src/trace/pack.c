@@ -221,3 +221,7 @@ void ts_unpack_lanes(const char *words, TsSpread *spread) {
     spread->states = take(&words, head[PARTS] & HAS_STATES, lanes);
     spread->origins = take(&words, head[PARTS] & HAS_ORIGINS, lanes * sizeof *spread->origins);
 }
+
+bool ts_has_origins(const char *words) {
+    return ((const int64_t *)words)[PARTS] & HAS_ORIGINS;
+}

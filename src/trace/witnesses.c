@@ -80,14 +80,20 @@ static void add_race(List *list) {
     with_lane(own, ANY_ACTIVE, race->buffer, race->lowest);
 }
 
+static void add_wait(List *list, const TsWait *wait, const int32_t *program) {
+    TsWitness *witness = add(list, list->count ? TS_AS_WAIT : TS_AS_FAULT, wait->instruction);
+    in_program(witness, program);
+    if (ts_ops[wait->instruction->op].form != TS_FORM_REF)
+        with_lane(witness, ANY_ACTIVE, wait->buffer, wait->offset);
+}
+
 static void add_deadlock(List *list) {
     const TsDeadlock *deadlock = &list->finding->deadlock;
     for (size_t i = 0; i < deadlock->wait_count; i++) {
         const TsWait *wait = &deadlock->waits[i];
-        TsWitness *witness = add(list, i ? TS_AS_WAIT : TS_AS_FAULT, wait->instruction);
-        in_program(witness, wait->program);
-        if (ts_ops[wait->instruction->op].form != TS_FORM_REF)
-            with_lane(witness, ANY_ACTIVE, wait->buffer, wait->offset);
+        add_wait(list, wait, wait->program);
+        if (memcmp(wait->program, wait->last_program, sizeof wait->program) != 0)
+            add_wait(list, wait, wait->last_program);
     }
 }
 

@@ -28,6 +28,7 @@ TsWait ts_wait_of(TsTask *task, const char **place) {
     wait.count = 1;
     bool has_steps = kernel->chip && kernel->chip->gpu.dialect;
     memcpy(wait.program, has_steps ? task->where.step : task->program, sizeof wait.program);
+    memcpy(wait.last_program, wait.program, sizeof wait.program);
     *place = NULL;
     if (!is_in_loop(kernel, poll, turn))
         return wait;
@@ -65,7 +66,9 @@ static void group_waits(TsDeadlock *deadlock, TsTask *const *tasks, size_t count
             if (like)
                 like->count += minds_cell;
             else if (deadlock->wait_count < TS_MOST_SHOWN_WAITS)
-                deadlock->waits[deadlock->wait_count++] = wait;
+                *(like = &deadlock->waits[deadlock->wait_count++]) = wait;
+            if (like && minds_cell)
+                memcpy(like->last_program, wait.program, sizeof wait.program);
         }
     }
 }

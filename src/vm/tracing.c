@@ -80,7 +80,8 @@ static void start_spread(TsSpread *spread, const TsType *type, int first_axis) {
 }
 
 static void set_offsets(TsPool *pool, TsSpread *spread, TsTile *offsets, Share share) {
-    const TsTile *sum = ts_as_sum(pool, offsets);
+    bool is_row = offsets->form == TS_STRIDED && offsets->rank == 1;
+    const TsTile *sum = is_row ? NULL : ts_as_sum(pool, offsets);
     if (!sum) {
         spread->offsets = ts_items(ts_packed(pool, offsets)) + share.first;
         return;

@@ -142,7 +142,7 @@ FAULTS = {
         {"fault": (0, 37, 0), "rival": (0, 12, 0)},
     ),
     "race of lanes": (
-        "tl.store(own, i.to(tl.float32)); y = tl.load(own + (15 - 2 * i), mask=p == 37, other=0.0); "
+        "tl.store(own, i.to(tl.float32)); y = tl.load(own + (15 - 2 * i), p == 37, 0.0); "
         "tl.debug_barrier(); tl.store(own, y)",
         {"fault": (1, 37, 0), "rival": (0, 37, 0)},
     ),
@@ -162,8 +162,8 @@ FAULTS = {
     ),
     "nan": ("y = (1.0 - bad) / (1.0 - bad); tl.store(own, y)", {"use": (1, 37, 0)}),
     "deadlock": (
-        "while tl.load(x_ptr, volatile=True) == bad:;     pass",
-        {"fault": (0, 37, 0)},
+        "while tl.load(x_ptr, volatile=True) == bad + (p == 60):;     pass",
+        {"fault": (0, 37, 0), "wait": (0, 60, 0)},
     ),
 }
 

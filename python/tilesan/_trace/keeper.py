@@ -63,6 +63,7 @@ class Keeper:
         self._launches = 0
         self._spent = [0] * len(Rank)
         self._kernels: set[Hashable] = set()
+        self._quoted: set[bytes] = set()
         self._shown: set[int] = set()
         self._make_sample()
 
@@ -81,12 +82,11 @@ class Keeper:
         self.batch.launches += 1
         if (part := core.take(launch, is_lean=False)) is None:
             return
-        rank = Rank.LATER
-        if (key := (kernel, *files)) not in self._kernels:
-            self._kernels.add(key)
-            rank = Rank.FIRST
-            for name in map(bytes.decode, files):
-                self.batch.sources[name] = source_of(name)
+        rank = Rank.LATER if (key := (kernel, *files)) in self._kernels else Rank.FIRST
+        self._kernels.add(key)
+        if not self._quoted.issuperset(files):
+            self._quoted.update(files)
+            self.batch.sources.update({name: source_of(name) for name in map(bytes.decode, files)})
         if not self._shown.issuperset(part.faults):
             self._shown.update(part.faults)
             self._make_sample()
@@ -101,14 +101,18 @@ class Keeper:
             self.batch.pieces.append(piece)
 
     def take(self) -> bytes:
-        """Hand over what has come since the last time. What is handed over may be joined."""
+        """Hand over what has come since the last time. The taker need not keep it."""
+        self._quoted.clear()
+        return self._take()
+
+    def _take(self) -> bytes:
         batch, self.batch = self.batch, Batch()
         return pickle.dumps(batch, _PROTOCOL) if batch.launches else b""
 
     def post(self, append: Callable[[bytes], bool]) -> bool:
         """Hand over through a function that may fail. Launches that it loses count as dropped."""
         batch = self.batch
-        if append(self.take()):
+        if append(self._take()):
             return True
         self.batch = dataclasses.replace(batch, pieces=[])
         return False
