@@ -1,4 +1,7 @@
-"""Prints a Pallas kernel as the text that the library imports."""
+"""Prints a Pallas kernel as the text that the library imports.
+
+Captures store this text, so the library must go on reading every form that was ever printed.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
