@@ -58,7 +58,7 @@ class Site(NamedTuple):
 
 
 @functools.cache
-def _is_framework(module: str | None, path: str) -> bool:
+def is_framework(module: str | None, path: str) -> bool:
     if path in _generated.origins or _generated.is_compilers(path):
         return True
     if module is None:
@@ -75,7 +75,7 @@ def user_site(own_frames: int = 1) -> Site:
     """The innermost line of the stack that is the user's. The first frames are surely not."""
     frame = sys._getframe(own_frames)
     while (
-        _is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename)
+        is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename)
         or id(frame.f_code) in relays
     ):
         if frame.f_back is None:

@@ -157,18 +157,14 @@ static TsMosaicAxis axis_named(TsJaxpr *jaxpr, const char *name) {
     return (TsMosaicAxis){name, index, mesh->sizes[axis]};
 }
 
+static TsGridAxis as_grid_axis(TsJaxpr *jaxpr, const char *name) {
+    TsMosaicAxis axis = axis_named(jaxpr, name);
+    return (TsGridAxis){axis.index, ts_int32(jaxpr, axis.size), name};
+}
+
 static void translate_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
     (void)variant;
-    const TsMlirAttribute *names = ts_param(jaxpr, "axis_name");
-    bool is_joint = names->kind == TS_MLIR_LIST;
-    TsReg position = ts_int32(jaxpr, 0);
-    for (size_t i = 0; i < (is_joint ? names->items.count : 1); i++) {
-        TsMosaicAxis axis =
-            axis_named(jaxpr, ts_as_string(jaxpr, is_joint ? ts_item(jaxpr, names, i) : names));
-        position = ts_with_integer(jaxpr->builder, TS_OP_MUL, position, axis.size);
-        position = ts_binary(jaxpr->builder, TS_OP_ADD, position, axis.index);
-    }
-    ts_jaxpr_give(jaxpr, op, position);
+    ts_give_axis_index(jaxpr, op, as_grid_axis);
 }
 
 enum { INDEX, SIZE };

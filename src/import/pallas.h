@@ -125,5 +125,8 @@ void ts_fetch_block(TsJaxpr *jaxpr, const TsPipeline *pipeline, TsPipelined bloc
 void ts_run_grid(TsJaxpr *jaxpr, const TsPipeline *pipeline);
 // -1 if there is none of that name.
 int ts_find_grid_axis(const TsPallas *pallas, const char *name);
+// Translates `axis_index`, whose several axes count as one, with the first of them slowest.
+typedef TsGridAxis TsAxisFinder(TsJaxpr *jaxpr, const char *name);
+void ts_give_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, TsAxisFinder *find);
 
 #endif

@@ -1,6 +1,6 @@
 // Declares areas of memory, and adds up what they need of the chip.
+#include "base/poison_bytes.h"
 #include "import/pallas.h"
-#include "memory/poison.h"
 
 #include <inttypes.h>
 

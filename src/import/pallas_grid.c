@@ -243,18 +243,22 @@ static TsGridAxis axis_named(TsJaxpr *jaxpr, const char *name) {
     return (TsGridAxis){.index = ts_binary(jaxpr->builder, TS_OP_SREM, index, size), .size = size};
 }
 
-static void translate_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
-    (void)variant;
+void ts_give_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, TsAxisFinder *find) {
     const TsMlirAttribute *names = ts_required(jaxpr, &op->attributes, "axis_name");
     bool is_joint = names->kind == TS_MLIR_LIST;
     TsReg position = ts_int32(jaxpr, 0);
     for (size_t i = 0; i < (is_joint ? names->items.count : 1); i++) {
         TsGridAxis axis =
-            axis_named(jaxpr, ts_as_string(jaxpr, is_joint ? ts_item(jaxpr, names, i) : names));
+            find(jaxpr, ts_as_string(jaxpr, is_joint ? ts_item(jaxpr, names, i) : names));
         position = ts_binary(jaxpr->builder, TS_OP_MUL, position, axis.size);
         position = ts_binary(jaxpr->builder, TS_OP_ADD, position, axis.index);
     }
     ts_jaxpr_give(jaxpr, op, position);
+}
+
+static void translate_axis_index(TsJaxpr *jaxpr, const TsMlirOp *op, int variant) {
+    (void)variant;
+    ts_give_axis_index(jaxpr, op, axis_named);
 }
 
 const TsJaxprRule ts_grid_rules[] = {

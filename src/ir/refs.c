@@ -1,6 +1,6 @@
 // Emits the instructions that work on refs, and declares what a GPU gives them.
+#include "base/poison_bytes.h"
 #include "ir/gpu.h"
-#include "memory/poison.h"
 
 typedef struct {
     TsTrap *trap;

@@ -14,7 +14,7 @@ from tilesan._cuda.callers import calling_module, pretence
 from tilesan._cuda.tensors import RULES
 from tilesan._patching import replace
 from tilesan._torch import reads
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 
 _depth = torch._C._len_torch_function_stack
 _OPERATOR_TYPES = (torch._ops.OpOverload, torch._ops.OpOverloadPacket)

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from tilesan._cuda.placement import HOST, place_among
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 
 NAMES = frozenset(("mm", "bmm", "addmm", "baddbmm"))
 HALVES = (torch.float16, torch.bfloat16)

@@ -18,7 +18,7 @@ from tilesan._cuda.callers import pretence
 from tilesan._cuda.patching import do_nothing
 from tilesan._inductor import comments
 from tilesan._patching import replace
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 
 _OPTIONS = ("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl")
 

@@ -141,7 +141,7 @@ def _end_at_the_launch(excinfo: pytest.ExceptionInfo[BaseException]) -> None:
     while trace.tb_next is not None:
         trace, depth = trace.tb_next, depth + 1
         frame = trace.tb_frame
-        if not _paths._is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename):
+        if not _paths.is_framework(frame.f_globals.get("__name__"), frame.f_code.co_filename):
             last = trace, depth
     last[0].tb_next = None
     excinfo.traceback = excinfo.traceback[: last[1]]

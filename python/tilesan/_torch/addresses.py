@@ -13,7 +13,7 @@ from tilesan import _session
 from tilesan._launch import Storage
 from tilesan._patching import replace
 from tilesan._torch import absent
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 from tilesan._torch.tensors import Unobserved, describe, describe_absent
 
 _noted: dict[int, weakref.ref[Any]] = {}

@@ -1,25 +1,14 @@
-"""Keeping torch.compile from tracing our hooks, or a launch and with it all of Triton's Python."""
+"""Keeping torch.compile from tracing a launch, and with it all of Triton's Python."""
 
 import functools
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
 from tilesan._cuda.callers import pretence
 from tilesan._patching import once_imported, replace
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def hide_from_dynamo(function: _Function) -> _Function:
-    """After a graph break, Dynamo would compile it, and all it calls, as the script's own code."""
-    frames = torch._C._dynamo.eval_frame
-    skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
-    frames.set_code_exec_strategy(function.__code__, skip)
-    return function
 
 
 def _keep_methods_known(undo: ExitStack) -> None:

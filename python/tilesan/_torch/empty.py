@@ -10,7 +10,7 @@ from torch.compiler import is_dynamo_compiling
 
 from tilesan._patching import replace
 from tilesan._torch import poison
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 from tilesan._torch.tensors import storage_of
 
 Function = Callable[..., Any]

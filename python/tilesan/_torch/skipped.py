@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tilesan import _session, _skipped
 from tilesan._patching import replace
-from tilesan._torch.dynamo import hide_from_dynamo
+from tilesan._torch.hiding import hide_from_dynamo
 from tilesan._torch.tensors import Unobserved
 
 # These make or fill a tensor with no regard to what their first argument holds.
