@@ -33,7 +33,6 @@ _PROMPT = "(Pdb) "
 
 def each_page(framework):
     pages = [page for page in PAGES if framework in (each for each, _ in _examples(page))]
-    pages = [page for page in pages if page != "docs/architecture.md"]
     return pytest.mark.parametrize("page", pages)
 
 
