@@ -1,6 +1,5 @@
 """Launches in odd conditions: empty, from oddly saved files, at once, forked or short of memory."""
 
-import multiprocessing
 import os
 import resource
 import runpy
@@ -16,10 +15,10 @@ import triton.language as tl
 import leaks
 import odd_sources
 import tilesan
+from forks import in_a_fork
 from snippets import kernel_of
 
 pytestmark = pytest.mark.usefixtures("hooks")
-PATIENCE = 120  # seconds; only a hang reaches it
 
 
 @triton.jit
@@ -94,14 +93,6 @@ def test_each_thread_gets_its_own_results_and_faults(report):
         list(pool.map(work, range(6)))
     assert report.launches == 150
     assert [(each.kind, each.count) for each in report.findings] == [("out-of-bounds", 75)]
-
-
-def in_a_fork(function):
-    child = multiprocessing.get_context("fork").Process(target=function)
-    child.start()
-    child.join(PATIENCE)
-    child.kill()
-    assert child.exitcode == 0
 
 
 def test_a_fork_while_another_thread_compiles_and_launches(report):
