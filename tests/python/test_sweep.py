@@ -110,7 +110,7 @@ def test_a_warning_fails_only_if_strict(hooks):
 
 def test_what_is_not_checked_is_not_clean(hooks):
     def wrapper(n):
-        fill[1, 65_535 + (n == 3), 0](torch.zeros(1), 1, 16)
+        fill[1, 65_536 if n == 3 else 1](torch.zeros(1), 1, 16)
 
     result = tilesan.sweep(wrapper, n=(1, 4))
     assert result.exit_status == 87 and "such as wrapper(n=3): a GPU would refuse" in str(result)
