@@ -83,7 +83,7 @@ def check_launch(kernel, function, launch, random, path):
     # Triton drops a store whose mask is the constant False.
     lines = {site.line for site in recorded.sites}
     accesses = [a for a in model.accesses if a.program in named and (a.verdicts or a.line in lines)]
-    events = [event for event in recorded.select() if event.kind != "fence"]
+    events = [event for event in recorded.select() if event.kind not in ("fence", "dot")]
     assert len(events) == len(accesses)
     assert len(recorded.findings) == len(traced.findings)
     for finding in recorded.findings:

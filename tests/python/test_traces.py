@@ -358,3 +358,13 @@ def test_settings_turn_it_on(tmp_path, monkeypatch):
     trace = tilesan.load_trace(os.fsencode(tmp_path / "a.trace"))
     assert [each[0] for each in trace.launches[0].programs] == [1, 3, 4, 6]
     assert trace.limit == 2 << 20
+
+
+def test_a_sweep_traces_its_smallest_failing_call(tmp_path):
+    def call(n):
+        mark[(n,)](torch.zeros(n - (n >= 30)))
+
+    tilesan.sweep(call, n=range(1, 100), trace=tmp_path / "trace", programs=1)
+    (faulty,) = [each for each in tilesan.load_trace(tmp_path / "trace").launches if each.findings]
+    assert faulty.grid == (30, 1, 1)
+    assert shown_by(faulty, faulty.findings[0])["fault"].program == (29, 0, 0)

@@ -69,6 +69,13 @@ class Watcher(Session):
             self.shapes.append(_core.take_text(_launch_shapes(launch)))
         return super().add(launch)
 
+    def take(self) -> list[ChildReport]:
+        """Any call may be the one that is kept, so each is traced as if it were the first."""
+        parts = super().take()
+        if self.keeper is not None:
+            self.keeper.start_afresh()
+        return parts
+
     @contextmanager
     def under(self, **changes: Any) -> Iterator[None]:
         options = self.options

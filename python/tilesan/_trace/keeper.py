@@ -61,9 +61,13 @@ class Keeper:
         self._choice = programs.parse(self.programs)
         self._process = f"{os.getpid():010}-{os.urandom(4).hex()}"
         self._launches = 0
+        self._quoted: set[bytes] = set()
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Forget which kernels and faults have been seen, and the room that they took."""
         self._spent = [0] * len(Rank)
         self._kernels: set[Hashable] = set()
-        self._quoted: set[bytes] = set()
         self._shown: set[int] = set()
         self._make_sample()
 

@@ -69,7 +69,7 @@ class Lanes:
         """From the tensor's first element; -2**63 for a lane that has no place."""
         if self._offsets is not None:
             return self._offsets.astype(np.int64)
-        offsets = np.full(self.shape, self._base, np.int64)
+        offsets: NDArray[np.int64] = np.full(self.shape, self._base, np.int64)
         for axis, (size, _, _, stride, _) in enumerate(self._axes):
             terms = self._terms[axis]
             offsets += self._along(axis, np.arange(size) * stride if terms is None else terms)
@@ -93,7 +93,7 @@ class Lanes:
         if self._states is not None:
             return self._states
         inside, outside = self._box_states
-        codes = np.full(self.shape, outside, np.uint8)
+        codes: NDArray[np.uint8] = np.full(self.shape, outside, np.uint8)
         codes[tuple(slice(start, end) for _, start, end, *_ in self._axes)] = inside
         return codes
 

@@ -97,7 +97,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _check_shape(value: Any, shape: Any, where: str) -> None:
-    if not isinstance(value, type(shape) if isinstance(shape, (dict, list)) else shape):
+    kind: Any = type(shape) if isinstance(shape, (dict, list)) else shape
+    if not isinstance(value, kind):
         raise ValueError(f"{where} is missing, or of the wrong type")
     if isinstance(shape, dict):
         for key, inner in shape.items():

@@ -38,12 +38,17 @@ def as_text(programs: Any) -> str:
         text = _spelt(programs) + ","
     elif isinstance(programs, str):
         text = programs
-    elif isinstance(programs, Iterable) and getattr(programs, "ndim", 1):
+    elif _is_several(programs):
         text = "".join(_spelt(each) + "," for each in programs)
     else:
         text = _number(programs)
     parse(text)
     return text
+
+
+def _is_several(value: Any) -> bool:
+    """An array with no axes is one number."""
+    return isinstance(value, Iterable) and getattr(value, "ndim", None) != 0
 
 
 def _number(value: Any) -> str:
@@ -59,7 +64,7 @@ def _spelt(item: Any) -> str:
         return f"{item.start}-{item[-1]}"
     if isinstance(item, range):
         return ",".join(map(str, item[: _MOST_CHOICES + 1]))
-    if not isinstance(item, Iterable) or not getattr(item, "ndim", 1):
+    if not _is_several(item):
         return _number(item)
     ids = list(map(_spelt, item))
     if any("," in each for each in ids):
@@ -74,7 +79,8 @@ def parse(text: str) -> Programs:
         return Programs(_GREATEST, [])
     if words.isascii() and words.isdigit():
         return Programs(min(int(words[:20]), _GREATEST), [])
-    choices, at = [], 0
+    choices: list[Choice] = []
+    at = 0
     while at < len(words) or not choices:
         if (item := _ITEM.match(words, at)) is None:
             raise ValueError(f"programs must be {_FORMS}, not {text!r}")

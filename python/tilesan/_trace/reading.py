@@ -1,5 +1,6 @@
 """What `tilesan.load_trace()` gives."""
 
+import math
 import operator
 from collections.abc import Sequence
 from functools import cached_property
@@ -29,6 +30,10 @@ class Event(Lanes):
             self.source = None if source_at < 0 else Lanes(words, source_at, source, launch.tensors)
         except ValueError as error:
             raise Damaged(launch._name, error) from None
+        sizes = [math.prod(side.shape) for side in (self, self.source) if side]
+        # A copy may be refused because its sides differ.
+        if record["lanes"] not in sizes:
+            raise Damaged(launch._name, "a tile is not of the size that its event says")
         site = tables["sites"][record["site"]]
         self.index = index
         self.kind: str = launch._kinds[record["kind"]]
@@ -115,7 +120,7 @@ class Launch:
         if kind is not None and kind not in self._kinds:
             raise ValueError(f"kind must be one of {', '.join(self._kinds)}, not {kind!r}")
         events = self.events
-        matches = np.ones(len(events), bool)
+        matches: NDArray[np.bool_] = np.ones(len(events), bool)
         for key, value in (("kind", kind), ("line", line)):
             matches &= value is None or events[key] == value
         if tensor is not None:
