@@ -167,7 +167,10 @@ class _Run:
                     session.publish()
                 except OSError as error:
                     session.console.write(f"tilesan: cannot write the report: {error}\n")
-                session.console.write(session.summary(session.console.colour))
+                except MemoryError:
+                    session.console.write("tilesan: cannot write the report: out of memory\n")
+                with suppress(MemoryError):
+                    session.console.write(session.summary(session.console.colour))
             return self._status
 
     def _exit(self, status: int) -> NoReturn:

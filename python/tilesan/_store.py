@@ -47,15 +47,15 @@ def read(root: str, key: bytes) -> str | None:
 def write(root: str, key: bytes, text: str) -> None:
     path = _path(root, key)
     draft = f"{path}.{os.urandom(8).hex()}"
-    packed = zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
     try:
+        packed = zlib.compress(text.encode("utf-8", "surrogatepass"), 1)
         os.makedirs(root, 0o700, exist_ok=True)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(draft, "xb") as file:
             file.write(_header(key, packed) + b"\n" + packed)
         os.replace(draft, path)
         _trim(os.path.dirname(path))
-    except OSError:
+    except (OSError, MemoryError):
         with suppress(OSError):
             os.unlink(draft)
 

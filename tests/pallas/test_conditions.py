@@ -10,6 +10,8 @@ from jax.experimental.pallas import tpu as pltpu
 
 import leaks
 import odd_sources
+import tilesan
+from tilesan._jax import workers
 
 ROWS = np.arange(16 * 128, dtype=np.float32).reshape(16, 128)
 NONE = ROWS[:0]
@@ -72,6 +74,17 @@ def test_each_thread_gets_its_own_results_and_faults(report):
         list(pool.map(work, range(6, 12)))
     assert report.launches == 150
     assert [(each.kind, each.count) for each in report.findings] == [("out-of-bounds", 75)]
+
+
+def test_a_call_that_gets_no_thread_is_unchecked_and_the_next_one_runs(report, monkeypatch):
+    def refuse(job):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch, pytest.raises(tilesan.UncheckedKernel, match="threads"):
+        patch.setattr(workers, "start", refuse)
+        eight_from(0)
+    np.testing.assert_array_equal(eight_from(0), ROWS[:8])
+    assert (report.launches, report.exit_status) == (1, 87)
 
 
 @pytest.mark.parametrize("beyond", [0, 1], ids=["clean", "faulty"])

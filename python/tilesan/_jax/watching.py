@@ -87,11 +87,18 @@ class Watch:
             module.executing.acquire()
             _launch.unfinished[id(self)] = self._name_and_site(module, 0)
             xla.begin(module.handle, run)
-            workers.start(job)
+            try:
+                workers.start(job)
+            except (MemoryError, RuntimeError):
+                xla.end(module.handle)
+                module.executing.release()
+                name, site = _launch.unfinished.pop(id(self))
+                _launch.refuse(name, "out of memory or threads", site)
             try:
                 self._until_the_end(module, has_callbacks)
-            except BaseException:
-                self._abandon(module)
+            except BaseException as error:
+                is_short = isinstance(error, MemoryError)
+                self._abandon(module, "out of memory" if is_short else "it was interrupted")
                 raise
             finally:
                 _launch.unfinished.pop(id(self), None)
@@ -182,11 +189,11 @@ class Watch:
             call = activity.waiting
             workers.start(lambda: xla.release(module.handle, call))
 
-    def _abandon(self, module: Module) -> None:
+    def _abandon(self, module: Module, reason: str) -> None:
         name, site = _launch.unfinished.pop(id(self), self._name_and_site(module, 0))
         xla.stop(module.handle, True)
         if not self._is_in_launch:  # which has told the reports already
-            _session.record(Refusal(name, site, "it was interrupted"))
+            _session.record(Refusal(name, site, reason))
         # XLA's threads must not meet the end of the interpreter.
         with module.executing:
             pass
