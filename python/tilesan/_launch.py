@@ -20,6 +20,7 @@ from tilesan._ledger import Addition, Ledger, Refusal, parse
 from tilesan._paths import Site, report_name, user_site
 
 if TYPE_CHECKING:
+    from tilesan._debug.debugger import Debugger
     from tilesan._trace.keeper import Keeper
     from tilesan._waivers import Waivers
 
@@ -47,6 +48,8 @@ class Kernel:
     """A kernel that the library has imported."""
 
     handle: int | None = None
+    # Makes the twin that the debugger runs, given its breakpoints.
+    probe: Callable[[Any], Any] | None = None
 
     def __init__(self, name: str, text: str, triton_path: str | None = None) -> None:
         """The text is Triton's if its folder is given, and else Pallas's."""
@@ -272,7 +275,11 @@ def finish(
     start = time.monotonic()
     if keepers := _session.keepers():
         keepers[-1].begin(launch)
+    debugger = _debugger() if _session.options().breaks else None
     try:
+        if debugger:
+            debugger.before(launch, kernel)
+            start = time.monotonic()
         while True:
             status = _core.launch_run(launch, SLICE_MILLISECONDS)
             if output := _core.launch_take_output(launch):
@@ -307,6 +314,14 @@ def finish(
             from tilesan import _captures
 
             _captures.save(launch)
+        if debugger:
+            debugger.after(launch, kernel, is_raised=status != Status.FINISHED)
+
+
+def _debugger() -> "Debugger":
+    from tilesan._debug import debugger
+
+    return debugger.current()
 
 
 def _keep_trace(keepers: list["Keeper"], launch: int, kernel: Kernel, prints: bool) -> None:

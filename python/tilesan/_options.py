@@ -159,6 +159,13 @@ class Options:
         choices=_CHOICES["uninitialized_memory"],
     )
 
+    break_: str | Iterable[str] | None = _option(
+        None,
+        "open pdb in a kernel: at FILE:LINE, at FILE:LINE@PROGRAM, or at an `error`",
+        metavar="WHERE",
+        action="append",
+    )
+
     # These two have no flag: _settings.resolve() works them out.
     project: Project = Project(os.sep)  # noqa: RUF009
     waivers: "Waivers | None" = None
@@ -186,6 +193,10 @@ class Options:
             if (choice := getattr(self, name)) not in (one, other):
                 raise ValueError(f"{name} must be {one!r} or {other!r}, not {choice!r}")
         object.__setattr__(self, "target", _targets.canonical(self.target))
+        if self.break_ is not None:
+            from tilesan._debug import places
+
+            object.__setattr__(self, "break_", places.checked(self.break_))
         _schedule_number(self.schedule)
         # An iterator can be read only once, and cannot be sent to a child.
         kinds = _kinds.DEFAULT if self.checks is None else _kinds.select(self.checks)
@@ -242,13 +253,22 @@ class Options:
         )
 
     @property
+    def chosen_programs(self) -> str | None:
+        """None unless the user has chosen some."""
+        return None if self.programs == _USUAL_PROGRAMS else str(self.programs)
+
+    @property
     def is_traced(self) -> bool:
         return self.trace is not None or self.html is not None or self.traces_for_others
 
     @property
     def follows_launches(self) -> bool:
         """Whether Pallas launches too must go through `_launch.finish`, in the caller's thread."""
-        return self.is_traced or self.capture is not None
+        return self.is_traced or self.capture is not None or bool(self.breaks)
+
+    @functools.cached_property
+    def breaks(self) -> tuple[str, ...]:
+        return () if self.addresses_only else tuple(self.break_ or ())
 
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
@@ -264,7 +284,7 @@ class Options:
             _core.CHECKS: (_kinds.bits(self.kinds), _kinds.bits(_kinds.DEFAULT)),
             _core.SCHEDULE: (_schedule_number(self.schedule), _core.FORWARD),
             _core.RESIDENT: (self.resident or 0, 0),
-            _core.RECORD: (int(self.capture is not None), 0),
+            _core.RECORD: (int(self.capture is not None or bool(self.breaks)), 0),
         }
         return tuple(
             (option, value)
@@ -281,7 +301,11 @@ class Options:
         return self.settings + tuple((option, 1) for option, is_on in switches.items() if is_on)
 
 
-FLAGS = {"--" + each.name.replace("_", "-"): each for each in fields(Options) if each.metadata}
+FLAGS = {
+    "--" + each.name.rstrip("_").replace("_", "-"): each
+    for each in fields(Options)
+    if each.metadata
+}
 
 
 def arguments() -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -91,6 +91,11 @@ class Session:
             self.mailbox = None
             self._show_for_children()
         self._outputs.finish(self.document, self.console)
+        breaks = self.options.breaks
+        if breaks and all(each is self or each.options.breaks != breaks for each in opened):
+            from tilesan._debug import debugger
+
+            debugger.of_session(self).conclude(has_children=bool(self._children))
 
     def add(self, launch: Addition) -> range:
         """Take in a launch, and return the indices of the entries that are new."""

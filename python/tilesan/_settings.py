@@ -2,6 +2,7 @@
 
 import codecs
 import dataclasses
+import importlib.util
 import os
 import re
 import sys
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = {option.name for option in FLAGS.values()}
 # As a setting, `write-baseline` would pass every run.
-_ONLY_GIVEN = ("config", "write-baseline")
+_ONLY_GIVEN = ("config", "write-baseline", "break")
 _KEYS = [flag[2:] for flag in FLAGS if flag[2:] not in _ONLY_GIVEN] + ["suppress"]
 _PATHS = ("json", "sarif", "trace", "html", "capture", "baseline")
 _RULE_KEYS = ("kind", "kernel", "path", "reason")
@@ -35,6 +36,7 @@ def resolve(
     `outer` are the options of an enclosing session. That one writes the settings' outputs, and what
     it excuses stays excused, unless this is another project.
     """
+    given = {"break_" if name == "break" else name: each for name, each in given.items()}
     for name in given.keys() - _OPTIONS:
         nearest = _kinds.nearest(name, _OPTIONS)
         raise TypeError(f"there is no option {name!r}; the nearest is {nearest!r}")
@@ -46,12 +48,16 @@ def resolve(
         settings = _options_in(table, project)
         suppressions = _suppressions(table.get("suppress", []))
     if outer is not None:
-        settings = settings.without_outputs()
+        settings = dataclasses.replace(settings.without_outputs(), break_=outer.break_)
         if outer.capture and not given.get("capture"):
             given = {**given, "capture": outer.capture}
     options = dataclasses.replace(settings, **given, project=project, traces_for_others=False)
     if options.capture is not None:
         _check_folder(os.fspath(options.capture))
+    if given.get("break_") and options.addresses_only:
+        raise ValueError("break needs the kernel's values, which addresses-only does not compute")
+    if options.break_ and importlib.util.find_spec("numpy") is None:
+        raise ValueError("break shows values as NumPy arrays: install numpy")
     is_own = given.keys() & {"config", "baseline", "write_baseline"}
     if outer is not None and not is_own and (project == outer.project or not table):
         return dataclasses.replace(options, waivers=outer.waivers)

@@ -5,6 +5,7 @@
 #include "chip/shadows.h"
 #include "chip/tracing.h"
 #include "vm/coverage.h"
+#include "vm/probes.h"
 #include "vm/undefined.h"
 
 static void report_no_peer(TsCore *core, const TsInstruction *instruction, const TsMove *move,
@@ -87,6 +88,8 @@ static bool begin_step(TsCore *core, TsStep step) {
     }
     core->group = (uint32_t)(group % UINT32_MAX) + 1;
     core->task.engine->log->steps++;
+    if (ts_job_of(core)->debugger)
+        ts_keep_grid(&core->task, step.operands + plan->grid_rank);
     if (ts_job_of(core)->tracer)
         ts_trace_grid_step(core, step, last);
     return true;

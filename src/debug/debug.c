@@ -26,6 +26,10 @@ void tilesan_debug_position(const TsTask *task, TsPosition *position) {
     position->thread = task->where.span ? task->where.slot / chip->gpu.span : -1;
 }
 
+bool tilesan_debug_is_watched(const TsTask *task, const TsWatch *watch) {
+    return ts_is_watched(task, watch);
+}
+
 static const TsKept *kept_in(const TsTask *task, size_t slot) {
     bool is_filled =
         task->kept && slot < task->engine->job->kernel->probe_slots && task->kept[slot].probe;

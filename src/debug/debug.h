@@ -18,6 +18,8 @@ typedef struct {
 
 TILESAN_API void tilesan_debug_position(const TsTask *task, TsPosition *position);
 
+TILESAN_API bool tilesan_debug_is_watched(const TsTask *task, const TsWatch *watch);
+
 // Of each of the first `count` slots. The time is 0 if it is empty.
 TILESAN_API void tilesan_debug_slots(const TsTask *task, size_t count, int64_t *tags,
                                      int64_t *times);

@@ -1,5 +1,6 @@
 // What a program tells the user: findings, failed assertions and printed lanes.
 #include "vm/gang.h"
+#include "vm/probes.h"
 #include "vm/undefined.h"
 
 #include <inttypes.h>
@@ -53,8 +54,11 @@ bool ts_found(TsTask *task, TsFinding *finding) {
         task->stop = stops && finding->kind != TS_RACE ? TS_TASK_FINISHED : task->stop;
         return task->stop == TS_TASK_RUNS;
     }
+    size_t known = engine->log->findings.count;
     if (!ts_findings_add(&engine->log->findings, finding))
         ts_raise(&engine->trap, "out of memory");
+    if (engine->job->debugger && engine->log->findings.count > known)
+        ts_stop_at_error(task, finding);
     if (stops)
         stop_for(task, finding);
     return !stops;

@@ -34,13 +34,33 @@ void ts_ids_of(const TsTask *task, int32_t ids[TS_MAX_GRID_RANK]) {
         memcpy(ids, task->program, sizeof task->program);
 }
 
-static bool is_chosen(const TsWatch *watch, const TsTask *task) {
+void ts_keep_grid(const TsTask *task, TsTile *const *sizes) {
+    const TsJob *job = task->engine->job;
+    for (int axis = 0; axis < job->kernel->chip->grid_rank; axis++)
+        job->debugger->steps[axis] = (int32_t)sizes[axis]->base;
+}
+
+static TsGridPoint point_of(const TsTask *task) {
+    const TsJob *job = task->engine->job;
+    const TsChipPlan *chip = job->kernel->chip;
+    if (!chip || chip->gpu.dialect == TS_GLUON)
+        return (TsGridPoint){3, task->program, job->grid, task->number, job->programs};
+    TsGridPoint point = {chip->grid_rank, task->where.step, job->debugger->steps, .count = 1};
+    for (int axis = 0; axis < point.rank; axis++) {
+        if (__builtin_mul_overflow(point.count, point.sizes[axis], &point.count))
+            return (TsGridPoint){point.rank, point.ids, point.sizes, point.number, INT64_MAX};
+        point.number = point.number * point.sizes[axis] + point.ids[axis];
+    }
+    return point;
+}
+
+bool ts_is_watched(const TsTask *task, const TsWatch *watch) {
     int32_t ids[TS_MAX_GRID_RANK];
     ts_ids_of(task, ids);
     for (int axis = 0; axis < TS_MAX_GRID_RANK; axis++)
         if (ids[axis] < watch->first[axis] || ids[axis] > watch->last[axis])
             return false;
-    return true;
+    return !watch->sample || ts_is_sampled(watch->sample, point_of(task));
 }
 
 void ts_run_probe(TsTask *task, TsStep step) {
@@ -51,7 +71,7 @@ void ts_run_probe(TsTask *task, TsStep step) {
     int64_t tag = ts_probe_tag(step.instruction);
     bool stops = debugger->followed == task;
     for (int64_t i = 0; !stops && i < debugger->watch_count; i++)
-        stops = debugger->watches[i].tag == tag && is_chosen(&debugger->watches[i], task);
+        stops = debugger->watches[i].tag == tag && ts_is_watched(task, &debugger->watches[i]);
     if (stops)
         debugger->stop(task, tag, NULL);
 }

@@ -3,12 +3,14 @@
 #define TILESAN_VM_PROBES_H
 
 #include "ir/probes.h"
+#include "trace/sample.h"
 #include "vm/task.h"
 
 // Stops at the probes with that tag, in the programs from `first` to `last` on each axis.
 typedef struct {
     int64_t tag;
     int32_t first[TS_MAX_GRID_RANK], last[TS_MAX_GRID_RANK];
+    const TsSample *sample; // and only in these; may be NULL
 } TsWatch;
 
 // python/tilesan/_debug/core.py mirrors these two.
@@ -19,7 +21,8 @@ typedef struct TsDebugger {
     int64_t watch_count;
     const TsTask *followed; // stops at every probe; may be NULL
     int64_t stops_at_errors;
-    int64_t time; // counts probes
+    int64_t time;                    // counts probes
+    int32_t steps[TS_MAX_GRID_RANK]; // along each axis, of a grid that is run by steps
 } TsDebugger;
 
 // What the last probe with one slot was given.
@@ -32,6 +35,9 @@ typedef struct TsKept {
 
 void ts_run_probe(TsTask *task, TsStep step);
 void ts_stop_at_error(TsTask *task, const TsFinding *finding);
+// As a step of the grid begins.
+void ts_keep_grid(const TsTask *task, TsTile *const *sizes);
+bool ts_is_watched(const TsTask *task, const TsWatch *watch);
 void ts_clear_probes(TsTask *task);
 void ts_copy_probes(TsTask *copy, const TsTask *task);
 

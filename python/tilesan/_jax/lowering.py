@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -124,7 +125,32 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
     return text if refusal is None else print_with({**facts, "refusal": refusal})
 
 
+def _prober(context: Any, params: Params, name: str, *where: Any) -> Callable[[Any], Any]:
+    """For the debugger. The text can be printed only now."""
+    from tilesan._debug.outline import Outline, Probed
+    from tilesan._jax import probed_jaxprs
+
+    outline = Outline()
+    try:
+        numbered = probed_jaxprs.with_numbers(params, outline, mosaic.claims(params))
+        text = _text(context, numbered, *where)
+    except (Unsupported, AttributeError, LookupError, TypeError, ValueError) as error:
+        text, obstacle = "", str(error)
+
+    def probe(_: Any) -> Probed:
+        if not text:
+            raise Unsupported(obstacle)
+        return Probed(Kernel(name, text), outline)
+
+    return probe
+
+
 def _capture(context: Any, params: Params) -> modules.Call:
+    probed = params
+    # It is loaded with the first breakpoint, and a jaxpr may outlive that.
+    if probed_jaxprs := sys.modules.get("tilesan._jax.probed_jaxprs"):
+        params = probed_jaxprs.without_probes(params)
+    has_probes = params is not probed
     if generated := provenance.generated_kernel(_body(params)):
         params = {**params, "name": generated}
     name = printer_names.of_kernel(params["name"], _body(params))
@@ -144,7 +170,10 @@ def _capture(context: Any, params: Params) -> modules.Call:
     count = math.prod(size for _, size in mesh)
     communicates = count > 1 and ('"dma_start"' in text or '"semaphore_signal"' in text)
     switches = _switches(params["interpret"])
-    return modules.Call(Kernel(name, text), site, count, communicates, switches)
+    kernel = Kernel(name, text)
+    if has_probes:
+        kernel.probe = _prober(context, probed, name, at, mesh)
+    return modules.Call(kernel, site, count, communicates, switches)
 
 
 def _aliases(params: Params) -> dict[int, int]:

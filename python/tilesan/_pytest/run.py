@@ -34,6 +34,8 @@ class Run:
     def __init__(self, config: pytest.Config, given: dict[str, Any]) -> None:
         self._config = config
         self._options = _options(given, str(config.rootpath))
+        if self._options.breaks and getattr(config.known_args_namespace, "numprocesses", None):
+            raise pytest.UsageError("tilesan: break needs a terminal, which workers lack: give -n0")
         self._session = Session(self._options.without_outputs(), Console())
         self._session.is_quiet = True
         self._judge = Judge(self._session)

@@ -58,7 +58,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         text, parsed = frontend.translate(source, target, options)
         self.src, self.name, self.hash = source, _symbol(source), source.hash()
         self.metadata_group: dict[str, str] = {}
-        self._options = vars(parsed)
+        self._options, self._given = vars(parsed), dict(options)
         facts = {"name": self.name, "hash": self.hash, "target": target}
         facts |= {**self._options, "shared": self._SHARED_BYTES}
         self.metadata = _metadata_type(tuple(facts))(**facts)
@@ -94,6 +94,12 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         kernel = _real_compile(self.src, options={**self._options, "arch": None})
         kernel._init_handles()
         return kernel
+
+    @functools.cached_property
+    def _debugged(self) -> _launch.Kernel:
+        from tilesan._triton import probing
+
+        return probing.Specialised(self._imported, self.src, self.metadata.target, self._given)
 
     def _init_handles(self) -> None:
         pass
@@ -143,7 +149,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         if tuned:
             options = {name: str(self._options[name]) for name in tuned if name in self._options}
             label = encode(config.describe(self._constants | options, tuned))
-        request = _launch.Request(self._imported, grid, label, self._settings, flat, reachable)
+        kernel = self._debugged if _session.options().breaks else self._imported
+        request = _launch.Request(kernel, grid, label, self._settings, flat, reachable)
         _launch.run(request, trial)
 
 
