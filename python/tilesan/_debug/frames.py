@@ -35,7 +35,7 @@ def of_script() -> list[FrameType]:
         module = frame.f_globals.get("__name__")
         if module == "tilesan._script" or (frames and str(module).startswith(_RUNNERS)):
             break
-        if not _paths._is_framework(module, frame.f_code.co_filename):
+        if not _paths.is_framework(module, frame.f_code.co_filename):
             frames.append(frame)
         frame = frame.f_back
     return frames[::-1]
