@@ -78,6 +78,7 @@ launch_run = _bind("launch_run", c_int, pointer, c_int)
 launch_again = _bind("launch_again", pointer, pointer, pointer)
 launch_capture = _bind("launch_capture", pointer, pointer, c_bool, pointer, pointer)
 launch_progress = _bind("launch_progress", c_int64, pointer)
+launch_shapes = _bind("launch_shapes", pointer, pointer)
 launch_take_output = _bind("launch_take_output", pointer, pointer)
 
 report_create = _bind("report_create", pointer)

@@ -102,7 +102,7 @@ def test_an_error_on_one_device_of_a_mesh(per_device):
     (at,) = session.stops
     assert (at.source, at.device, at.start, at.done) == ("copy.start()", (1,), 8, 0)
     assert np.array_equal(at.x_hbm, X[8:]) and at.copy.src_ref.mask.all()
-    assert session.out.index("error[out-of-bounds]: ") < session.out.index("device (1)")
+    assert session.out.index("error[out-of-bounds]: ") < session.out.index("device (1,)")
 
 
 def test_errors_that_are_found_outside_the_body(per_device):

@@ -75,7 +75,7 @@ def test_it_stops_before_the_line_in_each_turn_of_each_program():
     assert (last.mask.tolist(), last.mask.dtype, last.x.dtype) == ([1, 1, 0, 0], bool, np.float32)
     assert (last.BLOCK, type(last.BLOCK), last.n.shape, last.n) == (4, int, (), 14)
     assert not hasattr(stops[2], "dead"), "it is the last program's"
-    assert "breakpoint 1 in kernel `sums`, program (1, 0, 0)" in session.out
+    assert "breakpoint 1 in kernel `sums` (BLOCK=4), program (1, 0, 0)" in session.out
     assert (session.report.launches, session.report.findings, session.err) == (1, [], "")
 
 

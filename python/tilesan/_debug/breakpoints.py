@@ -2,9 +2,8 @@
 
 import bisect
 import itertools
-import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tilesan import _generated, _paths, _sources
@@ -14,7 +13,7 @@ from tilesan._trace import programs
 from tilesan._trace.core import sample
 
 
-@dataclass
+@dataclass(eq=False)
 class Breakpoint:
     number: int
     text: str
@@ -66,7 +65,8 @@ class Breakpoints:
         self.all: list[Breakpoint] = []
         self._numbers = itertools.count(1)
         self._given = [self.add(text) for text in dict.fromkeys(texts) if text != places.ERROR]
-        # Of every kernel so far.
+        # Of every kernel so far, and of those that have had a twin.
+        self._files: set[str] = set()
         self._lines: dict[str, set[int]] = defaultdict(set)
 
     def add(self, text: str) -> Breakpoint:
@@ -77,6 +77,13 @@ class Breakpoints:
     def enabled(self, after_error: bool) -> list[Breakpoint]:
         return [e for e in self.all if e.is_enabled and e.place.after_error == after_error]
 
+    def may_be_in(self, names: Sequence[bytes]) -> bool:
+        """Whether a kernel in those files, as reports name them, is worth a twin."""
+        paths = [_paths.full_path(name.decode(errors="replace")) for name in names]
+        self._files.update(paths)
+        wanted = self.enabled(after_error=False)
+        return any(each.place.is_in(path) for each in wanted for path in paths)
+
     def note(self, lines: Lines) -> None:
         for path, tags in lines.tags.items():
             self._lines[path].update(tags)
@@ -84,8 +91,10 @@ class Breakpoints:
     def obstacle(self, place: places.Place) -> str | None:
         """Why no kernel so far could stop there."""
         paths = [path for path in self._lines if place.is_in(path)]
+        if not paths and any(map(place.is_in, self._files)):
+            return "no kernel in that file has been stopped in"
         if not paths:
-            names = sorted(os.fsdecode(_paths.report_name(path)) for path in self._lines)
+            names = sorted(_paths.report_name(path).decode() for path in self._files)
             known = f"; they are in {', '.join(names[:5])}" if names else ""
             return f"no kernel that was launched has code in that file{known}"
         lines = sorted(set().union(*(self._lines[path] for path in paths)))

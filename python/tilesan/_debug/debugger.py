@@ -4,12 +4,12 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
-from tilesan import _core, _paths, _session
+from tilesan import _core, _kinds, _paths, _session
 from tilesan._console import printable
 from tilesan._debug import frames, places
 from tilesan._debug.breakpoints import Breakpoint, Breakpoints, Lines
@@ -38,73 +38,79 @@ class Debugger:
         self._probed = weakref.WeakKeyDictionary[Kernel, tuple[Any, tuple[Probed, Lines] | None]]()
 
     def before(self, launch: int, kernel: Kernel) -> None:
-        with self._turn() as may_stop:
+        with self._turn(kernel) as may_stop:
             self._stepped = None
-            if may_stop and self._breakpoints.enabled(after_error=False):
+            if may_stop and self._breakpoints.may_be_in(kernel._files):
                 # Only a launch that has begun can be copied.
                 _core.launch_run(launch, 0)
                 if subject := self._subject(launch, kernel):
-                    self._run(twin := Twin(subject), kernel)
+                    (twin := Twin(subject)).run()
                     self._stepped = launch if twin.is_stepping else None
 
     def after(self, launch: int, kernel: Kernel, is_raised: bool) -> None:
         """The launch is in the reports."""
-        with self._turn() as may_stop:
+        with self._turn(kernel) as may_stop:
             meets_errors = self._breakpoints.on_errors or self._stepped == launch
             if not may_stop or not (meets_errors or self._breakpoints.enabled(after_error=True)):
                 return
-            alone = Ledger()
-            alone.add(launch)
-            errors = self._new_errors(alone, is_raised)
-            if not errors or not (subject := self._subject(launch, kernel)):
+            (alone := Ledger()).add(launch)
+            if not (errors := self._new_errors(alone, is_raised)):
                 return
-            twin = Twin(subject, errors, meets_errors)
-            if not _is_shown(is_raised):
-                twin.preface = "".join(e for e in alone.entries() if e.startswith("error"))
-            self._run(twin, kernel)
-            for error in twin.unmet:
-                self._revisit(subject, error, twin.preface)
-                twin.preface = ""
+            entries = () if _is_shown(is_raised) else alone.entries()
+            self._prompt.preface = "".join(each for each in entries if each.startswith("error"))
+            if subject := self._subject(launch, kernel):
+                with self._excusing(kernel):
+                    (twin := Twin(subject, errors, meets_errors)).run()
+                    errors = twin.unmet
+            for error in errors if meets_errors else ():
+                if not (subject and _stops_before(subject, error)) and not self._prompt.has_quit:
+                    self._stop_outside(error)
 
     def conclude(self, has_children: bool) -> None:
         for miss in () if self._prompt.has_quit else self._breakpoints.misses():
             self._say(miss + (", in this process" if has_children else ""))
 
     @contextmanager
-    def _turn(self) -> Iterator[bool]:
+    def _turn(self, kernel: Kernel) -> Iterator[bool]:
         """Whether to stop at all: not in a kernel that is launched from the prompt."""
-        with _talking:
+        with _talking, self._excusing(kernel):
             was_busy, self._is_busy = self._is_busy, True
+            self._console.clear_progress()
             try:
                 yield not was_busy and not self._prompt.has_quit
             finally:
-                self._is_busy = was_busy
+                self._is_busy, self._prompt.preface = was_busy, ""
+
+    @contextmanager
+    def _excusing(self, kernel: Kernel) -> Iterator[None]:
+        """Whatever keeps a twin from running must not keep its launch from being checked."""
+        try:
+            yield
+        except Exception as obstacle:
+            reason = str(obstacle) if isinstance(obstacle, Unsupported) else repr(obstacle)
+            self._say(f"cannot stop in kernel `{kernel.name}`: {reason}")
 
     def _say(self, text: str) -> None:
         self._console.write(f"tilesan: {printable(text)}\n")
 
-    def _run(self, twin: Twin, kernel: Kernel) -> None:
-        self._console.clear_progress()
-        if obstacle := twin.run():
-            self._say(f"cannot stop in kernel `{kernel.name}`: {obstacle}")
-
     def _subject(self, launch: int, kernel: Kernel) -> Subject | None:
         wanted = [each.place for each in self._breakpoints.all]
         if kernel not in self._probed or self._probed[kernel][0] != wanted:
-            self._probed[kernel] = wanted, self._probe(kernel, wanted)
-        found = self._probed[kernel][1]
-        return Subject(launch, *found, self._breakpoints, self._prompt) if found else None
-
-    def _probe(self, kernel: Kernel, wanted: list[places.Place]) -> tuple[Probed, Lines] | None:
-        try:
-            if kernel.probe is None:
-                raise Unsupported("it was compiled before there were breakpoints")
-            probed = kernel.probe(wanted)
-            if (text := str(probed.kernel)).startswith("not imported: "):
-                raise Unsupported(text.removeprefix("not imported: ").strip())
-        except Unsupported as obstacle:
-            self._say(f"cannot stop in kernel `{kernel.name}`: {obstacle}")
+            self._probed[kernel] = wanted, None
+            with self._excusing(kernel):
+                self._probed[kernel] = wanted, self._probe(kernel, wanted)
+        if (found := self._probed[kernel][1]) is None:
             return None
+        config = parse(_core.take_text(_core.launch_shapes(launch))).get("config")
+        title = f"kernel `{kernel.name}`" + (f" ({config})" if config else "")
+        return Subject(launch, title, *found, self._breakpoints, self._prompt)
+
+    def _probe(self, kernel: Kernel, wanted: list[places.Place]) -> tuple[Probed, Lines]:
+        if kernel.probe is None:
+            raise Unsupported("JAX traced none of its code while there were breakpoints")
+        probed = kernel.probe(wanted)
+        if (text := str(probed.kernel)).startswith("not imported: "):
+            raise Unsupported(text.removeprefix("not imported: ").strip())
         self._breakpoints.note(lines := Lines(probed.outline))
         return probed, lines
 
@@ -121,22 +127,33 @@ class Debugger:
         self._excused.update(() if is_raised else errors)
         return new
 
-    def _revisit(self, subject: Subject, error: Any, preface: str) -> None:
-        """Of an error that is found outside the kernel's body: stop before its line runs."""
-        path, reason = _paths.full_path(error.file or "<kernel>"), f"stopped by error[{error.kind}]"
-        place = places.Place(path, error.line or 1, after_error=True)
-        first_time = Breakpoint(0, f"{reason}, which is found later, as its line first runs", place)
-        twin = Twin(subject._replace(breakpoints=Breakpoints(())), [error], extra=first_time)
-        twin.preface = preface
-        self._run(twin, subject.probed.kernel)
-        if first_time.hits or self._prompt.has_quit:
-            return
-        function = Function(path, str(error.kernel), place.line, None, {})
+    def _stop_outside(self, error: Any) -> None:
+        place = _place_of(error)
+        function = Function(place.file, str(error.kernel), place.line, None, {})
         extras = {"np": np, "program": tuple(error.program)}
-        frame = frames.stand_in(Frame(function, place.line, {}), extras)
-        heading = f"tilesan: {reason}, outside the statements of kernel `{error.kernel}`"
-        heading = f"{preface}{printable(heading)}; `up` has the script's variables\n"
-        self._prompt.converse(heading, frames.of_script(), [frame])
+        heading = (
+            f"tilesan: stopped by error[{error.kind}], outside the statements of kernel "
+            f"`{error.kernel}`; `up` has the script's variables"
+        )
+        frame = Frame(function, place.line, {})
+        self._prompt.converse(printable(heading), [frames.stand_in(frame, extras)])
+
+
+def _place_of(error: Any) -> places.Place:
+    path = _paths.full_path(error.file or "<kernel>")
+    return places.Place(path, error.line or 1, after_error=True)
+
+
+def _stops_before(subject: Subject, error: Any) -> bool:
+    """Of an error that no statement meets as it runs: the twin stops as it comes to that line."""
+    reason = f"stopped by error[{error.kind}], before its line first runs"
+    first_time = Breakpoint(0, reason, _place_of(error))
+    # One that is plain from the text would keep the twin from starting.
+    others = _kinds.bits(_session.options().kinds - {error.kind})
+    twin = Twin(subject, [error], extra=first_time)
+    with suppress(Unsupported):
+        twin.run([(_core.CHECKS, others)])
+    return first_time.hits > 0
 
 
 def _is_shown(is_raised: bool) -> bool:

@@ -1,6 +1,7 @@
 """Python frames that stand for a kernel's, so that pdb can list and evaluate as it always does."""
 
 import sys
+import traceback
 from collections.abc import Mapping
 from types import FrameType
 from typing import Any
@@ -22,9 +23,9 @@ def stand_in(frame: Frame, extras: Mapping[str, Any]) -> FrameType:
     try:
         exec(code, names, dict(frame.variables))
     except ZeroDivisionError as error:
-        traceback = error.__traceback__
-    assert traceback is not None and traceback.tb_next is not None
-    return traceback.tb_next.tb_frame
+        # A frame that has ended keeps its line and its variables.
+        return list(traceback.walk_tb(error.__traceback__)).pop()[0]
+    raise AssertionError
 
 
 def of_script() -> list[FrameType]:

@@ -1,5 +1,6 @@
 """Where to stop, as the user writes it."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -27,11 +28,16 @@ class Place(NamedTuple):
 
     def is_in(self, path: str) -> bool:
         """Whether `file` is that path, or its last parts."""
-        return (
-            path == self.file
-            or os.path.normpath(path).endswith(os.sep + os.path.normpath(self.file))
-            or os.path.realpath(path) == os.path.realpath(_paths.full_path(self.file))
-        )
+        return _names(self.file, path, _paths.start())
+
+
+@functools.lru_cache(4096)
+def _names(file: str, path: str, start: str | None) -> bool:
+    return (
+        path == file
+        or os.path.normpath(path).endswith(os.sep + os.path.normpath(file))
+        or os.path.realpath(path) == os.path.realpath(os.path.join(start or "", file))
+    )
 
 
 def _ids(word: str, text: str) -> tuple[int, int]:

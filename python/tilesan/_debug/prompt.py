@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from tilesan._console import printable
+from tilesan._debug import frames
 from tilesan._debug.breakpoints import Breakpoint, Breakpoints
 
 
@@ -40,17 +41,19 @@ class Prompt(pdb.Pdb):
     def __init__(self, breakpoints: Breakpoints) -> None:
         super().__init__(nosigint=True)
         self.has_quit = False
+        # What is said before the next stop.
+        self.preface = ""
         self._breakpoints = breakpoints
         self._displayed: list[str] = []
         self._frames: list[FrameType] = []
         self._script_depth = 0
         self._step: Step | None = None
 
-    def converse(
-        self, heading: str, script: Sequence[FrameType], kernel: Sequence[FrameType]
-    ) -> Step | None:
+    def converse(self, heading: str, kernel: Sequence[FrameType]) -> Step | None:
         """Returns when the kernel is to go on: by a step, or else to a breakpoint."""
-        self._frames, self._script_depth, self._step = [*script, *kernel], len(script), None
+        self._frames, self._step = [*frames.of_script(), *kernel], None
+        self._script_depth = len(self._frames) - len(kernel)
+        heading, self.preface = self.preface + (heading and f"{heading}\n"), ""
         with _terminal():
             self.stdin, self.stdout = sys.stdin, sys.stdout
             try:

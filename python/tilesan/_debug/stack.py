@@ -26,7 +26,7 @@ class Position(NamedTuple):
 
     def __str__(self) -> str:
         known = [(name, at) for name, at in self._asdict().items() if at not in (None, ())]
-        return "".join(f", {name} {at}".replace(",)", ")") for name, at in known)
+        return "".join(f", {name} {at}" for name, at in known)
 
 
 class Frame(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilesan import _core, _launch
+from tilesan import _core, _launch, _session
 from tilesan._console import printable
 from tilesan._debug import core, frames, places
 from tilesan._debug.breakpoints import Breakpoint, Breakpoints, Lines
@@ -15,6 +15,7 @@ from tilesan._debug.outline import Probed, Statement
 from tilesan._debug.prompt import Prompt, Step
 from tilesan._debug.stack import Position, Stack
 from tilesan._debug.values import Task
+from tilesan._ledger import Ledger, parse
 
 _Watcher = tuple[Breakpoint, list[core.Watch]]
 
@@ -23,6 +24,7 @@ class Subject(NamedTuple):
     """The launch that is debugged, and what stops in it."""
 
     launch: int
+    title: str
     probed: Probed
     lines: Lines
     breakpoints: Breakpoints
@@ -48,6 +50,11 @@ class Stop:
             self._frames = [frames.stand_in(each, extras) for each in found]
         return self._frames
 
+    def close(self) -> None:
+        """The frames hold those of the script, and so its tensors."""
+        self.task.release()
+        self._frames = None
+
 
 def is_at(position: Position, finding: Any) -> bool:
     """Whether that is the program that the finding names."""
@@ -61,8 +68,8 @@ def is_at(position: Position, finding: Any) -> bool:
 class Twin:
     """With no `errors`, it stops at the plain breakpoints.
 
-    With them, it stops at `extra` and at the breakpoints for faulty programs, and as it meets each
-    error if `meets_errors`.
+    With them, it stops at `extra`, or else at the breakpoints for faulty programs; and as it meets each
+    error, if `meets_errors` or the user is stepping.
     """
 
     def __init__(
@@ -73,9 +80,14 @@ class Twin:
         extra: Breakpoint | None = None,
     ) -> None:
         self._subject, self._errors, self._extra = subject, errors, extra
-        self.unmet = list(errors) if meets_errors else []
-        # What is said before the first stop.
-        self.preface = ""
+        self._meets_errors = meets_errors
+        self.unmet = list(errors)
+        # Those that the user adds meanwhile are not.
+        self._left_out = [
+            each
+            for each in subject.breakpoints.all
+            if extra is not None or each.place.after_error != bool(errors)
+        ]
         self._step: Step | None = None
         self._stepping_at: Position | None = None
         self._watched: dict[int, list[_Watcher]] = {}
@@ -86,15 +98,17 @@ class Twin:
     def is_stepping(self) -> bool:
         return self._step is not None
 
-    def run(self) -> str | None:
-        """Returns why it could not, if so."""
+    def run(self, settings: Sequence[_core.Setting] = ()) -> None:
+        """Raises Unsupported if it cannot be run to its end."""
         self._watch()
         if not self._may_stop():
-            return None
+            return
         twin = _core.launch_again(self._subject.launch, self._subject.probed.kernel.handle)
         if not twin:
-            return "there is no memory for a copy of the launch"
+            raise _launch.Unsupported("there is no memory for a copy of the launch")
         try:
+            for option, value in settings:
+                _core.launch_set(twin, option, value)
             self._debugger.stop = core.Stop(self._stop)
             core.attach(twin, self._debugger)
             status = _core.Status.RUNNING
@@ -105,7 +119,9 @@ class Twin:
                     raise self._raised
                 if _launch.interrupted.is_set():
                     raise KeyboardInterrupt
-            return None
+            if status == _core.Status.UNCHECKED:
+                (alone := Ledger()).add(twin)
+                raise _launch.Unsupported(parse(alone.json()).unchecked[0].reason)
         finally:
             _core.launch_destroy(twin)
             self._debugger.stop = core.Stop()
@@ -125,7 +141,7 @@ class Twin:
     def _watch(self) -> None:
         subject, watches = self._subject, []
         is_over = subject.prompt.has_quit or self._raised is not None
-        wanted = subject.breakpoints.enabled(after_error=bool(self._errors))
+        wanted = [e for e in subject.breakpoints.all if e.is_enabled and e not in self._left_out]
         wanted += [self._extra] if self._extra and not self._extra.hits else []
         self._watched = {}
         for each in () if is_over else wanted:
@@ -135,7 +151,9 @@ class Twin:
                 watches += own
         self._debugger.watches = (core.Watch * len(watches))(*watches)
         self._debugger.watch_count = len(watches)
-        self._debugger.stops_at_errors = bool(self.unmet) and not is_over
+        self._debugger.stops_at_errors = bool(
+            self.unmet and (self._meets_errors or self._step) and not is_over
+        )
         if is_over or self._step is None:
             self._debugger.followed = None
 
@@ -151,7 +169,7 @@ class Twin:
                     elif stop.stack.calls:
                         self._at_statement(stop, probe, self._watched.get(tag, ()))
                 finally:
-                    stop.task.release()
+                    stop.close()
         except BaseException as error:
             self._raised = error
             self._watch()
@@ -160,7 +178,10 @@ class Twin:
         # An error that is found once its function is over has no variables to show.
         if not stop.stack.calls or stop.stack.calls[-1][1].returns:
             return
-        error = next((each for each in self.unmet if each.kind == kind), None)
+        errors = [e for e in self.unmet if e.kind == kind and is_at(stop.position, e)]
+        here = [each for each in errors if each.line in stop.stack.calls[-1][1].lines]
+        # Some name the line of their cause. Only the one that ends a launch is surely this one.
+        error = next(iter(here or ([] if _session.options().keep_going else errors)), None)
         if error is not None:
             self.unmet.remove(error)
             stop.frames(error.line)
@@ -214,12 +235,9 @@ class Twin:
 
     def _converse(self, stop: Stop, reason: str | None) -> None:
         subject = self._subject
-        heading, self.preface = self.preface, ""
+        heading = "--Return--" if stop.stack.calls[-1][1].returns else ""
         if reason is not None:
-            name = subject.probed.kernel.name
-            heading += printable(f"tilesan: {reason} in kernel `{name}`{stop.position}") + "\n"
-        elif stop.stack.calls[-1][1].returns:
-            heading += "--Return--\n"
-        self._step = subject.prompt.converse(heading, frames.of_script(), stop.frames())
+            heading = printable(f"tilesan: {reason} in {subject.title}{stop.position}")
+        self._step = subject.prompt.converse(heading, stop.frames())
         self._stepping_at, self._debugger.followed = stop.position, stop.task.handle
         self._watch()

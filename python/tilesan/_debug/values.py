@@ -5,6 +5,7 @@ import math
 import sys
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -130,6 +131,12 @@ class _Target:
         return _with_undefined(_decoded(bits, self.dtype), np.asarray(~is_inside))
 
     def strided(self, first: int, shape: Sequence[int], strides: Sequence[int]) -> Array:
+        buffer, size = self._buffer(), self.element_bytes
+        # NumPy refuses a view that leaves the storage.
+        with suppress(ValueError, TypeError):
+            memory = _view(buffer.memory, buffer.bytes).data
+            view: Array = np.ndarray(shape, f"u{size}", memory, buffer.start + first, strides)
+            return _decoded(view.copy(), self.dtype)
         axes = np.indices(shape, np.int64, sparse=True)
         offsets = sum((ids * stride for ids, stride in zip(axes, strides, strict=True)), first)
         return self.gather(np.asarray(offsets))
@@ -160,9 +167,15 @@ class Pointer(np.ndarray[Any, Any]):
         pointers = sum(isinstance(each, Pointer) for each in inputs)
         if not is_moved or pointers != 1 or result.dtype.kind != "i":
             return np.asarray(result)[()]
-        moved = np.asarray(result).view(Pointer)
-        moved.__array_finalize__(self)
-        return moved
+        return self._at(result)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._at(self.offsets[index])
+
+    def _at(self, offsets: Any) -> "Pointer":
+        pointer = np.asarray(offsets).view(Pointer)
+        pointer.__array_finalize__(self)
+        return pointer
 
     @property
     def _known(self) -> _Target:

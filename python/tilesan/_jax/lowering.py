@@ -125,32 +125,7 @@ def _text(context: Any, params: Params, at: list[frames.Frame], mesh: list[Any])
     return text if refusal is None else print_with({**facts, "refusal": refusal})
 
 
-def _prober(context: Any, params: Params, name: str, *where: Any) -> Callable[[Any], Any]:
-    """For the debugger. The text can be printed only now."""
-    from tilesan._debug.outline import Outline, Probed
-    from tilesan._jax import probed_jaxprs
-
-    outline = Outline()
-    try:
-        numbered = probed_jaxprs.with_numbers(params, outline, mosaic.claims(params))
-        text = _text(context, numbered, *where)
-    except (Unsupported, AttributeError, LookupError, TypeError, ValueError) as error:
-        text, obstacle = "", str(error)
-
-    def probe(_: Any) -> Probed:
-        if not text:
-            raise Unsupported(obstacle)
-        return Probed(Kernel(name, text), outline)
-
-    return probe
-
-
 def _capture(context: Any, params: Params) -> modules.Call:
-    probed = params
-    # It is loaded with the first breakpoint, and a jaxpr may outlive that.
-    if probed_jaxprs := sys.modules.get("tilesan._jax.probed_jaxprs"):
-        params = probed_jaxprs.without_probes(params)
-    has_probes = params is not probed
     if generated := provenance.generated_kernel(_body(params)):
         params = {**params, "name": generated}
     name = printer_names.of_kernel(params["name"], _body(params))
@@ -170,10 +145,23 @@ def _capture(context: Any, params: Params) -> modules.Call:
     count = math.prod(size for _, size in mesh)
     communicates = count > 1 and ('"dma_start"' in text or '"semaphore_signal"' in text)
     switches = _switches(params["interpret"])
-    kernel = Kernel(name, text)
-    if has_probes:
-        kernel.probe = _prober(context, probed, name, at, mesh)
-    return modules.Call(kernel, site, count, communicates, switches)
+    return modules.Call(Kernel(name, text), site, count, communicates, switches)
+
+
+def _capture_with_twin(context: Any, params: Params) -> modules.Call:
+    """The kernel without the debugger's probes, which can make the one with them."""
+    from tilesan._jax import probed_jaxprs, probing
+
+    def text_of(probed: Params) -> str:
+        return _text(context, probed, frames.user_frames(context.traceback)[:1], _mesh(context))
+
+    with probing.paused():
+        plain = probed_jaxprs.without_probes(params)
+        call = _capture(context, plain)
+        if plain is not params:
+            is_mosaic = mosaic.claims(plain)
+            call.kernel.probe = probed_jaxprs.prober(call.kernel.name, params, is_mosaic, text_of)
+    return call
 
 
 def _aliases(params: Params) -> dict[int, int]:
@@ -191,7 +179,9 @@ def _row_major(types: Sequence[Any]) -> list[list[int]]:
 
 
 def _lower(context: Any, *operands: Any, **params: Any) -> Sequence[Any]:
-    call = _capture(context, params)
+    # It is loaded with the first breakpoint, and a jaxpr may outlive the last.
+    may_have_probes = "tilesan._jax.probing" in sys.modules
+    call = (_capture_with_twin if may_have_probes else _capture)(context, params)
     module = modules.find(context.module_context.keepalives)
     if module is None:
         module = modules.Module()

@@ -10,10 +10,11 @@ from jax._src.interpreters import partial_eval as pe
 from jax._src.state import discharge
 from jax._src.state.types import TransformedRef
 
-from tilesan._debug.outline import Outline
+from tilesan._debug.outline import Outline, Probed
 from tilesan._jax import mosaic_parameters
 from tilesan._jax.printer_equations import is_jaxpr
 from tilesan._jax.printer_syntax import operand
+from tilesan._launch import Kernel, Unsupported
 
 Params = Mapping[str, Any]
 
@@ -95,12 +96,25 @@ def without_probes(params: Params) -> Params:
     return {**plain, "jaxpr": live}
 
 
-def with_numbers(params: Params, outline: Outline, is_mosaic: bool) -> Params:
-    """The call with probes that can be printed."""
+def prober(
+    name: str, params: Params, is_mosaic: bool, text_of: Callable[[Params], str]
+) -> Callable[[Any], Probed]:
+    """The text can be printed only now, while JAX lowers the call."""
+    outline, text, obstacle = Outline(), "", None
 
     def numbered(equation: Any) -> list[Any]:
         slot, tag = outline.number(equation.params["probe"])
         ref = equation.params["ref"] and equation.params["ref"].parameter(is_mosaic)
         return [equation.replace(params={"slot": slot, "tag": tag, "ref": ref})]
 
-    return _all_rewritten(params, numbered)
+    try:
+        text = text_of(_all_rewritten(params, numbered))
+    except (Unsupported, AttributeError, LookupError, TypeError, ValueError) as error:
+        obstacle = str(error)
+
+    def probe(_: Any) -> Probed:
+        if obstacle is not None:
+            raise Unsupported(obstacle)
+        return Probed(Kernel(name, text), outline)
+
+    return probe

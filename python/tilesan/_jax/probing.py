@@ -134,6 +134,16 @@ def _bind(probe: Probe, *operands: Any, ref: Any = None) -> None:
     probe_p.bind(*operands, probe=probe, ref=ref)
 
 
+@contextmanager
+def paused() -> Iterator[None]:
+    """No trace that begins meanwhile is taken for a new kernel."""
+    was_paused, _threads.is_paused = getattr(_threads, "is_paused", False), True
+    try:
+        yield
+    finally:
+        _threads.is_paused = was_paused
+
+
 def install(undo: ExitStack) -> None:
     real = core.set_current_trace
     in_kernel = _in_kernel()
@@ -141,17 +151,15 @@ def install(undo: ExitStack) -> None:
     @contextmanager
     def watched(trace: Any, *args: Any, **kwargs: Any) -> Iterator[None]:
         outer = sys.gettrace()
-        with real(trace, *args, **kwargs), in_kernel(True):
-            _threads.is_tracing = True
+        with real(trace, *args, **kwargs), in_kernel(True), paused():
             sys.settrace(_Tracing(trace).on_call)
             try:
                 yield
             finally:
                 sys.settrace(outer)
-                _threads.is_tracing = False
 
     def set_current_trace(trace: Any, *args: Any, **kwargs: Any) -> Any:
-        is_kernel = _traced_for(trace) in _KERNELS and not getattr(_threads, "is_tracing", False)
+        is_kernel = _traced_for(trace) in _KERNELS and not getattr(_threads, "is_paused", False)
         return (watched if is_kernel else real)(trace, *args, **kwargs)
 
     # What was traced without probes must not serve with them, nor the other way round.

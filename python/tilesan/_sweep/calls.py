@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from ctypes import c_void_p as pointer
 from typing import Any, NamedTuple
 
 from tilesan import _core, _launch, _session
@@ -27,8 +26,6 @@ CHEAP_ELEMENTS = 1 << 20
 # By these a function says that it does not take such sizes.
 _REFUSALS = (AssertionError, ValueError, NotImplementedError)
 _XLA_FLAG = "jax_disable_most_optimizations"
-
-_launch_shapes = _core._bind("launch_shapes", pointer, pointer)
 
 
 class Outcome(enum.IntEnum):
@@ -66,7 +63,7 @@ class Watcher(Session):
 
     def add(self, launch: Addition) -> range:
         if isinstance(launch, int):
-            self.shapes.append(_core.take_text(_launch_shapes(launch)))
+            self.shapes.append(_core.take_text(_core.launch_shapes(launch)))
         return super().add(launch)
 
     def take(self) -> list[ChildReport]:
