@@ -9,7 +9,10 @@
 #endif
 
 #if defined(TS_HAS_REDZONES) || defined(__SANITIZE_ADDRESS__)
-#include <sanitizer/asan_interface.h>
+#include <stddef.h>
+// The sanitizer's own header has `const`, from which gcc concludes that they read the memory.
+void __asan_poison_memory_region(void *memory, size_t bytes);
+void __asan_unpoison_memory_region(void *memory, size_t bytes);
 enum { TS_REDZONE_BYTES = 16 };
 #define TS_FORBID(memory, bytes) __asan_poison_memory_region(memory, bytes)
 #define TS_ALLOW(memory, bytes) __asan_unpoison_memory_region(memory, bytes)

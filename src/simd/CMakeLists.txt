@@ -7,6 +7,10 @@ set(options -fno-strict-aliasing)
 if(NOT TILESAN_SANITIZE)
   list(APPEND options -O2)
 endif()
+if(TILESAN_FUZZ)
+  # Here these would take minutes to build, and AddressSanitizer sees where a pointer lands.
+  list(APPEND options -fno-sanitize=fuzzer-no-link,null,object-size,pointer-overflow)
+endif()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # The last two keep short loops from becoming memcpy, and pointers from being worked out twice.
   list(APPEND options -fopenmp-simd -fpeel-loops -fno-tree-loop-distribute-patterns
