@@ -10,13 +10,15 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 TIDY_NODES ?= 50000
 JAX ?= jax
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= parser importers capture machine
 
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 CMOCKA := $(abspath $(VENV))/cmocka
 TILELENS := $(abspath $(VENV))/tilelens
-C_SOURCES := $(wildcard src/*/*.c tests/c/*.c)
-C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h)
+C_SOURCES := $(wildcard src/*/*.c tests/c/*.c tests/fuzz/*.c)
+C_HEADERS := $(wildcard include/*.h src/*/*.h tests/c/*.h tests/fuzz/*.h)
 # JAX needs a later Python than tilesan does. WITH_JAX is empty where it cannot be had.
 WITH_JAX := $(shell $(or $(wildcard $(BIN)/python),$(PYTHON)) -c \
     'import sys; print("yes" * (sys.version_info >= (3, 11)))')
@@ -34,7 +36,7 @@ COMPILE := MAKEFLAGS= cmake --build "$(BUILD)" --parallel $(JOBS) $(QUIET)
 PYTEST = $(PYTEST_PREFIX) python -m pytest $(addprefix -n,$(filter-out 1,$(JOBS))) $(PYTEST_FLAGS)
 
 .PHONY: all core linked demo test test-c test-python test-pallas lint lint-python lint-c format \
-    wheel bench clean cmocka
+    wheel bench fuzz clean cmocka
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -101,6 +103,13 @@ bench: all $(VENV)/.has-bench $(VENV)/.has-tilelens
 	$(if $(NEW),$(if $(BASE),,$(error NEW needs a BASE to be compared with)))
 	python bench/run.py $(BASE) $(NEW) --tilelens "$(TILELENS)" --plot "$(BUILD)/performance.svg" \
 	    $(BENCH_FLAGS)
+
+fuzz: $(VENV)/.has-tools
+	echo "Building the fuzzers"
+	CC=$(CLANG) $(CONFIGURE) -B "$(BUILD)/fuzz" -DTILESAN_FUZZ=ON
+	MAKEFLAGS= cmake --build "$(BUILD)/fuzz" --parallel $(JOBS) $(QUIET) \
+	    --target $(addprefix fuzz_,$(FUZZ_TARGETS))
+	tools/fuzz "$(BUILD)/fuzz" $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 clean:
 	rm -rf "$(BUILD)" "$(DIST)" python/tilesan/libtilesan.so

@@ -116,11 +116,21 @@ static void finish_printing(TsEngine *engine, size_t length_before) {
     engine->fuel -= (int64_t)(text->length - length_before);
 }
 
+// One print cannot be interrupted, so its size is judged first, by a rough width for each lane.
+static void check_print(TsEngine *engine, size_t lanes, size_t prefix_bytes) {
+    enum { MOST_MEBIBYTES = 256, LANE_BYTES = 64 };
+    if (lanes * (prefix_bytes + LANE_BYTES) > (size_t)MOST_MEBIBYTES << 20)
+        ts_raise(&engine->trap, "one operation would print more than the limit of %d MiB",
+                 MOST_MEBIBYTES);
+}
+
 // A line for each lane, as a GPU prints them.
 void ts_print(TsTask *task, TsStep step) {
     TsEngine *engine = task->engine;
     TsText *text = &engine->log->output;
     TsMessage message = step.instruction->message;
+    if (step.instruction->operand_count)
+        check_print(engine, step.operands[0]->type->lanes, strlen(message.text));
     const TsTile *tile =
         step.instruction->operand_count ? ts_packed(&engine->pool, step.operands[0]) : NULL;
     size_t before = text->length;
@@ -183,6 +193,10 @@ void ts_print_line(TsTask *task, TsStep step) {
     TsEngine *engine = task->engine;
     TsText *text = &engine->log->output;
     size_t before = text->length;
+    size_t lanes = 0;
+    for (int i = 0; i < step.instruction->operand_count; i++)
+        lanes += step.operands[i]->type->lanes;
+    check_print(engine, lanes, 0);
     TsTile *const *operand = step.operands;
     for (size_t i = 0; i < step.instruction->line.count; i++) {
         TsPiece piece = step.instruction->line.pieces[i];

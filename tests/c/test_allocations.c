@@ -102,11 +102,21 @@ static void a_proof_runs_out_of_memory(void **state) {
     for_each_input("seeds/triton_store*.mlir", fail_on_addresses);
 }
 
+static void fail_in_trace(Input input) {
+    fail_in_launch(input, IS_TRACED | IS_RECORDED, (Failure){0});
+}
+
+static void a_trace_or_a_record_runs_out_of_memory(void **state) {
+    (void)state;
+    for_each_input("seeds/*.mlir", fail_in_trace);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_allocation_fails),
                                        cmocka_unit_test(all_further_allocations_fail),
                                        cmocka_unit_test(any_request_to_an_arena_fails),
                                        cmocka_unit_test(threads_fail_to_start_or_to_allocate),
-                                       cmocka_unit_test(a_proof_runs_out_of_memory)};
+                                       cmocka_unit_test(a_proof_runs_out_of_memory),
+                                       cmocka_unit_test(a_trace_or_a_record_runs_out_of_memory)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,13 @@ static void run_targets(Input input) {
     fuzz_machine(input.text, input.size);
 }
 
+static void run_capture(Input input) {
+    fuzz_capture(input.text, input.size);
+}
+
 static void seeds_pass(void **state) {
     (void)state;
+    for_each_input("../golden/stored/*.tscap", run_capture);
     for_each_input("seeds/*.mlir", run_targets);
 }
 
