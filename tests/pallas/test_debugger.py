@@ -157,7 +157,7 @@ def test_pallas_triton_shows_a_block_with_its_overhang():
 
     eights = pl.BlockSpec((8,), lambda i: (i,))
     specs = {"in_specs": [eights], "out_specs": eights, "compiler_params": plt.CompilerParams()}
-    with debugging(line_of(kernel, "plt.store") + "@1", *at_each(2)) as session:
+    with debugging(line_of(kernel, "plt.store"), *at_each(2), programs="last") as session:
         assert np.array_equal(
             pl.pallas_call(kernel, like(12), grid=(2,), **specs)(ramp(12)), ramp(12)
         )

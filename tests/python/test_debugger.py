@@ -1,8 +1,6 @@
 """`--break` in Triton kernels: where it stops, and what it shows there."""
 
-import os
-import subprocess
-import sys
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +10,7 @@ import torch
 import triton
 import triton.language as tl
 
+import commands
 import tilesan
 from typist import LOOK, at_each, debugging, line_of
 
@@ -100,6 +99,13 @@ def test_a_short_name_any_line_of_a_statement_and_a_chosen_program():
             launch()
         assert [stop.pid for stop in session.stops] == hits
         assert {stop.source for stop in session.stops} == {"x = tl.load("}
+
+
+def test_programs_chooses_for_a_place_that_names_none():
+    places = [line_of(sums, "tl.store"), line_of(sums, "lanes =") + "@0"]
+    with debugging(places, *at_each(4), programs="last") as session:
+        launch()
+    assert [(s.pid, s.source[:7]) for s in session.stops] == [(0, "lanes ="), (1, "tl.stor")]
 
 
 def test_a_called_function_has_its_own_frame_under_its_callers():
@@ -321,18 +327,23 @@ def test_stepping_into_a_fault_stops_there():
     assert len(session.stops) == 1 and "stopped by error[out-of-bounds]" in session.out
 
 
-def test_the_command_under_pytest_with_piped_input(tmp_path):
-    """pytest takes stdin away, and `quit` leaves the report and the status as they would be."""
-    (tmp_path / "test_it.py").write_text("def test_it(): import bias_faulty\n")
+def test_pytest_gives_up_its_capture_and_quit_leaves_the_status(tmp_path, monkeypatch):
+    shutil.copy(EXAMPLES / "bias_faulty.py", tmp_path)
+    (tmp_path / "test_of_bias.py").write_text("def test_it(): import bias_faulty\n")
+    monkeypatch.chdir(tmp_path)
     flags = "-q", "--tilesan", "--tilesan-break=bias_faulty.py:13", "--tilesan-break=error"
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", *flags],
-        input="p cols[-1] + width\nc\np x.count()\nquit\n",
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(EXAMPLES), *sys.path])},
-        capture_output=True,
-        text=True,
-    )
-    assert "227" in result.stdout and "100" in result.stdout, result.stdout + result.stderr
-    assert "stopped by error[out-of-bounds] in kernel `add_bias`" in result.stdout
-    assert result.returncode == 86 and "1 failed" in result.stdout
+    typed = "p int(cols[-1] + width)\nc\np int(x.count())\nquit\n"
+    status, text = commands.run("pytest", *flags, typed=typed)
+    assert "\n227\n" in text and "\n100\n" in text
+    assert text.index("error[out-of-bounds]: load") < text.index("stopped by error")
+    assert status == 86 and "1 failed" in text
+
+
+def test_the_end_of_the_input_leaves_the_report_and_the_status(tmp_path, monkeypatch):
+    shutil.copy(EXAMPLES / "bias_faulty.py", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    flags = "--break", "bias_faulty.py:12", "--break", "error"
+    plain = commands.run("tilesan", "run", "--json", "plain.json", "bias_faulty.py")
+    status, text = commands.run("tilesan", "run", "--json", "other.json", *flags, "bias_faulty.py")
+    assert status == plain.status == 86 and text.count("(Pdb)") == 1 and text.endswith(plain.text)
+    assert Path("plain.json").read_text() == Path("other.json").read_text()

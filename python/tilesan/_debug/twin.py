@@ -68,8 +68,8 @@ def is_at(position: Position, finding: Any) -> bool:
 class Twin:
     """With no `errors`, it stops at the plain breakpoints.
 
-    With them, it stops at `extra`, or else at the breakpoints for faulty programs; and as it meets each
-    error, if `meets_errors` or the user is stepping.
+    With them, it stops at `extra`, or else at the breakpoints for faulty programs; and as it meets
+    each error, if `meets_errors` or the user is stepping.
     """
 
     def __init__(

@@ -24,8 +24,16 @@ probe_p.multiple_results = True
 probe_p.def_abstract_eval(lambda *_, **__: ())
 probe_p.def_impl(lambda *_, **__: ())
 mlir.register_lowering(probe_p, lambda *_, **__: ())
-pe.dce_rules[probe_p] = lambda _, equation: ([True] * len(equation.invars), equation)
-discharge.register_discharge_rule(probe_p)(lambda avals, *_, **__: ([None] * len(avals), []))
+
+
+def _keep(*arguments: Any) -> tuple[list[bool], Any]:
+    equation = arguments[-1]
+    return [True] * len(equation.invars), equation
+
+
+def _discharge(first: Any, *_: Any, **__: Any) -> tuple[list[None], list[Any]]:
+    """Newer JAX gives a context in place of the types."""
+    return [None] * len(getattr(first, "in_avals", first)), []
 
 
 def _batch(_: Any, operands: Sequence[Any], axes: Sequence[Any], **params: Any) -> Any:
@@ -34,6 +42,8 @@ def _batch(_: Any, operands: Sequence[Any], axes: Sequence[Any], **params: Any) 
     return [], []
 
 
+pe.dce_rules[probe_p] = _keep
+discharge.register_discharge_rule(probe_p)(_discharge)
 batching.fancy_primitive_batchers[probe_p] = _batch
 ad.primitive_jvps[probe_p] = lambda primals, _, **params: (probe_p.bind(*primals, **params), [])
 

@@ -90,6 +90,13 @@ def _describe(value: Any, handles: list[Any]) -> Show:
     return values.record(kind.__name__, fields)
 
 
+def _is_same(a: Any, b: Any) -> bool:
+    """Triton 3.6 copies its scope for each branch."""
+    if isinstance(a, tl.tensor) and isinstance(b, tl.tensor):
+        return bool(a.handle.id() == b.handle.id() and a.type == b.type)
+    return a is b
+
+
 def _is_docstring(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
@@ -164,7 +171,7 @@ class _Prober:
     def _keep_changes(self) -> None:
         kept = self._scopes[-1]
         for name, value in self._generator.lscope.items():
-            if name in kept and kept[name] is value:
+            if name in kept and _is_same(kept[name], value):
                 continue
             kept[name] = value
             handles: list[Any] = []
