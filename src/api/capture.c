@@ -13,7 +13,8 @@ static void copy_original(const void *launch, const TsRegion *region, size_t off
     ts_copy_original(launch, region, offset, bytes, to);
 }
 
-static const char *write_launch(TsText *file, const tilesan_launch *launch, bool strict) {
+static const char *write_launch(const tilesan_launch *launch, bool strict, char **file,
+                                size_t *length) {
     const tilesan_kernel *kernel = launch->kernel;
     if (!launch->job.keeps_originals)
         return "the launch has not been run under TILESAN_RECORD";
@@ -33,7 +34,7 @@ static const char *write_launch(TsText *file, const tilesan_launch *launch, bool
                              .file = launch->facts.site.file,
                              .line = launch->facts.site.line,
                              .record = launch->record};
-        refusal = ts_write_capture(file, &capture, (TsContents){copy_original, launch});
+        refusal = ts_write_capture(&capture, (TsContents){copy_original, launch}, file, length);
     }
     free(sources);
     return refusal;
@@ -41,13 +42,10 @@ static const char *write_launch(TsText *file, const tilesan_launch *launch, bool
 
 char *tilesan_launch_capture(const tilesan_launch *launch, bool strict, size_t *length,
                              const char **refusal) {
-    TsText file = {0};
-    *refusal = write_launch(&file, launch, strict);
-    *length = *refusal ? 0 : file.length;
-    if (!*refusal)
-        return ts_text_take(&file);
-    ts_text_free(&file);
-    return NULL;
+    char *file = NULL;
+    *length = 0;
+    *refusal = write_launch(launch, strict, &file, length);
+    return file;
 }
 
 // Sources go by their paths, as another release may number them differently.

@@ -2,7 +2,6 @@
 #ifndef TILESAN_CAPTURE_FILE_H
 #define TILESAN_CAPTURE_FILE_H
 
-#include "base/text.h"
 #include "capture/record.h"
 
 typedef struct {
@@ -26,8 +25,9 @@ typedef struct {
     const void *owner;
 } TsContents;
 
-// Returns why the capture cannot be written, or NULL.
-const char *ts_write_capture(TsText *file, const TsCapture *capture, TsContents contents);
+// Returns why the capture cannot be written, or else NULL, and then `*bytes` is for free().
+const char *ts_write_capture(const TsCapture *capture, TsContents contents, char **bytes,
+                             size_t *length);
 
 // Fills in `capture`, whose record is empty, or raises the record's trap. The regions' `start`s are
 // made up, and their `packed` points into `file`.

@@ -1,27 +1,44 @@
 #include "capture/file.h"
 #include "capture/layout.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { PIECE_BYTES = 4096 };
 
-static void put(TsText *file, uint64_t number) {
+// It is first only measured, so that one which is too large takes no memory.
+typedef struct {
+    char *bytes; // NULL while it is measured
+    size_t length, room;
+} File;
+
+static bool has_room(const File *file) {
+    return file->length <= file->room;
+}
+
+static void append(File *file, const char *bytes, size_t length) {
+    file->length += length;
+    if (file->bytes && has_room(file))
+        memcpy(file->bytes + file->length - length, bytes, length);
+}
+
+static void put(File *file, uint64_t number) {
     char word[TS_WORD];
     ts_set_word(word, number);
-    ts_text_append(file, word, sizeof word);
+    append(file, word, sizeof word);
 }
 
-static void put_bytes(TsText *file, const char *bytes, size_t length) {
+static void put_bytes(File *file, const char *bytes, size_t length) {
     put(file, bytes ? length : TS_ABSENT);
     if (bytes)
-        ts_text_append(file, bytes, length);
+        append(file, bytes, length);
 }
 
-static void put_string(TsText *file, const char *string) {
+static void put_string(File *file, const char *string) {
     put_bytes(file, string, string ? strlen(string) : 0);
 }
 
-static void put_kernel(TsText *file, const TsCapture *capture) {
+static void put_kernel(File *file, const TsCapture *capture) {
     const TsKernelText *kernel = &capture->kernel;
     put(file, kernel->is_pallas);
     put_bytes(file, kernel->text, kernel->length);
@@ -36,7 +53,7 @@ static void put_kernel(TsText *file, const TsCapture *capture) {
     }
 }
 
-static void put_launch(TsText *file, const TsCapture *capture) {
+static void put_launch(File *file, const TsCapture *capture) {
     const TsSettings *settings = &capture->settings;
     for (int axis = 0; axis < 3; axis++)
         put(file, (uint64_t)settings->grid[axis]);
@@ -55,13 +72,13 @@ static void put_launch(TsText *file, const TsCapture *capture) {
     }
 }
 
-static void put_place(TsText *file, tilesan_place place) {
+static void put_place(File *file, tilesan_place place) {
     put_string(file, place.file);
     put(file, place.first_line);
     put(file, place.last_line);
 }
 
-static void put_waiver(TsText *file, const tilesan_waiver *waiver) {
+static void put_waiver(File *file, const tilesan_waiver *waiver) {
     put(file, waiver->errors);
     put(file, waiver->warnings);
     put_place(file, waiver->place);
@@ -77,7 +94,7 @@ typedef struct {
 } Run;
 
 // Adds a piece to the run if it fits there, and else starts another.
-static void put_piece(TsText *file, Run *run, const char *piece, size_t bytes) {
+static void put_piece(File *file, Run *run, const char *piece, size_t bytes) {
     bool repeats = bytes > TS_WORD && memcmp(piece, piece + TS_WORD, bytes - TS_WORD) == 0;
     uint64_t kind = repeats ? TS_REPEATED_RUN : TS_PLAIN_RUN;
     if (!run->bytes || kind != run->kind || (repeats && memcmp(piece, run->word, TS_WORD) != 0)) {
@@ -85,20 +102,16 @@ static void put_piece(TsText *file, Run *run, const char *piece, size_t bytes) {
         *run = (Run){.kind = kind, .length_at = file->length};
         put(file, 0);
         if (repeats)
-            ts_text_append(file, memcpy(run->word, piece, TS_WORD), TS_WORD);
+            append(file, memcpy(run->word, piece, TS_WORD), TS_WORD);
     }
     if (!repeats)
-        ts_text_append(file, piece, bytes);
+        append(file, piece, bytes);
     run->bytes += bytes;
-    if (!file->failed)
+    if (file->bytes && has_room(file))
         ts_set_word(file->bytes + run->length_at, run->bytes);
 }
 
-static bool has_room(const TsText *file) {
-    return !file->failed && file->length <= TILESAN_MOST_CAPTURE_BYTES;
-}
-
-static void put_region(TsText *file, const TsRegion *region, TsContents contents) {
+static void put_region(File *file, const TsRegion *region, TsContents contents) {
     put(file, region->bytes);
     put(file, region->start % TS_REGION_ALIGNMENT);
     put(file, region->has_memory);
@@ -112,7 +125,7 @@ static void put_region(TsText *file, const TsRegion *region, TsContents contents
     }
 }
 
-static void put_memory(TsText *file, const TsRecord *record, const TsCall *call) {
+static void put_memory(File *file, const TsRecord *record, const TsCall *call) {
     const TsRegion *region = ts_names_storage(call) || ts_gives_storage(call)
                                  ? ts_region_at(record, call->memory)
                                  : NULL;
@@ -120,13 +133,13 @@ static void put_memory(TsText *file, const TsRecord *record, const TsCall *call)
     put(file, region ? call->memory - region->start : 0);
 }
 
-static void put_axes(TsText *file, const int64_t *numbers, size_t rank) {
+static void put_axes(File *file, const int64_t *numbers, size_t rank) {
     put(file, numbers ? rank : TS_ABSENT);
     for (size_t axis = 0; numbers && axis < rank; axis++)
         put(file, (uint64_t)numbers[axis]);
 }
 
-static void put_call(TsText *file, const TsRecord *record, const TsCall *call) {
+static void put_call(File *file, const TsRecord *record, const TsCall *call) {
     uint64_t bits = (uint64_t)call->integer;
     put(file, call->kind);
     switch (call->kind) {
@@ -166,7 +179,7 @@ static bool is_written(const TsRecord *record, const TsCall *call) {
            (ts_region_at(record, call->memory) && (call->kind != TS_WITHHOLD || call->integer));
 }
 
-static void put_calls(TsText *file, const TsRecord *record) {
+static void put_calls(File *file, const TsRecord *record) {
     uint64_t count = 0;
     for (size_t i = 0; i < record->calls.count; i++)
         count += is_written(record, &record->calls.items[i]);
@@ -190,13 +203,11 @@ void ts_seal_capture(char *file, size_t length) {
     ts_set_word(file + TS_CHECKSUM_AT, ts_checksum(file + TS_BODY_AT, length - TS_BODY_AT));
 }
 
-const char *ts_write_capture(TsText *file, const TsCapture *capture, TsContents contents) {
+static void put_all(File *file, const TsCapture *capture, TsContents contents) {
     const TsRecord *record = capture->record;
-    if (has_too_much_memory(record))
-        return "its buffers are larger than the limit of 64 GiB";
     char header[TS_BODY_AT] = TILESAN_CAPTURE_MAGIC;
     ts_set_word(header + TS_VERSION_AT, TS_CAPTURE_VERSION);
-    ts_text_append(file, header, sizeof header);
+    append(file, header, sizeof header);
     put_kernel(file, capture);
     put_launch(file, capture);
     put(file, record->waivers.count);
@@ -206,8 +217,26 @@ const char *ts_write_capture(TsText *file, const TsCapture *capture, TsContents 
     for (size_t i = 0; i < record->regions.count; i++)
         put_region(file, &record->regions.items[i], contents);
     put_calls(file, record);
-    if (!has_room(file))
-        return file->failed ? "out of memory" : "the file would be larger than the limit of 2 GiB";
-    ts_seal_capture(file->bytes, file->length);
+}
+
+const char *ts_write_capture(const TsCapture *capture, TsContents contents, char **bytes,
+                             size_t *length) {
+    if (has_too_much_memory(capture->record))
+        return "its buffers are larger than the limit of 64 GiB";
+    File measure = {.room = TILESAN_MOST_CAPTURE_BYTES};
+    put_all(&measure, capture, contents);
+    if (!has_room(&measure))
+        return "the file would be larger than the limit of 2 GiB";
+    File file = {malloc(measure.length), 0, measure.length};
+    if (!file.bytes)
+        return "out of memory";
+    put_all(&file, capture, contents);
+    if (!has_room(&file)) {
+        free(file.bytes);
+        return "its buffers changed while they were being saved";
+    }
+    ts_seal_capture(file.bytes, file.length);
+    *bytes = file.bytes;
+    *length = file.length;
     return NULL;
 }
