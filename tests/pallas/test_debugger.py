@@ -1,12 +1,16 @@
 """`--break` in Pallas kernels, for each back end."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental import pallas as pl
+from jax.experimental.pallas import mosaic_gpu as plgpu
 from jax.experimental.pallas import tpu as pltpu
 
+import case_scripts
 import hopper_kernels
 import tilesan
 from kit import DMA, HBM, like, ramp, rows, vmem
@@ -42,6 +46,7 @@ def accumulated(x, index_map=lambda i: (i, 0)):
 
 
 X = ramp(16, 128) // 128
+RefUnion = getattr(pl, "RefUnion", None) or plgpu.RefUnion
 
 
 def test_names_refs_and_dead_values_in_a_kernel_that_jax_has_compiled_before():
@@ -163,3 +168,24 @@ def test_pallas_triton_shows_a_block_with_its_overhang():
         )
     (at,) = session.stops
     assert at.x_ref.tolist() == [8, 9, 10, 11, *[None] * 4] and at.inside.sum() == 4
+
+
+def test_a_fault_that_is_plain_from_the_text_stops_before_its_line():
+    case = Path(__file__).parents[1] / "cases" / "mosaic_slice_base_mid_tile.py"
+    with debugging("error", LOOK, "c") as session, pytest.raises(ValueError, match="cannot take"):
+        case_scripts.run(case, "bug")
+    (at,) = session.stops
+    assert "# fault: tile-alignment" in at.source and "before its line first runs" in session.out
+
+
+def test_members_of_a_union_are_views_of_its_bytes():
+    def kernel(out_ref, union):
+        floats, integers = union
+        floats[...] = jnp.ones(128)
+        out_ref[...] = integers[...]
+
+    union = RefUnion(plgpu.SMEM((128,), np.float32), plgpu.SMEM((128,), np.int32))
+    with debugging(line_of(kernel, "out_ref[...] ="), LOOK, "c") as session:
+        plgpu.kernel(kernel, out_type=like(128, dtype=np.int32), scratch_types=[union])()
+    (at,) = session.stops
+    assert (at.floats.tolist(), at.integers.tolist()) == ([1] * 128, [0x3F800000] * 128)

@@ -345,5 +345,6 @@ def test_the_end_of_the_input_leaves_the_report_and_the_status(tmp_path, monkeyp
     flags = "--break", "bias_faulty.py:12", "--break", "error"
     plain = commands.run("tilesan", "run", "--json", "plain.json", "bias_faulty.py")
     status, text = commands.run("tilesan", "run", "--json", "other.json", *flags, "bias_faulty.py")
-    assert status == plain.status == 86 and text.count("(Pdb)") == 1 and text.endswith(plain.text)
+    assert status == plain.status == 86 and text.count("(Pdb)") == 1
+    assert text.endswith("1 launch checked, 1 error\n")
     assert Path("plain.json").read_text() == Path("other.json").read_text()

@@ -58,7 +58,7 @@ def described_ref(base: Any, transforms: Sequence[Any]) -> Verbatim:
     return _record(ref=base, transforms=[_transform(each, base) for each in transforms])
 
 
-def _stand_ins(equation: Any) -> Iterator[Verbatim]:
+def stand_ins(equation: Any) -> Iterator[Verbatim]:
     return (_StandIn(index, atom.aval) for index, atom in enumerate(equation.invars))
 
 
@@ -73,7 +73,7 @@ def _with_refs(**trees: str | None) -> Callable[[Any], Parameters]:
     """
 
     def describe(equation: Any) -> Parameters:
-        params, operands = dict(equation.params), _stand_ins(equation)
+        params, operands = dict(equation.params), stand_ins(equation)
         bases = {name: next(operands) for name in trees if _is_given(name, params)}
         for name, base in bases.items():
             if (key := trees[name]) is None:
@@ -108,7 +108,7 @@ def _tensor_product(equation: Any) -> Parameters:
 
 
 def _atomic(equation: Any) -> Parameters:
-    base, transforms, value = _unflatten(equation.params["args_tree"], _stand_ins(equation))
+    base, transforms, value = _unflatten(equation.params["args_tree"], stand_ins(equation))
     return {
         "ref": described_ref(base, transforms),
         "value": value,
@@ -176,7 +176,7 @@ def _inline(equation: Any) -> Parameters:
 
 
 def _step(equation: Any) -> Parameters:
-    refs, indices = _unflatten(equation.params["tree"], _stand_ins(equation))
+    refs, indices = _unflatten(equation.params["tree"], stand_ins(equation))
     described = [described_ref(base, transforms) for base, transforms in refs]
     return {"jaxpr": equation.params["jaxpr"], "refs": described, "indices": indices}
 

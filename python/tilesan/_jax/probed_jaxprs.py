@@ -1,6 +1,5 @@
 """The debugger's primitive, and the two kernels that come of a jaxpr which has it."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +12,6 @@ from jax._src.state.types import TransformedRef
 from tilesan._debug.outline import Outline, Probed
 from tilesan._jax import mosaic_parameters
 from tilesan._jax.printer_equations import is_jaxpr
-from tilesan._jax.printer_syntax import operand
 from tilesan._launch import Kernel, Unsupported
 
 Params = Mapping[str, Any]
@@ -52,14 +50,12 @@ class RefTree:
     """How the operands of a probe make a ref."""
 
     def __init__(self, tree: Any, leaves: Sequence[Any]) -> None:
-        numbers = itertools.count()
         self._tree = tree
-        self._leaves = [
-            operand(next(numbers)) if isinstance(leaf, core.Tracer) else leaf for leaf in leaves
-        ]
+        self._leaves = [None if isinstance(leaf, core.Tracer) else leaf for leaf in leaves]
 
-    def parameter(self, is_mosaic: bool) -> Any:
-        ref = self._tree.unflatten(self._leaves)
+    def parameter(self, equation: Any, is_mosaic: bool) -> Any:
+        operands = mosaic_parameters.stand_ins(equation)
+        ref = self._tree.unflatten([next(operands) if it is None else it for it in self._leaves])
         if not is_mosaic:
             return ref
         transforms: list[Any] = []
@@ -114,7 +110,7 @@ def prober(
 
     def numbered(equation: Any) -> list[Any]:
         slot, tag = outline.number(equation.params["probe"])
-        ref = equation.params["ref"] and equation.params["ref"].parameter(is_mosaic)
+        ref = equation.params["ref"] and equation.params["ref"].parameter(equation, is_mosaic)
         return [equation.replace(params={"slot": slot, "tag": tag, "ref": ref})]
 
     try:

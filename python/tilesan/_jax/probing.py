@@ -80,10 +80,11 @@ class _Tracing:
 
     def on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
-        is_function = code.co_flags & inspect.CO_NEWLOCALS and not code.co_name.startswith("<")
-        if not is_function or not _has_probes(frame):
+        if not code.co_flags & inspect.CO_NEWLOCALS or not _has_probes(frame):
             return None
-        return _Call(self, frame).on_event if self.open_traces() else None
+        # A comprehension, or a lambda within the kernel, is only part of a statement.
+        is_part = code.co_name.startswith("<") and (self.depth or code.co_name != "<lambda>")
+        return _Call(self, frame).on_event if not is_part and self.open_traces() else None
 
 
 class _Call:
