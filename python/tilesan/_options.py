@@ -188,7 +188,8 @@ class Options:
         for name, most in limits.items():
             count = getattr(self, name)
             if count is not None and not (type(count) is int and 1 <= count <= most):
-                raise ValueError(f"{name} must be from 1 to {most}, not {count!r}")
+                hint = ", which is text" * isinstance(count, str)
+                raise ValueError(f"{name} must be from 1 to {most}, not {count!r}{hint}")
         for name, (one, other) in _CHOICES.items():
             if (choice := getattr(self, name)) not in (one, other):
                 raise ValueError(f"{name} must be {one!r} or {other!r}, not {choice!r}")
@@ -211,7 +212,8 @@ class Options:
                 raise TypeError(f"{name} must be a path, not {path!r}")
             if not (path := os.fspath(path)) or "\0" in path:
                 raise ValueError(f"{name} must be a path, not {path!r}")
-            real, is_device = os.path.realpath(path), path.startswith("/dev/")
+            real = os.path.realpath(path)
+            is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
             for ending in (os.path.splitext(each)[1].lower() for each in (path, real)):
                 # As in `--json train.py data.txt`, where the report's name was left out.
                 if written and ending in _INPUTS and not is_device:

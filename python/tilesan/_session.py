@@ -232,6 +232,8 @@ class Session:
             yield
         except OSError as error:
             self.console.write(f"tilesan: cannot write the report: {error}\n")
+        except MemoryError:
+            self.console.write("tilesan: cannot write the report: out of memory\n")
 
 
 def options() -> Options:

@@ -17,6 +17,7 @@ import odd_sources
 import tilesan
 from forks import in_a_fork
 from snippets import kernel_of
+from tilesan import _core
 
 pytestmark = pytest.mark.usefixtures("hooks")
 
@@ -150,6 +151,14 @@ def test_a_launch_that_gets_no_memory_is_unchecked_and_the_next_one_runs(report)
 
     in_a_fork(in_child)
     assert (report.launches, len(report.unchecked), report.exit_status) == (3, 1, 87)
+
+
+@pytest.mark.parametrize("call", ["kernel_from_triton", "launch_create"])
+def test_no_memory_before_the_launch_begins_leaves_it_unchecked(call, report, monkeypatch):
+    monkeypatch.setattr(_core, call, lambda *_: None)
+    with pytest.raises(tilesan.UncheckedKernel, match="out of memory"):
+        kernel_of("tl.store(out_ptr + i, i)")[(1,)](0, torch.ones(16), 1)
+    assert report.exit_status == 87
 
 
 @pytest.mark.parametrize("beyond", [0, 1], ids=["clean", "faulty"])

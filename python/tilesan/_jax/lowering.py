@@ -134,8 +134,11 @@ def _capture(context: Any, params: Params) -> modules.Call:
     try:
         mesh = _mesh(context)
         text = _text(context, params, at, mesh)
+        kernel = Kernel(name, text)
     except Unsupported as obstacle:
         _launch.refuse(name, str(obstacle), site if at else user_site())
+    except MemoryError:
+        _launch.refuse(name, "out of memory", site if at else user_site())
     except KernelFault:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -145,7 +148,7 @@ def _capture(context: Any, params: Params) -> modules.Call:
     count = math.prod(size for _, size in mesh)
     communicates = count > 1 and ('"dma_start"' in text or '"semaphore_signal"' in text)
     switches = _switches(params["interpret"])
-    return modules.Call(Kernel(name, text), site, count, communicates, switches)
+    return modules.Call(kernel, site, count, communicates, switches)
 
 
 def _capture_with_twin(context: Any, params: Params) -> modules.Call:

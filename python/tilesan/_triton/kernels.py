@@ -129,6 +129,8 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
             self._check(grid, values)
         except _launch.Unsupported as obstacle:
             _launch.refuse(self.name, str(obstacle))
+        except MemoryError:
+            _launch.refuse(self.name, "out of memory")
         if exit_hook is not None:
             exit_hook(launch_metadata)
 
@@ -158,7 +160,10 @@ def compile(src: Any, target: Any = None, options: Any = None, _env_vars: Any = 
     """Stands in for `triton.compile`, and may be kept by a module that imported it meanwhile."""
     if not _session.opened or not isinstance(src, ASTSource):
         return _real_compile(src, target, options, _env_vars)
-    return CheckedKernel(src, target or driver.current_target(), options or {})
+    try:
+        return CheckedKernel(src, target or driver.current_target(), options or {})
+    except MemoryError:
+        _launch.refuse(src.name, "out of memory")
 
 
 def checked_run(real: Any) -> Any:
