@@ -68,6 +68,15 @@ static inline void assert_contains(const char *text, const char *part) {
         fail_msg("\"%s\" is not in:\n%s", part, text);
 }
 
+// As JSON.
+static inline char *report_of(const tilesan_launch *launch) {
+    tilesan_report *report = tilesan_report_create();
+    assert_true(tilesan_report_add(report, launch));
+    char *json = tilesan_report_json(report);
+    tilesan_report_destroy(report);
+    return json;
+}
+
 // Destroys the launch.
 static inline void assert_reports(tilesan_launch *launch, int exit_status, const char *part) {
     tilesan_report *report = tilesan_report_create();

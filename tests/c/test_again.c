@@ -13,14 +13,6 @@ static int32_t *counting(void) {
     return words;
 }
 
-static char *report_of(const tilesan_launch *launch) {
-    tilesan_report *report = tilesan_report_create();
-    assert_true(tilesan_report_add(report, launch));
-    char *json = tilesan_report_json(report);
-    tilesan_report_destroy(report);
-    return json;
-}
-
 static const int32_t *argument_of(const tilesan_launch *launch, size_t index) {
     return (const int32_t *)launch->job.buffers.all.items[index + 1].storage.memory;
 }

@@ -30,14 +30,6 @@ static File capture_of(const tilesan_launch *launch) {
     return file;
 }
 
-static char *report_of(const tilesan_launch *launch) {
-    tilesan_report *report = tilesan_report_create();
-    assert_true(tilesan_report_add(report, launch));
-    char *json = tilesan_report_json(report);
-    tilesan_report_destroy(report);
-    return json;
-}
-
 static char *replayed(File file) {
     tilesan_capture *capture = tilesan_capture_open(file.bytes, file.length, SIZE_MAX);
     assert_null(tilesan_capture_refusal(capture));

@@ -3,12 +3,11 @@
 import errno
 import json
 import os
-import resource
 import shlex
 import subprocess
 import sys
 import zlib
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ import triton
 import triton.language as tl
 
 import tilesan
+from full_disk import files_limited_to
 from replays import assert_replays, replay
 
 pytestmark = pytest.mark.usefixtures("hooks")
@@ -157,20 +157,9 @@ def test_a_meta_tensor_takes_no_room(folder):
     assert_replays(report, folder)
 
 
-@contextmanager
-def room_for(size):
-    """As on a disk that is nearly full."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 def test_a_full_disk_costs_only_the_capture(folder, capsys):
     checking = tilesan.checking(capture=folder, json="report.json")
-    with checking as report, room_for(20_000), pytest.raises(tilesan.KernelFault):
+    with checking as report, files_limited_to(20_000), pytest.raises(tilesan.KernelFault):
         fill[(1,)](torch.randn(8191), BLOCK=8192)
     assert "cannot save the launch of `fill`" in (said := capsys.readouterr().err)
     assert os.strerror(errno.EFBIG) in said and not any(folder.iterdir())
@@ -228,7 +217,7 @@ def test_json_goes_to_a_file_whole_or_not_at_all(folder):
     expected = replay(STORED, "--json").stdout
     assert replay("--json", "report.json", "--threads=3", STORED).returncode == 86
     assert Path("report.json").read_text() == expected
-    with room_for(100):
+    with files_limited_to(100):
         result = replay("--json=report.json", STORED)
     assert result.returncode == 86 and os.strerror(errno.EFBIG) in result.stderr
     assert os.listdir() == ["report.json"] and Path("report.json").read_text() == expected

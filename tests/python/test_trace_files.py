@@ -3,12 +3,10 @@
 import io
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
@@ -16,6 +14,7 @@ import numpy as np
 import pytest
 
 import tilesan
+from full_disk import files_limited_to
 
 STORED = Path(__file__).parents[1] / "golden" / "stored" / "race.v1.trace"
 
@@ -127,16 +126,6 @@ def test_a_file_that_cannot_be_written_stops_the_run_before_it_starts():
     result = run("print('started')")
     assert (result.returncode, result.stdout) == (2, "")
     assert "a.trace': Is a directory" in result.stderr
-
-
-@contextmanager
-def files_limited_to(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def test_a_full_disk_leaves_no_part_of_a_trace_and_costs_no_report(launch, capsys):

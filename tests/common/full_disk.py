@@ -1,0 +1,14 @@
+"""Writes that fail as on a disk that is nearly full."""
+
+import resource
+from contextlib import contextmanager
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
