@@ -63,6 +63,9 @@ def _own_process():
             (_cli._Run, "watch_exits"),
         ):
             patch.setattr(owner, name, lambda *_: None)
+        for outer in sessions:
+            # It would print in the command's place, and only what is new to it.
+            patch.setattr(outer, "is_quiet", True)
         patch.setattr(Console, "original_stderr", Console)
         patch.setattr(threading, "excepthook", threading.excepthook)
         patch.setattr(sys, "excepthook", sys.__excepthook__)
