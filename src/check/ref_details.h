@@ -12,6 +12,7 @@ typedef struct {
     uint8_t slot, span;   // of a GPU's thread; both 0 unless its block has been forked
     int32_t device, core; // on a GPU, the core is the block in its cluster
     int32_t step[TS_MAX_GRID_RANK];
+    int32_t untraced_steps; // so far, in a traced launch
     // Of any task in a traced launch: tells its events apart, and is the same in every pass.
     int64_t moment;
 } TsWhere;

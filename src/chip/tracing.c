@@ -141,6 +141,8 @@ void ts_trace_grid_step(TsCore *core, TsStep step, TsWhere last) {
     trace->was_traced = core->task.is_traced;
     core->task.is_traced = ts_is_step_sampled(core, step, (int64_t)(number & INT64_MAX)) ||
                            is_named(core, core->task.where);
+    if (!core->task.is_traced && core->task.where.untraced_steps < INT32_MAX)
+        core->task.where.untraced_steps++;
     if (!trace->has_stepped && !trace->was_traced && core->task.is_traced)
         trace_early_fetches(core);
     trace->has_stepped = true;
@@ -160,9 +162,11 @@ void ts_trace_ref(TsCore *core, TsStep step, const TsReached *reached, bool may_
     const TsInstruction *access = step.instruction;
     const TsRefOperands *refs = access->refs;
     bool writes = access->op == TS_OP_WRITE;
-    if (!writes && (refs->is_atomic || (refs->is_incidental && access->is_unused)))
-        return;
     TsLaneFacts facts = {.outside = state_outside(reached, may_overhang)};
+    // The write that follows stands for both, unless the read is refused.
+    if (!writes && facts.outside != TS_LANE_STRAY &&
+        (refs->is_atomic || (refs->is_incidental && access->is_unused)))
+        return;
     if (ts_lane_count(&reached->window) == step.type->lanes) {
         TsTile *taints =
             writes ? ts_taints_of(ts_pool_of(core), step.operands[TS_REF_VALUE]) : NULL;

@@ -1,6 +1,7 @@
 #include "report/trace.h"
 
 #include "report/json.h"
+#include "trace/slots.h"
 
 #include <inttypes.h>
 
@@ -122,18 +123,35 @@ static void add_events(Writer *writer) {
     writer->part->dropped = events->dropped + events->count - writer->count;
 }
 
+static void add_pair(const Writer *writer, TsText *text, const char **before, int64_t first,
+                     int64_t second) {
+    first = index_in_part(writer, first);
+    second = index_in_part(writer, second);
+    if (first == TS_NO_EVENT || second == TS_NO_EVENT)
+        return;
+    ts_text_add(text, "%s[%" PRId64 ", %" PRId64 "]", *before, first, second);
+    *before = ", ";
+}
+
 static void add_links(const Writer *writer, TsText *text) {
-    const TsText *links = &writer->launch->events->links;
+    const TsText *bytes = &writer->launch->events->links;
+    const TsLink *links = (const TsLink *)bytes->bytes;
     const char *before = "";
     ts_text_add(text, ", \"links\": [");
-    for (size_t i = 0; i < links->length / sizeof(TsLink); i++) {
-        TsLink link = ((const TsLink *)links->bytes)[i];
-        link = (TsLink){index_in_part(writer, link.later), index_in_part(writer, link.earlier)};
-        if (link.later == TS_NO_EVENT || link.earlier == TS_NO_EVENT)
-            continue;
-        ts_text_add(text, "%s[%" PRId64 ", %" PRId64 "]", before, link.later, link.earlier);
-        before = ", ";
-    }
+    for (size_t i = 0; i < bytes->length / sizeof *links; i++)
+        add_pair(writer, text, &before, links[i].later, links[i].earlier);
+    ts_text_add(text, "]");
+}
+
+static void add_block_copies(const Writer *writer, TsText *text) {
+    const TsEvents *events = writer->launch->events;
+    const int64_t *copies = ts_pair_with_copies(&writer->scratch->arena, events);
+    if (!copies)
+        return;
+    const char *before = "";
+    ts_text_add(text, ", \"block_copies\": [");
+    for (int64_t index = 0; index < events->count; index++)
+        add_pair(writer, text, &before, index, copies[index]);
     ts_text_add(text, "]");
 }
 
@@ -190,5 +208,6 @@ void ts_write_trace(TsTracePart *part, TsReport *scratch, const TsTracedLaunch *
                 part->lanes->length, part->dropped);
     ts_write_tables(text, &writer.tables);
     add_links(&writer, text);
+    add_block_copies(&writer, text);
     add_findings(&writer, text);
 }

@@ -162,8 +162,9 @@ static void add_area(TsText *text, TsTraceTables *tables, size_t number) {
         ts_text_add(text, ", \"array\": %d", ts_number_tensor(tables, array_of(tensor)));
 }
 
-static void add_site(TsText *text, const TsKeptEvent *record) {
-    TsPlace place = ts_place_of(record->location);
+// What JAX does of its own accord has the line of the launch.
+static void add_site(TsText *text, const TsTraceTables *tables, const TsKeptEvent *record) {
+    TsPlace place = record->location ? ts_place_of(record->location) : tables->facts->site;
     ts_json_place(text, "", place);
     ts_text_add(text, ", \"column\": %u, \"operation\": \"%s\"", place.column,
                 operation_of(record));
@@ -203,7 +204,7 @@ void ts_write_tables(TsText *text, TsTraceTables *tables) {
     ts_text_add(text, "], \"sites\": [");
     for (size_t i = 0; i < tables->sites.count; i++) {
         ts_text_add(text, i ? ", {" : "{");
-        add_site(text, tables->sites.items[i]);
+        add_site(text, tables, tables->sites.items[i]);
         ts_text_add(text, "}");
     }
     ts_text_add(text, "], \"tasks\": [");

@@ -134,8 +134,10 @@ bool ts_fuse_copy(TsEvents *events) {
 }
 
 void ts_link_events(TsEvents *events, int64_t later, int64_t earlier) {
-    if (later != TS_NO_EVENT && earlier != TS_NO_EVENT)
-        ts_text_append(&events->links, (const char *)&(TsLink){later, earlier}, sizeof(TsLink));
+    if (later == TS_NO_EVENT || earlier == TS_NO_EVENT)
+        return;
+    ts_text_append(&events->links, (const char *)&(TsLink){later, earlier}, sizeof(TsLink));
+    events->spent[ts_event_at(events, later)->room] += (int64_t)sizeof(TsLink);
 }
 
 void ts_copy_events(const TsTracer *tracer, TsEvents *whole, const TsEvents *part, int64_t first,

@@ -317,6 +317,14 @@ bool ts_is_named(const TsTracer *tracer, const TsTracedTask *task) {
     return false;
 }
 
+// The two sides of a GPU's copy are recorded one after the other, and a finding names only one.
+static bool may_be_other_side(const TsWitness *witness, const TsEvent *event) {
+    return witness->is_exact && event->kind <= TS_EVENT_ATOMIC &&
+           llabs(event->task.where.moment - witness->latest) == 1 &&
+           ts_same_location(event->instruction->location, witness->instruction->location) &&
+           ts_same_task(&witness->task, &event->task);
+}
+
 // Only the thread that runs a witness's task writes to it.
 TsBudget ts_budget_for(const TsTracer *tracer, const TsEvent *event) {
     TsBudget room = TS_OF_SAMPLE;
@@ -324,6 +332,8 @@ TsBudget ts_budget_for(const TsTracer *tracer, const TsEvent *event) {
         TsWitness *witness = &tracer->witnesses[i];
         if (room == TS_OF_SAMPLE && is_same_program(&witness->task, &event->task))
             room = TS_OF_NAMED;
+        if (witness->instruction && may_be_other_side(witness, event))
+            room = TS_OF_WITNESS;
         if (!describes(witness, event->instruction, &event->task) &&
             !describes_alias(witness, &event->alias))
             continue;

@@ -67,8 +67,12 @@ class Lanes:
     @cached_property
     def byte_offsets(self) -> NDArray[np.int64]:
         """From the tensor's first element; -2**63 for a lane that has no place."""
-        if self._offsets is not None:
-            return self._offsets.astype(np.int64)
+        offsets = self._sums() if self._offsets is None else self._offsets.astype(np.int64)
+        if self._states is not None or _PADDING in self._box_states:
+            offsets[self._codes == _PADDING] = _NOWHERE
+        return offsets
+
+    def _sums(self) -> NDArray[np.int64]:
         offsets: NDArray[np.int64] = np.full(self.shape, self._base, np.int64)
         for axis, (size, _, _, stride, _) in enumerate(self._axes):
             terms = self._terms[axis]

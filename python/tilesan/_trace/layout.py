@@ -134,8 +134,10 @@ def _check_indices(launch: Stored, kinds: int) -> None:
         if events[field].min() < least or events[field].max() >= end:
             raise ValueError(f"an event's {field} is out of range")
     named = [each["event"] for finding in tables["findings"] for each in finding["events"]]
-    named += [event for link in tables["links"] for event in link]
-    if any(len(link) != 2 for link in tables["links"]) or not all(
+    _check_shape(copies := tables.get("block_copies", []), [[int]], "block_copies")
+    pairs = tables["links"] + copies
+    named += [event for pair in pairs for event in pair]
+    if any(len(pair) != 2 for pair in pairs) or not all(
         0 <= event < len(events) for event in named
     ):
         raise ValueError("a finding or a link names an event that is not there")

@@ -35,7 +35,7 @@ class Event(Lanes):
         if record["lanes"] not in sizes:
             raise Damaged(launch._name, "a tile is not of the size that its event says")
         site = tables["sites"][record["site"]]
-        self.index = index
+        self.index, self._launch = index, launch
         self.kind: str = launch._kinds[record["kind"]]
         self.operation: str = site["operation"]
         self.file: str | None = site["file"]
@@ -43,6 +43,12 @@ class Event(Lanes):
         self.task: Record = tables["tasks"][record["task"]]
         self.program: tuple[int, ...] = tuple(self.task["program"])
         self.semaphore = None if semaphore < 0 else launch.tensors[semaphore]
+
+    @property
+    def block_copy(self) -> "Event | None":
+        """Of an access to a pipeline's slot: the copy that filled that, or else wrote it out."""
+        index = self._launch._block_copies.get(self.index)
+        return None if index is None else Event(self._launch, index)
 
     def __repr__(self) -> str:
         name = self.tensor and self.tensor["name"]
@@ -68,6 +74,7 @@ class Launch:
         self.dropped: int = tables["dropped"]
         self.tensors: list[Record] = tables["tensors"]
         self.sites: list[Record] = tables["sites"]
+        self.mesh: list[Record] = tables.get("mesh", [])
         self.tasks: list[Record] = tables["tasks"]
         self.findings: list[Record] = tables["findings"]
 
@@ -80,6 +87,10 @@ class Launch:
     def links(self) -> NDArray[np.int64]:
         """Rows of two events, of which the first had to wait for the second."""
         return np.array(self._stored.tables["links"], np.int64).reshape(-1, 2)
+
+    @cached_property
+    def _block_copies(self) -> dict[int, int]:
+        return dict(self._stored.tables.get("block_copies", []))
 
     @cached_property
     def events(self) -> NDArray[Any]:
