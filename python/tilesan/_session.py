@@ -57,6 +57,8 @@ class Session:
         # For each autotuner, the calls whose configs are all in this report.
         self.tuned: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
         self._entries = 0
+        # Of its own, and not those of a session round it.
+        self._has_breakpoints = False
         self._children: list[ChildReport] = []
         self._adopted: Any = None
         self._adopted_status = 0
@@ -69,6 +71,8 @@ class Session:
         global opened
         with lock:
             self.start_outputs()
+            breaks = self.options.breaks
+            self._has_breakpoints = bool(breaks) and all(e.options.breaks != breaks for e in opened)
             opened = (*opened, self)
 
     def start_outputs(self) -> None:
@@ -91,8 +95,7 @@ class Session:
             self.mailbox = None
             self._show_for_children()
         self._outputs.finish(self.document, self.console)
-        breaks = self.options.breaks
-        if breaks and all(each is self or each.options.breaks != breaks for each in opened):
+        if self._has_breakpoints:
             from tilesan._debug import debugger
 
             debugger.of_session(self).conclude(has_children=bool(self._children))

@@ -189,3 +189,23 @@ def test_members_of_a_union_are_views_of_its_bytes():
         plgpu.kernel(kernel, out_type=like(128, dtype=np.int32), scratch_types=[union])()
     (at,) = session.stops
     assert (at.floats.tolist(), at.integers.tolist()) == ([1] * 128, [0x3F800000] * 128)
+
+
+def test_narrow_types_and_dead_code_that_jax_would_have_dropped():
+    def kernel(x_ref, out_ref):
+        nibbles = (x_ref[...] - 2).astype(jnp.int4)  # noqa: F841
+        quarters = (x_ref[...] / 2).astype(jnp.float4_e2m1fn)  # noqa: F841
+        beyond = x_ref[pl.ds(4 + pl.program_id(0), 8)]  # noqa: F841
+        out_ref[...] = x_ref[...]
+
+    call = pl.pallas_call(kernel, like(8, 128), grid=(1,))
+    with tilesan.checking(checks="no-lowering") as plain:
+        call(X[:8])
+    with debugging(line_of(kernel, "out_ref[...] ="), LOOK, "c", checks="no-lowering") as session:
+        call(X[:8])
+    (at,) = session.stops
+    assert (at.nibbles[:4, 0].tolist(), at.quarters[:4, 0].tolist()) == (
+        [-2, -1, 0, 1],
+        [0, 0.5, 1, 1.5],
+    )
+    assert at.beyond[:4, 0].tolist() == [4, 5, 6, 7] and session.report.findings == plain.findings

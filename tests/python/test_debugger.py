@@ -197,6 +197,7 @@ def kinds(pair, table_ptr, flags_ptr, MODE: tl.constexpr):
     both = (lanes, (1.5, 2))
     mixed = tl.where(lanes < 1, table_ptr + 1, flags_ptr.to(tl.pointer_type(tl.float32)))
     described = tl.make_tensor_descriptor(table_ptr, [2, 4], [4, 1], [2, 4])
+    picks = table_ptr + halves.to(tl.int32)  # noqa: F841
     for unrolled in tl.static_range(2):
         last = unrolled
     return eighths, huge, both, mixed, described, last
@@ -211,7 +212,8 @@ def test_every_kind_of_value():
     halves = (torch.arange(12.0, device="cuda") * 1.25).bfloat16()[2:]
     table, flags = torch.arange(8.0, device="cuda").view(4, 2).T, torch.ones(4, device="cuda") > 0
     reads = "ptrs.load()", "table_ptr.tensor", "(flags_ptr + lanes + 1).load()", "described.tensor"
-    typed = LOOK, *(f"keep({read})" for read in reads), "p ptrs", "p halves", "c"
+    typed = LOOK, *(f"keep({read})" for read in reads), "p ptrs", "p halves"
+    typed += "p picks", "p (table_ptr + 1 + halves.astype(int))[::-1]", "keep(picks.load())", "c"
     triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
     with debugging(line_of(kinds, "return"), *typed) as session:
         calls_kinds[(1,)](Pair(halves, 0.5), table, flags)
@@ -236,8 +238,13 @@ def test_every_kind_of_value():
         table.tolist(),
         [True, True, True, None],
         [[0, 1, 2, 3], [4, 5, 6, 7]],
+        [2, 5, 7, None],
     ]
-    assert "pair.ptr + [0, 2, 4, 6]" in session.out and "[2.5, 5.0, 7.5, --]" in session.out
+    assert (
+        "pair.ptr + [0, 2, 4, 6]" in session.out
+        and "array([2.5, 5.0, 7.5, --], dtype=float32)" in session.out
+    )
+    assert "table_ptr + [2, 5, 7, --]\n(Pdb) table_ptr + [--, 8, 6, 3]" in session.out
     with pytest.raises(ValueError, match="earlier stop"):
         at.ptrs.load()
 

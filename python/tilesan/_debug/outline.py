@@ -74,7 +74,7 @@ class Outline:
         """Each probe takes the place of the last with its key."""
         if isinstance(probe, Part):
             return probe.variable.function, probe.variable.name, probe.index
-        return probe.function, type(probe)
+        return probe.function, isinstance(probe, Call)
 
     def statements(self) -> Iterator[tuple[int, Statement]]:
         for tag, probe in enumerate(self.probes):

@@ -156,7 +156,7 @@ class Prompt(pdb.Pdb):
 
     # Breakpoints
 
-    def do_break(self, arg: str, temporary: bool = False) -> None:
+    def do_break(self, arg: str, temporary: int = False) -> None:
         """b(reak) [[FILE:]LINE[@PROGRAM] [, CONDITION]]: add a breakpoint, or list them."""
         if not arg:
             for each in self._breakpoints.all:
@@ -170,7 +170,7 @@ class Prompt(pdb.Pdb):
         except ValueError as error:
             self.error(str(error))
             return
-        added.condition, added.is_temporary = condition or None, temporary
+        added.condition, added.is_temporary = condition or None, bool(temporary)
         self.message(printable(f"Breakpoint {added.number} at {text}"))
         if obstacle := self._breakpoints.obstacle(added.place):
             self.error(printable(f"so far, {obstacle}"))

@@ -18,7 +18,7 @@ from triton.compiler import CompilationError
 from triton.compiler.code_generator import CodeGenerator
 
 from tilesan import _generated
-from tilesan._debug import values
+from tilesan._debug import pointers, values
 from tilesan._debug.outline import (
     Call,
     Function,
@@ -55,7 +55,7 @@ def _element(dtype: Any) -> tuple[str, int]:
 
 
 def _window(block: Any) -> Show:
-    return values.descriptor(*_element(block.element_ty), tuple(map(int, block.shape)))
+    return pointers.descriptor(*_element(block.element_ty), tuple(map(int, block.shape)))
 
 
 def _leaf(value: Any) -> Show | None:
@@ -63,7 +63,7 @@ def _leaf(value: Any) -> Show | None:
     kind = type(value).__name__
     if isinstance(value, tl.tensor) and value.dtype.is_ptr():
         element = value.dtype.element_ty
-        return _window(element) if element.is_block() else values.pointers(*_element(element))
+        return _window(element) if element.is_block() else pointers.tile(*_element(element))
     if isinstance(value, tl.tensor) or kind in _MEMORIES:
         return values.array(_dtype(value.dtype))
     if kind in ("tensor_descriptor", "tensor_descriptor_base"):
