@@ -148,7 +148,8 @@ static void add_area(TsText *text, TsTraceTables *tables, size_t number) {
     int64_t strides[TS_MAX_REF_RANK], elements = 1;
     for (int axis = area->shape.rank; axis--; elements *= area->shape.dims[axis])
         strides[axis] = elements;
-    bool is_global = area->memory == TS_HBM && tables->facts->chip->gpu.dialect;
+    const TsChipPlan *chip = tables->facts->chip;
+    bool is_global = area->memory == TS_HBM && chip && chip->gpu.dialect;
     add_layout(text, area->name, is_global ? "global" : memory_names[area->memory],
                &(TsTensor){area->dtype, area->lane_bytes, (size_t)area->shape.rank,
                            area->shape.dims, strides});

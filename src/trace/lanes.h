@@ -20,7 +20,7 @@ static inline bool ts_is_active(TsLaneState state) {
 
 // Adds the smallest form of the lanes, which is the same whichever form they came in. If memory
 // runs out, the text has failed.
-void ts_pack_lanes(TsText *words, const TsSpread *spread);
+void ts_pack_lanes(TsText *words, const TsSpread *given);
 // The spread points into the words. It lacks its tensor, its overrun and its placement.
 void ts_unpack_lanes(const char *words, TsSpread *spread);
 bool ts_has_origins(const char *words);

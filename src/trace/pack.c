@@ -184,7 +184,7 @@ static void add_indices(TsText *words, const TsSpread *spread) {
 
 void ts_pack_lanes(TsText *words, const TsSpread *given) {
     TsSpread spread = *given;
-    Terms terms[TS_MAX_RANK];
+    Terms terms[TS_MAX_RANK] = {0};
     size_t lanes = ts_lanes_in(given);
     simplify_offsets(&spread, lanes, terms);
     simplify_states(&spread, lanes);
