@@ -9,11 +9,12 @@ from contextlib import ExitStack, suppress
 from types import FrameType
 from typing import Any, NoReturn
 
-from tilesan import _checking, _core, _heap, _launch, _script, _session, _settings, _sweep
+from tilesan import _checking, _core, _heap, _launch, _script, _session, _settings
 from tilesan._console import Console
 from tilesan._options import FLAGS, arguments
 from tilesan._patching import once_imported
 from tilesan._session import Session
+from tilesan._sweep.budget import BUDGET_SECONDS
 
 _USAGE = """%(prog)s [OPTIONS] SCRIPT.py [ARG ...]
        %(prog)s [OPTIONS] -m MODULE [ARG ...]"""
@@ -54,7 +55,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, ...]:
     sweep.add_argument(
         "--budget",
         type=float,
-        default=_sweep.BUDGET_SECONDS,
+        default=BUDGET_SECONDS,
         metavar="SECONDS",
         help="stop after so long (default: %(default)g)",
     )

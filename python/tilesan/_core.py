@@ -37,61 +37,61 @@ except OSError as error:
     ) from None
 
 
-def _bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+def bind(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
     function = getattr(_library, "tilesan_" + name)
     function.restype, function.argtypes = result, parameters
     return function  # type: ignore[no-any-return]
 
 
-free = _bind("free", None, pointer)
+free = bind("free", None, pointer)
 
-kind = _bind("kind", c_char_p, c_size_t)
-poison = _bind("poison", None, pointer, c_size_t)
-lend_threads = _bind("lend_threads", None, pointer, pointer)
+kind = bind("kind", c_char_p, c_size_t)
+poison = bind("poison", None, pointer, c_size_t)
+lend_threads = bind("lend_threads", None, pointer, pointer)
 
-kernel_from_triton = _bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
-kernel_from_pallas = _bind("kernel_from_pallas", pointer, c_char_p, c_size_t)
-kernel_destroy = _bind("kernel_destroy", None, pointer)
-kernel_name = _bind("kernel_name", c_char_p, pointer)
-kernel_file = _bind("kernel_file", c_char_p, pointer, c_size_t)
-kernel_set_source = _bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)
-kernel_casts_addresses = _bind("kernel_casts_addresses", c_bool, pointer)
-kernel_fits = _bind("kernel_fits", c_bool, pointer)
-kernel_text = _bind("kernel_text", pointer, pointer)
+kernel_from_triton = bind("kernel_from_triton", pointer, c_char_p, c_size_t, pointer, c_size_t)
+kernel_from_pallas = bind("kernel_from_pallas", pointer, c_char_p, c_size_t)
+kernel_destroy = bind("kernel_destroy", None, pointer)
+kernel_name = bind("kernel_name", c_char_p, pointer)
+kernel_file = bind("kernel_file", c_char_p, pointer, c_size_t)
+kernel_set_source = bind("kernel_set_source", None, pointer, c_size_t, c_char_p, c_char_p)
+kernel_casts_addresses = bind("kernel_casts_addresses", c_bool, pointer)
+kernel_fits = bind("kernel_fits", c_bool, pointer)
+kernel_text = bind("kernel_text", pointer, pointer)
 
-launch_create = _bind("launch_create", pointer, pointer, c_int64, c_int64, c_int64)
-launch_destroy = _bind("launch_destroy", None, pointer)
-launch_set = _bind("launch_set", None, pointer, c_int, c_int64)
-launch_waive = _bind("launch_waive", None, pointer, pointer, c_size_t)
-launch_describe = _bind("launch_describe", None, pointer, c_char_p, c_char_p, c_uint32)
-launch_add_integer = _bind("launch_add_integer", None, pointer, c_char_p, c_int64)
-launch_add_float = _bind("launch_add_float", None, pointer, c_char_p, c_double)
+launch_create = bind("launch_create", pointer, pointer, c_int64, c_int64, c_int64)
+launch_destroy = bind("launch_destroy", None, pointer)
+launch_set = bind("launch_set", None, pointer, c_int, c_int64)
+launch_waive = bind("launch_waive", None, pointer, pointer, c_size_t)
+launch_describe = bind("launch_describe", None, pointer, c_char_p, c_char_p, c_uint32)
+launch_add_integer = bind("launch_add_integer", None, pointer, c_char_p, c_int64)
+launch_add_float = bind("launch_add_float", None, pointer, c_char_p, c_double)
 _STORAGE = (pointer, c_size_t, c_uint64)
 _VIEW = (c_size_t, c_char_p, c_size_t, c_size_t, pointer, pointer)
-launch_add_tensor = _bind("launch_add_tensor", None, pointer, c_char_p, *_STORAGE, *_VIEW)
-launch_add_storage = _bind("launch_add_storage", None, pointer, *_STORAGE)
-launch_add_allocation = _bind("launch_add_allocation", None, pointer, pointer, c_char_p, c_uint32)
-launch_withhold = _bind("launch_withhold", None, pointer, pointer, c_bool)
-launch_skipped = _bind("launch_skipped", c_bool, pointer, pointer)
-launch_may_write = _bind("launch_may_write", c_bool, pointer, pointer)
-launch_run = _bind("launch_run", c_int, pointer, c_int)
-launch_again = _bind("launch_again", pointer, pointer, pointer)
-launch_capture = _bind("launch_capture", pointer, pointer, c_bool, pointer, pointer)
-launch_progress = _bind("launch_progress", c_int64, pointer)
-launch_shapes = _bind("launch_shapes", pointer, pointer)
-launch_take_output = _bind("launch_take_output", pointer, pointer)
+launch_add_tensor = bind("launch_add_tensor", None, pointer, c_char_p, *_STORAGE, *_VIEW)
+launch_add_storage = bind("launch_add_storage", None, pointer, *_STORAGE)
+launch_add_allocation = bind("launch_add_allocation", None, pointer, pointer, c_char_p, c_uint32)
+launch_withhold = bind("launch_withhold", None, pointer, pointer, c_bool)
+launch_skipped = bind("launch_skipped", c_bool, pointer, pointer)
+launch_may_write = bind("launch_may_write", c_bool, pointer, pointer)
+launch_run = bind("launch_run", c_int, pointer, c_int)
+launch_again = bind("launch_again", pointer, pointer, pointer)
+launch_capture = bind("launch_capture", pointer, pointer, c_bool, pointer, pointer)
+launch_progress = bind("launch_progress", c_int64, pointer)
+launch_shapes = bind("launch_shapes", pointer, pointer)
+launch_take_output = bind("launch_take_output", pointer, pointer)
 
-report_create = _bind("report_create", pointer)
-report_destroy = _bind("report_destroy", None, pointer)
-report_add = _bind("report_add", c_bool, pointer, pointer)
-report_add_unchecked = _bind(
+report_create = bind("report_create", pointer)
+report_destroy = bind("report_destroy", None, pointer)
+report_add = bind("report_add", c_bool, pointer, pointer)
+report_add_unchecked = bind(
     "report_add_unchecked", c_bool, pointer, c_char_p, c_char_p, c_uint32, c_char_p
 )
-report_count = _bind("report_count", c_int64, pointer, c_int)
-report_exit_status = _bind("report_exit_status", c_int, pointer, c_bool)
-report_entry = _bind("report_entry", pointer, pointer, c_size_t, c_bool)
-report_summary = _bind("report_summary", pointer, pointer, c_bool)
-report_json = _bind("report_json", pointer, pointer)
+report_count = bind("report_count", c_int64, pointer, c_int)
+report_exit_status = bind("report_exit_status", c_int, pointer, c_bool)
+report_entry = bind("report_entry", pointer, pointer, c_size_t, c_bool)
+report_summary = bind("report_summary", pointer, pointer, c_bool)
+report_json = bind("report_json", pointer, pointer)
 
 
 def allocated(result: int | None) -> int:

@@ -32,3 +32,7 @@ _TYPES |= {"tile-alignment": _also(ValueError), "unbound-axis": _also(NameError)
 
 def fault(message: str, finding: Any) -> KernelFault:
     return _TYPES.get(finding and finding["kind"], KernelFault)(message, finding)
+
+
+class Unsupported(Exception):
+    """Raised while a launch is put together: it cannot be checked, for the reason given."""

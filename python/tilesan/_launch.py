@@ -1,6 +1,5 @@
 """Running one launch in the library, and telling the sessions and the script how it went."""
 
-import ctypes
 import functools
 import math
 import operator
@@ -10,19 +9,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Protocol
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from tilesan import _core, _generated, _session, _skipped, _sources
+from tilesan import _core, _session, _skipped
+from tilesan._arguments import Argument, Storage, Trial, View, Writer
 from tilesan._console import Console
-from tilesan._core import Status, allocated, encode, take_text
-from tilesan._errors import KernelFault, UncheckedKernel, fault
+from tilesan._core import Status, allocated, take_text
+from tilesan._errors import KernelFault, UncheckedKernel, Unsupported, fault
+from tilesan._kernel import Kernel
 from tilesan._ledger import Addition, Ledger, Refusal, parse
-from tilesan._paths import Site, report_name, user_site
+from tilesan._paths import Site, user_site
 
 if TYPE_CHECKING:
     from tilesan._debug.debugger import Debugger
     from tilesan._trace.keeper import Keeper
-    from tilesan._waivers import Waivers
 
 SLICE_MILLISECONDS = 50
 QUIET_SECONDS = 1.0
@@ -33,94 +33,6 @@ interrupted = threading.Event()
 # The launches that have begun and are in no report yet, by their handles.
 unfinished: dict[int, tuple[str, Site]] = {}
 os.register_at_fork(after_in_child=unfinished.clear)
-
-
-class Unsupported(Exception):
-    """Raised while a launch is put together: it cannot be checked, for the reason given."""
-
-
-def _as_text(words: str) -> bytes:
-    """A kernel's text is UTF-8 in any locale, and so are the paths in it."""
-    return words.encode("utf-8", "surrogateescape")
-
-
-class Kernel:
-    """A kernel that the library has imported."""
-
-    handle: int | None = None
-    # Makes the twin that the debugger runs, given its breakpoints.
-    probe: Callable[[Any], Any] | None = None
-
-    def __init__(self, name: str, text: str, triton_path: str | None = None) -> None:
-        """The text is Triton's if its folder is given, and else Pallas's."""
-        data = _as_text(text)
-        self.name = name
-        if triton_path is None:
-            self.handle = allocated(_core.kernel_from_pallas(data, len(data)))
-        else:
-            folders = [_as_text(path) for path in (triton_path, *_generated.compilers)]
-            paths = (ctypes.c_char_p * len(folders))(*folders)
-            self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
-        self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
-        self._files: list[bytes] = []
-        self._waived: tuple[Waivers | None, Any] = None, None
-        while (file := _core.kernel_file(self.handle, index := len(self._files))) is not None:
-            path = file.decode("utf-8", "surrogateescape")
-            source = encode(_sources.text(path))
-            _core.kernel_set_source(self.handle, index, report_name(path), source)
-            self._files.append(report_name(path))
-
-    def waived(self, waivers: "Waivers | None") -> Any:
-        """Those for this kernel, as an array that must outlive the launch that is given it."""
-        last = self._waived
-        if waivers is not last[0]:
-            name = _core.kernel_name(self.handle).decode(errors="backslashreplace")
-            last = self._waived = waivers, waivers and waivers.for_kernel(name, self._files)
-        return last[1]
-
-    def __del__(self, destroy: Any = _core.kernel_destroy) -> None:
-        if self.handle:
-            destroy(self.handle)
-
-    def __str__(self) -> str:
-        return take_text(_core.kernel_text(self.handle))
-
-
-class Storage(NamedTuple):
-    owner: Any  # the framework's object, which keeps the memory alive
-    address: int
-    size: int
-    on_host: bool
-    allocated_at: Site | None  # if it was poisoned
-    has_memory: bool = True  # if not, the address is only a name
-
-
-class Writer(NamedTuple):
-    """The last launch that may have written to a poisoned storage."""
-
-    kernel: str
-    launched_at: Site
-    allocated_at: Site
-
-
-class View(NamedTuple):
-    storage: Storage
-    offset: int
-    dtype: bytes
-    element_bytes: int
-    shape: Sequence[int]
-    strides: Sequence[int]
-
-
-Argument = tuple[bytes, int | float | View]
-
-
-class Trial(Protocol):
-    """A launch that leaves no trace: it prints nothing, and writes to copies unless `in_place`."""
-
-    in_place: bool
-
-    def save(self, storage: Storage) -> None: ...
 
 
 class Request(NamedTuple):

@@ -3,7 +3,7 @@
 from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t
 from ctypes import c_void_p as pointer
 
-from tilesan._core import _bind
+from tilesan._core import bind
 from tilesan._mesh_core import SiteFields
 
 MAX_RANK = 12
@@ -38,10 +38,10 @@ class SliceFields(Structure):
 
 _LAYOUT, _SLICE = POINTER(LayoutFields), POINTER(SliceFields)
 
-layout_name = _bind("layout_name", c_char_p, c_size_t)
-layout_named = _bind("layout_named", c_bool, c_char_p, c_int64, _LAYOUT)
-layout_reduce = _bind("layout_reduce", c_bool, _LAYOUT, c_int)
-slice_judge = _bind("slice_judge", c_int, _SLICE)
-slice_nearest = _bind("slice_nearest", c_int, _SLICE, _SLICE)
-slice_alternative = _bind("slice_alternative", c_bool, _SLICE, _LAYOUT)
-report_add_slice = _bind("report_add_slice", c_bool, pointer, _SLICE, POINTER(SiteFields), c_bool)
+layout_name = bind("layout_name", c_char_p, c_size_t)
+layout_named = bind("layout_named", c_bool, c_char_p, c_int64, _LAYOUT)
+layout_reduce = bind("layout_reduce", c_bool, _LAYOUT, c_int)
+slice_judge = bind("slice_judge", c_int, _SLICE)
+slice_nearest = bind("slice_nearest", c_int, _SLICE, _SLICE)
+slice_alternative = bind("slice_alternative", c_bool, _SLICE, _LAYOUT)
+report_add_slice = bind("report_add_slice", c_bool, pointer, _SLICE, POINTER(SiteFields), c_bool)

@@ -7,7 +7,7 @@ from ctypes import c_void_p as pointer
 from typing import Any
 
 from tilesan import _sources
-from tilesan._core import _bind, encode
+from tilesan._core import bind, encode
 from tilesan._paths import report_name
 
 INVALID = UNKNOWN_BEGIN = -1
@@ -31,13 +31,13 @@ class SiteFields(Structure):
 _MESH = POINTER(MeshFields)
 _ALONG = (_MESH, POINTER(c_int), c_size_t)
 
-mesh_size = _bind("mesh_size", c_int64, _MESH)
-mesh_axis = _bind("mesh_axis", c_int, _MESH, c_char_p)
-mesh_position = _bind("mesh_position", c_int64, *_ALONG, c_int64)
-mesh_device = _bind("mesh_device", c_int64, *_ALONG, c_int64, c_int64)
-mesh_groups = _bind("mesh_groups", c_int64, *_ALONG, pointer)
-padding = _bind("padding", c_int64, c_int64, c_int64, c_int64, c_int64)
-report_add_unbound_axis = _bind(
+mesh_size = bind("mesh_size", c_int64, _MESH)
+mesh_axis = bind("mesh_axis", c_int, _MESH, c_char_p)
+mesh_position = bind("mesh_position", c_int64, *_ALONG, c_int64)
+mesh_device = bind("mesh_device", c_int64, *_ALONG, c_int64, c_int64)
+mesh_groups = bind("mesh_groups", c_int64, *_ALONG, pointer)
+padding = bind("padding", c_int64, c_int64, c_int64, c_int64, c_int64)
+report_add_unbound_axis = bind(
     "report_add_unbound_axis", c_bool, pointer, _MESH, c_char_p, POINTER(SiteFields), c_bool
 )
 

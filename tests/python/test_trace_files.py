@@ -21,6 +21,7 @@ STORED = Path(__file__).parents[1] / "golden" / "stored" / "race.v1.trace"
 # It needs no framework, and so starts quickly.
 LAUNCHING = '''\
 import contextlib, os, signal, subprocess, sys
+from tilesan._kernel import Kernel
 from tilesan import KernelFault, _launch
 
 TEXT = """
@@ -35,7 +36,7 @@ TEXT = """
   }) : () -> ()
 }) : () -> ()
 """
-KERNEL = _launch.Kernel("below", TEXT, "/triton")
+KERNEL = Kernel("below", TEXT, "/triton")
 
 def launch(programs, n=100):
     with contextlib.suppress(KernelFault):

@@ -13,7 +13,7 @@ from ctypes import (
 )
 from ctypes import c_void_p as pointer
 
-from tilesan._core import _bind
+from tilesan._core import bind
 from tilesan._trace.core import Sample
 from tilesan._trace.programs import MOST_AXES
 
@@ -85,10 +85,10 @@ class Buffer(Structure):
     )
 
 
-attach = _bind("debug_attach", None, pointer, POINTER(Debugger))
-position = _bind("debug_position", None, pointer, POINTER(Position))
-is_watched = _bind("debug_is_watched", c_bool, pointer, POINTER(Watch))
-slots = _bind("debug_slots", None, pointer, c_size_t, pointer, pointer)
-read = _bind("debug_read", c_char_p, pointer, c_size_t, c_size_t, POINTER(Lanes))
-buffer = _bind("debug_buffer", None, pointer, c_int64, POINTER(Buffer))
-widen = _bind("debug_widen", c_bool, c_char_p, pointer, c_size_t, pointer)
+attach = bind("debug_attach", None, pointer, POINTER(Debugger))
+position = bind("debug_position", None, pointer, POINTER(Position))
+is_watched = bind("debug_is_watched", c_bool, pointer, POINTER(Watch))
+slots = bind("debug_slots", None, pointer, c_size_t, pointer, pointer)
+read = bind("debug_read", c_char_p, pointer, c_size_t, c_size_t, POINTER(Lanes))
+buffer = bind("debug_buffer", None, pointer, c_int64, POINTER(Buffer))
+widen = bind("debug_widen", c_bool, c_char_p, pointer, c_size_t, pointer)

@@ -17,7 +17,8 @@ from tilesan._debug.outline import Function, Probed
 from tilesan._debug.prompt import Prompt
 from tilesan._debug.stack import Frame
 from tilesan._debug.twin import Subject, Twin
-from tilesan._launch import Kernel, Unsupported
+from tilesan._errors import Unsupported
+from tilesan._kernel import Kernel
 from tilesan._ledger import Ledger, parse
 from tilesan._session import Session
 

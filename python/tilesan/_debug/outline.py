@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from tilesan._debug.values import Slot
-    from tilesan._launch import Kernel
+    from tilesan._kernel import Kernel
 
 # Makes a value for the user, from as many slots as it has parts in the kernel.
 Show = Callable[[Iterator["Slot"]], Any]

@@ -15,6 +15,7 @@ from tilesan._debug.outline import Probed, Statement
 from tilesan._debug.prompt import Prompt, Step
 from tilesan._debug.stack import Position, Stack
 from tilesan._debug.values import Task
+from tilesan._errors import Unsupported
 from tilesan._ledger import Ledger, parse
 
 _Watcher = tuple[Breakpoint, list[core.Watch]]
@@ -105,7 +106,7 @@ class Twin:
             return
         twin = _core.launch_again(self._subject.launch, self._subject.probed.kernel.handle)
         if not twin:
-            raise _launch.Unsupported("there is no memory for a copy of the launch")
+            raise Unsupported("there is no memory for a copy of the launch")
         try:
             for option, value in settings:
                 _core.launch_set(twin, option, value)
@@ -121,7 +122,7 @@ class Twin:
                     raise KeyboardInterrupt
             if status == _core.Status.UNCHECKED:
                 (alone := Ledger()).add(twin)
-                raise _launch.Unsupported(parse(alone.json()).unchecked[0].reason)
+                raise Unsupported(parse(alone.json()).unchecked[0].reason)
         finally:
             _core.launch_destroy(twin)
             self._debugger.stop = core.Stop()

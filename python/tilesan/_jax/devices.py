@@ -18,7 +18,7 @@ from jax._src.lib import xla_client
 from jax.experimental.pallas import tpu as pltpu
 
 from tilesan import _session, _targets
-from tilesan._launch import Unsupported
+from tilesan._errors import Unsupported
 from tilesan._patching import once_imported, replace
 
 _SEES_THE_TARGET = ("jax._src.pallas.", "jax._src.tpu_info", "jax._src.test_util")

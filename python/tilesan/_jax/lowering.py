@@ -18,7 +18,7 @@ from jax._src.pallas.pallas_call import pallas_call_p
 from jax._src.state.types import AbstractLinVal
 
 from tilesan import _core, _launch, _session, _targets
-from tilesan._errors import KernelFault
+from tilesan._errors import KernelFault, Unsupported
 from tilesan._jax import (
     devices,
     frames,
@@ -32,7 +32,7 @@ from tilesan._jax import (
     triton,
     xla,
 )
-from tilesan._launch import Kernel, Unsupported
+from tilesan._kernel import Kernel
 from tilesan._paths import Site, report_name, user_site
 
 Params = Mapping[str, Any]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tilesan._core import allocated
 from tilesan._jax import xla
-from tilesan._launch import Kernel
+from tilesan._kernel import Kernel
 from tilesan._paths import Site
 
 if TYPE_CHECKING:

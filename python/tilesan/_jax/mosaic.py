@@ -8,9 +8,9 @@ from jax._src import config
 from jax._src.pallas import core as pallas_core
 
 from tilesan import _session, _targets
+from tilesan._errors import Unsupported
 from tilesan._jax import mosaic_parameters, printer, printer_names, provenance
 from tilesan._jax.printer_equations import RegionPrinter
-from tilesan._launch import Unsupported
 
 Params = Mapping[str, Any]
 

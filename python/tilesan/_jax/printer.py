@@ -9,10 +9,10 @@ from typing import Any
 from jax._src.pallas import core as pallas_core
 from jax._src.pallas.mosaic import core as tpu_core
 
+from tilesan._errors import Unsupported
 from tilesan._jax import frames, printer_names
 from tilesan._jax.printer_equations import RegionPrinter
 from tilesan._jax.printer_syntax import Verbatim, dictionary, physical
-from tilesan._launch import Unsupported
 
 Params = Mapping[str, Any]
 

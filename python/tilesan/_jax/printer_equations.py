@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from jax._src import core
 
+from tilesan._errors import Unsupported
 from tilesan._jax import frames
 from tilesan._jax.printer_expansions import EXPANSIONS, expand
 from tilesan._jax.printer_parameters import Parameters, parameters_of
@@ -16,7 +17,6 @@ from tilesan._jax.printer_syntax import (
     lanes_of,
     type_of,
 )
-from tilesan._launch import Unsupported
 from tilesan._mlir import string
 
 # These take their bodies' constants as operands, even where the jaxpr still holds the values.

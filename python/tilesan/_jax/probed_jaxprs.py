@@ -10,9 +10,10 @@ from jax._src.state import discharge
 from jax._src.state.types import TransformedRef
 
 from tilesan._debug.outline import Outline, Probed
+from tilesan._errors import Unsupported
 from tilesan._jax import mosaic_parameters
 from tilesan._jax.printer_equations import is_jaxpr
-from tilesan._launch import Kernel, Unsupported
+from tilesan._kernel import Kernel
 
 Params = Mapping[str, Any]
 

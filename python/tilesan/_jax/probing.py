@@ -97,11 +97,11 @@ class _Call:
         self._kept: dict[str, Description] = {}
         self._lines = self._lines_at(line)
         tracing.depth += 1
-        _bind(Call(self._function))
+        bind(Call(self._function))
         self._keep_changes(frame)
         # A `def` within the kernel is a statement of the function round it.
         if (path, self._lines) not in tracing.seen:
-            _bind(Statement(self._function, self._lines))
+            bind(Statement(self._function, self._lines))
 
     def _lines_at(self, line: int) -> range:
         return self._statements.get(line) or range(line, line + 1)
@@ -110,13 +110,13 @@ class _Call:
         if event == "return":
             self._tracing.depth -= 1
             self._keep_changes(frame)
-            _bind(Statement(self._function, self._lines, returns=True))
-            _bind(Call(self._function, is_over=True))
+            bind(Statement(self._function, self._lines, returns=True))
+            bind(Call(self._function, is_over=True))
         elif event == "line" and (lines := self._lines_at(frame.f_lineno)) != self._lines:
             self._lines = lines
             self._tracing.seen.add((self._function.path, lines))
             self._keep_changes(frame)
-            _bind(Statement(self._function, lines))
+            bind(Statement(self._function, lines))
         return self.on_event
 
     def _keep_changes(self, frame: FrameType) -> None:
@@ -128,10 +128,10 @@ class _Call:
             self._kept[name] = described
             variable = Variable(self._function, name, described.show)
             for index, (operands, ref) in enumerate(described.parts or [((), None)]):
-                _bind(Part(variable, index), *operands, ref=ref)
+                bind(Part(variable, index), *operands, ref=ref)
 
 
-def _bind(probe: Probe, *operands: Any, ref: Any = None) -> None:
+def bind(probe: Probe, *operands: Any, ref: Any = None) -> None:
     probe_p.bind(*operands, probe=probe, ref=ref)
 
 

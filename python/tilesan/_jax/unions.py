@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax._src import core
 
-from tilesan._launch import Unsupported
+from tilesan._errors import Unsupported
 
 _TENSOR_ROWS = 128
 

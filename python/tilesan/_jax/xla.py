@@ -7,7 +7,7 @@ from ctypes import c_void_p as pointer
 
 import jax
 
-from tilesan._core import _bind
+from tilesan._core import bind
 
 TARGET = "tilesan_launch"
 MOST_SETTINGS = 16
@@ -64,18 +64,18 @@ class News(enum.IntEnum):
     OUT_OF_MEMORY = 3
 
 
-create = _bind("xla_create", pointer, c_int64)
-destroy = _bind("xla_destroy", None, pointer)
-begin = _bind("xla_begin", None, pointer, POINTER(Run))
-end = _bind("xla_end", None, pointer)
-wait = _bind("xla_wait", c_int, pointer, c_int, POINTER(Event), POINTER(Activity))
-give_back = _bind("xla_give_back", None, pointer, pointer, c_int)
-stop = _bind("xla_stop", None, pointer, c_bool)
-release = _bind("xla_release", None, pointer, c_int64)
+create = bind("xla_create", pointer, c_int64)
+destroy = bind("xla_destroy", None, pointer)
+begin = bind("xla_begin", None, pointer, POINTER(Run))
+end = bind("xla_end", None, pointer)
+wait = bind("xla_wait", c_int, pointer, c_int, POINTER(Event), POINTER(Activity))
+give_back = bind("xla_give_back", None, pointer, pointer, c_int)
+stop = bind("xla_stop", None, pointer, c_bool)
+release = bind("xla_release", None, pointer, c_int64)
 
 
 @functools.cache
 def register() -> None:
     """For the life of the process: XLA forgets no handler."""
-    handler = jax.ffi.pycapsule(_bind("xla_handler", pointer, pointer))
+    handler = jax.ffi.pycapsule(bind("xla_handler", pointer, pointer))
     jax.ffi.register_ffi_target(TARGET, {"instantiate": handler, "execute": handler})

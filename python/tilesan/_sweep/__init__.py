@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tilesan._sweep.result import Sweep
 
-BUDGET_SECONDS = 60.0
-
 
 def sweep(function: Callable[..., object], /, **keywords: Any) -> "Sweep":
     """Call `function` over many sizes, checked, and print the smallest call found that fails.

@@ -10,7 +10,8 @@ from tilesan import _checking, _script, _session, _settings
 from tilesan._console import Console
 from tilesan._options import FLAGS
 from tilesan._session import Session
-from tilesan._sweep import BUDGET_SECONDS, space, target
+from tilesan._sweep import space, target
+from tilesan._sweep.budget import BUDGET_SECONDS
 from tilesan._sweep.calls import Watcher
 from tilesan._sweep.result import Sweep
 from tilesan._sweep.search import Search

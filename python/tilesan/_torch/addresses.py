@@ -10,7 +10,7 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from tilesan import _session
-from tilesan._launch import Storage
+from tilesan._arguments import Storage
 from tilesan._patching import replace
 from tilesan._torch import absent
 from tilesan._torch.hiding import hide_from_dynamo

@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from tilesan._launch import Storage, Unsupported
+from tilesan._arguments import Storage
+from tilesan._errors import Unsupported
 from tilesan._torch.tensors import Undispatched, Unobserved, as_bytes, scratch
 
 Extent = tuple[int, int]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from tilesan import _core, _session
-from tilesan._launch import Storage
+from tilesan._arguments import Storage
 from tilesan._paths import user_site
 from tilesan._torch.tensors import Unobserved, as_bytes, storage_of
 

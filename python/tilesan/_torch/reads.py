@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from tilesan import _session
-from tilesan._core import _bind, allocated, encode
-from tilesan._launch import View, Writer
+from tilesan._arguments import View, Writer
+from tilesan._core import allocated, bind, encode
 from tilesan._mesh_core import SiteFields, site_fields
 from tilesan._paths import full_path, user_site
 from tilesan._torch.tensors import Unobserved, view_of
@@ -59,8 +59,8 @@ class _Read(Structure):
     )
 
 
-_count_unwritten = _bind("count_unwritten", c_int64, POINTER(_Floats))
-_report_add_read = _bind("report_add_read", c_bool, pointer, POINTER(_Read), c_bool)
+_count_unwritten = bind("count_unwritten", c_int64, POINTER(_Floats))
+_report_add_read = bind("report_add_read", c_bool, pointer, POINTER(_Read), c_bool)
 
 
 def _floats(view: View) -> _Floats:

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from tilesan._launch import Storage, Unsupported, View
+from tilesan._arguments import Storage, View
+from tilesan._errors import Unsupported
 from tilesan._torch import absent
 
 Tensor = torch.Tensor

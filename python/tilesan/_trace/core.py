@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ctypes import POINTER, c_bool, c_int64, c_uint64, c_void_p, string_at
 from typing import NamedTuple
 
-from tilesan._core import _bind
+from tilesan._core import bind
 from tilesan._trace.programs import MOST_AXES, Programs
 
 
@@ -34,8 +34,8 @@ class _View(ctypes.Structure):
     )
 
 
-launch_trace = _bind("launch_trace", None, c_void_p, POINTER(Sample))
-_view_trace = _bind("launch_view_trace", POINTER(_View), c_void_p, c_bool)
+launch_trace = bind("launch_trace", None, c_void_p, POINTER(Sample))
+_view_trace = bind("launch_view_trace", POINTER(_View), c_void_p, c_bool)
 
 
 def sample(programs: Programs, room: int, named_room: int, shown: Collection[int]) -> Sample:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import triton
 
 from tilesan import _core
+from tilesan._arguments import Argument, Storage, View
 from tilesan._core import encode
-from tilesan._launch import Argument, Storage, Unsupported, View
+from tilesan._errors import Unsupported
 
 _DTYPE_NAMES = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
 _value_of = operator.itemgetter(1)

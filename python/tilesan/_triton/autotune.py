@@ -12,7 +12,8 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.errors import OutOfResources
 
 from tilesan import _session
-from tilesan._launch import Storage, Unsupported, View
+from tilesan._arguments import Storage, View
+from tilesan._errors import Unsupported
 from tilesan._triton.arguments import flatten, view_of
 
 # The failures for which Triton passes over a config.

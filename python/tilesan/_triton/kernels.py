@@ -14,6 +14,8 @@ from triton.compiler import ASTSource, CompiledKernel
 
 from tilesan import _core, _generated, _launch, _session
 from tilesan._core import encode
+from tilesan._errors import Unsupported
+from tilesan._kernel import Kernel
 from tilesan._triton import arguments, autotune, config, driver, frontend, hints
 
 _real_compile = triton.compiler.compile
@@ -22,7 +24,7 @@ _MOST_ALONG_Y_OR_Z = 65_535
 # between a write to shared memory and an asynchronous read.
 _ADDS_FENCES = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
 # A function's configs often have one text, which is then imported once.
-_imported = weakref.WeakValueDictionary[tuple[int, str, bytes], _launch.Kernel]()
+_imported = weakref.WeakValueDictionary[tuple[int, str, bytes], Kernel]()
 
 
 def _settings(warps: int) -> tuple[_core.Setting, ...]:
@@ -70,7 +72,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         name, text = _generated.relocate(path, source.name, text)
         digest = hashlib.sha256(encode(text)).digest()
         key = id(source.fn), name, digest
-        self._imported = _imported.get(key) or _launch.Kernel(name, text, frontend.LIBRARY_PATH)
+        self._imported = _imported.get(key) or Kernel(name, text, frontend.LIBRARY_PATH)
         _imported[key] = self._imported
         if autotune.current.trial is not None and not _core.kernel_fits(self._imported.handle):
             # A GPU's autotuner passes over such a config, and never looks at the numbers.
@@ -96,7 +98,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
         return kernel
 
     @functools.cached_property
-    def _debugged(self) -> _launch.Kernel:
+    def _debugged(self) -> Kernel:
         from tilesan._triton import probing
 
         return probing.Specialised(self._imported, self.src, self.metadata.target, self._given)
@@ -127,7 +129,7 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
             enter_hook(launch_metadata)
         try:
             self._check(grid, values)
-        except _launch.Unsupported as obstacle:
+        except Unsupported as obstacle:
             _launch.refuse(self.name, str(obstacle))
         except MemoryError:
             _launch.refuse(self.name, "out of memory")
@@ -136,12 +138,12 @@ class CheckedKernel(CompiledKernel):  # type: ignore[misc]
 
     def _check(self, grid: tuple[int, int, int], values: tuple[Any, ...]) -> None:
         if self._obstacle is not None:
-            raise _launch.Unsupported(self._obstacle)
+            raise Unsupported(self._obstacle)
         if math.prod(grid) <= 0:
             grid = 0, 0, 0  # Triton launches nothing, and so CUDA refuses nothing
         if max(grid[1:]) > _MOST_ALONG_Y_OR_Z:
             limit = f"at most {_MOST_ALONG_Y_OR_Z:,} programs along y and z"
-            raise _launch.Unsupported(f"a GPU would refuse the grid {grid}: CUDA allows {limit}")
+            raise Unsupported(f"a GPU would refuse the grid {grid}: CUDA allows {limit}")
         flat = self._parameters.read(values)
         reachable = arguments.reachable(flat, self._imported.casts_addresses)
         trial, tuned = autotune.current.trial, autotune.current.tuned

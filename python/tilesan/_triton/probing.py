@@ -32,7 +32,8 @@ from tilesan._debug.outline import (
     lines_of,
 )
 from tilesan._debug.places import Place
-from tilesan._launch import Kernel, Unsupported
+from tilesan._errors import Unsupported
+from tilesan._kernel import Kernel
 from tilesan._patching import replace
 from tilesan._triton import frontend
 
