@@ -1,6 +1,5 @@
 """The files that a run writes: whole or not at all, over nothing of the user's, on a full disk."""
 
-import json
 import os
 import resource
 import shutil
@@ -22,7 +21,7 @@ from tilesan import _files, _mailbox
 FAULT = "from snippets import kernel_of; kernel_of('tl.device_assert(n > 1)')[(1,)](0, 0, 0)"
 # It needs no framework, and so a new process is quick.
 REFUSAL = "from tilesan import _launch; _launch.refuse('k', 'for a test')"
-OUTPUTS = ["json", "sarif", "write_baseline"]
+OUTPUTS = ["json", "sarif", "write_baseline", "trace"]
 
 
 @pytest.fixture(autouse=True)
@@ -47,20 +46,20 @@ def test_a_link_and_the_mode_of_its_file_are_kept(option):
     with tilesan.checking(**{option: "link"}):
         fault()
     assert Path("link").is_symlink() and stat.S_IMODE(os.stat("real").st_mode) == 0o600
-    assert "assertion" in Path("real").read_text()
+    assert b"assertion" in Path("real").read_bytes()
     assert sorted(os.listdir()) == ["link", "real", "script.py"]
 
 
 @pytest.mark.parametrize("option", OUTPUTS)
-def test_a_fifo_gets_it_once(option):
+def test_a_fifo_gets_only_the_last_state(option):
     os.mkfifo("fifo")
     texts = []
-    reader = threading.Thread(target=lambda: texts.append(Path("fifo").read_text()), daemon=True)
+    reader = threading.Thread(target=lambda: texts.append(Path("fifo").read_bytes()), daemon=True)
     reader.start()
     with tilesan.checking(**{option: "fifo"}):
         fault()
     reader.join()
-    assert Path("fifo").is_fifo() and "assertion" in str(json.loads(texts[0]))
+    assert Path("fifo").is_fifo() and b"assertion" in texts[0]
 
 
 def test_a_file_that_may_not_be_written_is_not_replaced():
@@ -117,7 +116,8 @@ def test_a_disk_that_fills_costs_neither_the_findings_nor_the_status_nor_the_bas
         os.environ["TILESAN_CACHE"] = "cache"
         return commands.run("tilesan", "run", *options, "script.py")
 
-    status, text = in_a_fork(lambda: run("--json", "report", "--sarif", "sarif"))
+    outputs = "--json report --sarif sarif --trace trace --html page --capture captures"
+    status, text = in_a_fork(lambda: run(*outputs.split()))
     assert status == 86 and "error[assertion]" in text and "cannot write the report" in text
     assert "cannot write" in in_a_fork(lambda: run("--write-baseline", "known")).text
     # What was written before the fault would pass for a clean report.
