@@ -244,7 +244,7 @@ static void chart_picks(TsChart *chart, const TsCore *core, const Lattice *latti
     uint8_t *states = ts_room(core, type->lanes, 1);
     chart->asked.rank = -1;
     for (size_t lane = 0; lane < type->lanes; lane++) {
-        int64_t in_view[TS_MAX_REF_RANK], in_area[TS_MAX_REF_RANK];
+        int64_t in_view[TS_MAX_REF_RANK], in_area[TS_MAX_REF_RANK] = {0};
         bool is_inside = !lattice->misses;
         for (int axis = 0; axis < lattice->rank; axis++) {
             int bytes = picks[axis]->type->bytes;
