@@ -2,6 +2,7 @@
 
 #include "addresses/proof.h"
 #include "addresses/search.h"
+#include "trace/witnesses.h"
 
 // Screening takes about a second at either limit.
 enum { MOST_SCREENED_CELLS = 1 << 28, MOST_SCREENED_WORK = 1 << 23 };
@@ -119,6 +120,8 @@ static const TsInstruction *find_doubt(const TsKernel *kernel, const TsFindings 
 static void start_again(TsPasses *passes, TsJob *job, TsLog *log) {
     ts_free_passes(passes, job);
     ts_free_log(log);
+    if (job->tracer)
+        ts_dismiss_witnesses(job->tracer);
     *passes = (TsPasses){0};
     *log = (TsLog){0};
 }

@@ -336,6 +336,14 @@ def test_addresses_only_traces_the_sample_and_the_fault(traced):
     assert faulty.dropped and shown_by(faulty, faulty.findings[0])["fault"].stray.sum() == 3
 
 
+def test_addresses_only_names_programs_afresh_when_it_starts_again(traced):
+    # Without their values, the stores are taken for a race, which stops the first attempt.
+    kernel = kernel_of(PROLOGUE + "tl.store(out_ptr + i + bad * 2000, tl.load(x_ptr + i))")
+    x, out = torch.ones(16), torch.zeros(1600)
+    (launch,) = traced(lambda: launch_on(kernel, x, out), addresses_only=True, programs=0).launches
+    assert shown_by(launch, launch.findings[0])["fault"].program == (37, 0, 0)
+
+
 def test_every_open_block_that_traces_gets_the_launch(traced, tmp_path):
     def script():
         with tilesan.checking():
