@@ -161,8 +161,11 @@ static void require_data(TsReach *reach) {
         const TsBuffer *buffer = ts_buffer_of_lane(reach, lane, &offset);
         bool only_stores = reach->step.instruction->op == TS_OP_STORE;
         if ((buffer->lack == TS_NO_MEMORY || (buffer->lack && !only_stores)) &&
-            (!reach->places || reach->places[lane]))
+            (!reach->places || reach->places[lane])) {
+            if (reach->task->engine->job->tracer)
+                ts_trace_access(reach, reach->step);
             ts_raise_lack(&reach->task->engine->trap, "an address, a mask or a branch", buffer);
+        }
     }
 }
 

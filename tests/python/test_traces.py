@@ -344,6 +344,19 @@ def test_addresses_only_names_programs_afresh_when_it_starts_again(traced):
     assert shown_by(launch, launch.findings[0])["fault"].program == (37, 0, 0)
 
 
+def test_an_access_that_leaves_a_launch_unchecked_is_its_last_event(traced):
+    kernel = kernel_of("tl.store(out_ptr + tl.load(x_ptr + i), 0.0)")
+    x, out = torch.empty(32, dtype=torch.int32, device="meta"), torch.empty(16, device="meta")
+
+    def script():
+        with pytest.raises(tilesan.UncheckedKernel):
+            kernel[(1,)](x[:12], out, 0)
+
+    (launch,) = traced(script, addresses_only=True).launches
+    assert launch.status == "unchecked"
+    assert shown_by(launch, launch.findings[0])["fault"].stray.sum() == 4
+
+
 def test_every_open_block_that_traces_gets_the_launch(traced, tmp_path):
     def script():
         with tilesan.checking():
