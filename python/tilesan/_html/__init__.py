@@ -14,8 +14,8 @@ from tilesan._trace import format
 
 # They share one scope, so each comes after those that it needs while it loads.
 _SCRIPTS = (
-    *("dom", "trace", "tile", "runs", "plane", "words", "selection", "pictures", "schedule"),
-    *("paint", "surface", "framing", "cells", "grid", "timeline", "gallery"),
+    *("dom", "trace", "tile", "runs", "plane", "words", "selection", "regions", "pictures"),
+    *("schedule", "paint", "surface", "framing", "cells", "grid", "timeline", "gallery"),
     *("highlight", "source", "picker", "findings", "controls", "main"),
 )
 _STYLES = ("theme", "page")

@@ -49,11 +49,15 @@ class FindingCard {
     const severity = entry.severity ?? "unchecked";
     const textOf = (each) => `${entryLabel(each)} at ${placeText(each)}`;
     this.picker.show(entries.length, entries.indexOf(entry), (at) => `${at + 1} of ${entries.length}: ${textOf(entries[at])}`);
-    const isInPallas = own.device != null;
+    const step = finding?.events?.[0]?.event;
+    const task = step !== undefined && taskText(launch, launch.columns.task[step]);
+    // A long message goes on, after its colon, in smaller type.
+    const message = own.message ?? own.reason;
+    const [, head, rest] = message.match(/^(?=.{130})(.{30,}?): (.+)$/s) ?? [null, message];
     const place = joined([
       placeText(own) + (own.column ? `:${own.column}` : ""),
       own.kernel ? `kernel \`${own.kernel}\`` : "outside any kernel",
-      own.program && !isInPallas && `program ${tuple(own.program)}`,
+      task !== "the kernel" && task,
       own.config,
       entry.count > 1 && `met ${grouped(entry.count)} times`,
     ], " · ");
@@ -61,9 +65,10 @@ class FindingCard {
     this.node.className = `finding ${severity}`;
     fill(this.node,
       element("div.headline", {},
-        element("h2", {}, element("span.badge", {}, entryLabel(entry)), " ", prose(own.message ?? own.reason)),
+        element("h2", {}, element("span.badge", {}, entryLabel(entry)), " ", prose(head)),
         entries.length > 1 && this.picker.node,
       ),
+      remark("detail", rest),
       remark("place", place),
       remark("detail", joined([own.detail, own.note], "; ")),
       own.advice && element("p.advice", {}, element("strong", {}, "Hint "), prose(own.advice)),

@@ -2,7 +2,7 @@
 
 const LARGEST_CELL = 22;
 // Smaller than this, a pattern cannot be made out.
-const LEGIBLE_PIXELS = 9;
+const LEGIBLE_PIXELS = 8;
 
 /** The highest mark that has lanes to draw. */
 function leadingMark(runs) {
@@ -51,7 +51,7 @@ function surroundings(lanes, whole) {
   };
   const room = whole.union(lanes);
   return new Box(
-    ...widen(lanes.top, lanes.bottom, 9, room.top - 2, room.bottom + 2),
+    ...widen(lanes.top, lanes.bottom, clamp(lanes.rows * 8, 9, 32), room.top - 2, room.bottom + 2),
     ...widen(lanes.left, lanes.right, 40, room.left, room.right),
   );
 }
@@ -72,6 +72,6 @@ function openingBox(picture, whole, lanes, width, height) {
   if (!isFaulty(leadingMark(picture.runs))) return whole;
   const scale = scaleFor(whole, width, height);
   const sides = [lanes.columns * scale.x, lanes.rows * scale.y];
-  const isLegible = Math.min(...sides) >= LEGIBLE_PIXELS / 2 && Math.max(...sides) >= LEGIBLE_PIXELS;
+  const isLegible = Math.min(...sides) >= LEGIBLE_PIXELS;
   return isLegible ? whole : surroundings(lanes, whole);
 }

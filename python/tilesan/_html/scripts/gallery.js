@@ -14,7 +14,16 @@ class Gallery {
     this.others = element("div.shelf");
   }
 
+  /** A card that is in use stays where it is on the screen. Otherwise the first is brought up. */
   show(selection) {
+    const card = this.node.contains(document.activeElement) && document.activeElement;
+    const top = card && card.getBoundingClientRect().top;
+    this.#arrange(selection);
+    if (card?.isConnected) this.node.scrollTop += card.getBoundingClientRect().top - top;
+    else this.node.scrollTop = 0;
+  }
+
+  #arrange(selection) {
     const { launch, finding } = selection;
     if (this.pictures?.launch !== launch) {
       this.pictures = launch && new Pictures(launch);
@@ -25,7 +34,11 @@ class Gallery {
     const hasLanes = selection.evidence.some(
       ({ event, role }) => role !== "before" && launch.sides(event).length,
     );
-    const own = selection.isOnFinding && !hasLanes && findingPicture(finding);
+    // One block shows only a part of all that an output lacks.
+    const isOfOutput = finding?.kind === "uninitialized" && selection.evidence.some(
+      ({ event, role }) => role === "fault" && launch.columns.flags[event] & PIPELINED,
+    );
+    const own = selection.isOnFinding && (!hasLanes || isOfOutput) && findingPicture(finding);
     // With no one step to show, all the tensors are equals.
     const size = selection.step === null && main.length > 2 ? "small" : "large";
     const cards = (pictures, each) => pictures.map((picture) => this.#card(picture, each, selection));
@@ -42,7 +55,7 @@ class Gallery {
     const leads = hasTimeline && this.#isAboutOrder(selection);
     const hidden = main.length + others.length - first.length - rest.length;
     arrange(this.node, [
-      ...this.#remarks(selection, undrawn, own || hasLanes),
+      ...this.#remarks(selection, undrawn, own || hasLanes || finding?.needed != null),
       selection.isOnFinding && finding.needed != null && capacityCard(finding),
       leads && timeline,
       ...(own ? cards([own], "large") : []),
@@ -56,9 +69,9 @@ class Gallery {
 
   /** Whether the timeline says more than the lanes. It is the same for every step of a launch. */
   #isAboutOrder({ launch, finding }) {
-    if (["deadlock", "semaphore-leak"].includes(finding?.kind)) return true;
-    const hasCopy = finding?.events?.some(({ event }) => launch.kindOf(event) === "copy");
-    return Boolean(hasCopy) && ["race", "output-revisit"].includes(finding.kind);
+    if (STALLS.includes(finding?.kind)) return true;
+    const isCopy = ({ event }) => launch.kindOf(event) === "copy";
+    return finding?.kind === "race" && finding.events.some(isCopy);
   }
 
   #card(picture, size, selection) {
@@ -98,8 +111,7 @@ class Gallery {
         ? "Every launch was dropped to stay under the cap."
         : "No kernel was launched, so nothing was checked.");
     } else if (!launch.events) {
-      const why = launch.dropped ? "Its events were dropped to stay under the cap" : "It has no traced events";
-      remarks.push(`${why}${launch.status === "unchecked" ? ": this launch could not be checked" : ""}.`);
+      remarks.push(whyNoEvents(launch));
     } else if (isOnFinding && finding.kind && !hasPicture && !this.#isAboutOrder({ launch, finding })) {
       remarks.push("No single access shows this finding. Below is what ran around it.");
     } else if (!steps.length) {
@@ -110,6 +122,13 @@ class Gallery {
     }
     return remarks.map((text) => element("p.remark", {}, text));
   }
+}
+
+function whyNoEvents({ dropped, status }) {
+  if (dropped) return "This launch's events were dropped to stay under the cap.";
+  if (status === "unchecked") return "This launch could not be checked, and has no traced steps.";
+  if (status === "fault") return "This launch was refused before its first access.";
+  return "No traced program of this launch touched memory.";
 }
 
 function isLaunchSite({ message }) {

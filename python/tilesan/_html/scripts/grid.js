@@ -240,7 +240,7 @@ class Grid extends Surface {
     const place = picture.cellText(picture.plane.cellAt(position.row, position.column));
     const [first] = this.#marksOn(position);
     if (!first) return place;
-    if (!picture.isMemory) return `${place}: ${this.#nameOf(first.mark)}`;
+    if (!picture.isMemory && first.mark !== MARK.touched) return `${place}: ${this.#nameOf(first.mark)}`;
     const step = stepText(this.selection.launch, first.event);
     if (first.mark === MARK.overlap) return `${place}: touched by both this step and the ${step}`;
     const isTouch = first.mark === MARK.touched || first.mark === MARK.rival;
@@ -257,7 +257,7 @@ class Grid extends Surface {
       const text = joined([
         `${grouped(Math.ceil(runs.lanes[mark]))} ${this.#nameOf(mark)}`,
         cells && `${cells[1] - cells[0] > 1 ? "elements" : "element"} ${inclusive(...cells)}`,
-        runs.lost[mark] > 0 && `${grouped(runs.lost[mark])} with no place to draw`,
+        runs.lost[mark] > 0 && mark !== MARK.padding && `${grouped(runs.lost[mark])} with no place to draw`,
       ]);
       const label = isFaulty(mark) ? element("strong", {}, text) : text;
       items.push(legendItem(filledWith(paint.mark(mark)), label));

@@ -24,9 +24,16 @@ class Pictures {
     const own = new Set(marked.keys());
     this.#markEvidence(selection, marked);
     for (const side of sides) this.#markBlock(side, marked);
+    for (const [tensor, runs] of marked) {
+      if (leadingMark(runs) < 0 && runs.lanes[MARK.padding]) marked.delete(tensor);
+    }
 
     const overruns = sides.filter(({ tile }) => tile.overrun);
-    for (const { tensor } of overruns) marked.delete(tensor);
+    for (const { tensor } of overruns) {
+      // The picture of the overrun takes the place of the tensor's, unless that says more.
+      const worst = marked.has(tensor) ? leadingMark(marked.get(tensor)) : MARK.none;
+      if (worst <= MARK.active) marked.delete(tensor);
+    }
     // The selection's own tensors come first, and of those the one with the worst lanes.
     const rank = (tensor) => {
       const worst = marked.get(tensor).lanes.findLastIndex((count) => count > 0);
@@ -39,8 +46,8 @@ class Pictures {
       ...overruns.map((side) => this.#overrunPicture(side)),
       ...order.map((tensor) => this.#tensorPicture(tensor, marked.get(tensor))),
     ];
-    const side = sides.find(({ tensor }) => tensor === order[0]) ?? sides[0];
-    if (side && !overruns.length && this.#deservesTile(side)) {
+    const side = sides.find((each) => this.#deservesTile(each));
+    if (side && !overruns.length) {
       main.splice(launch.tensors[side.tensor] ? 1 : 0, 0, this.#tilePicture(side));
     }
 
@@ -48,7 +55,7 @@ class Pictures {
     const others = [...launch.tensors.keys()].filter((index) => {
       const tensor = launch.tensors[index];
       const isNear = tensor.device == null || device == null || tensor.device === device;
-      return isNear && tensor.memory !== "semaphore" && !marked.has(index);
+      return isNear && tensor.memory !== "semaphore" && !marked.has(index) && !own.has(index);
     });
     return { main, others: others.map((index) => this.#tensorPicture(index, new Runs())), undrawn };
   }
@@ -66,13 +73,13 @@ class Pictures {
 
   #markSide({ event, tensor, tile }, marked) {
     if (tensor < 0 && tile.tensorsAt < 0) return 0;
-    // The stray lanes of an overrun have indices, but no place in memory.
-    const skipped = tile.overrun ? MARK.stray : MARK.none;
+    // Padding has no place in memory, and the stray lanes of an overrun have only indices.
+    const isPlaceless = (mark) => mark === MARK.padding || (mark === MARK.stray && tile.overrun);
     let [owner, runs] = [-1, null];
     tile.eachRun(tensor, (offset, lanes, state, target) => {
       const mark = MARK_OF_STATE[state] ?? MARK.active;
       if (target !== owner) [owner, runs] = [target, target < 0 ? null : runsIn(marked, target)];
-      runs?.add(mark === skipped ? NaN : offset, lanes, tile.laneBytes, mark, event);
+      runs?.add(isPlaceless(mark) ? NaN : offset, lanes, tile.laneBytes, mark, event);
     });
     return tile.cost;
   }
@@ -98,14 +105,15 @@ class Pictures {
     const lanesOf = (event) => this.launch.sides(event).flatMap((side) => {
       const own = new Map();
       this.#markSide(side, own);
+      const isWhole = side.tile.count === product(tensors[side.tensor]?.shape ?? []);
+      if (isWhole && side.writes) this.#markBlock(side, own, MARK.active);
       return [...own].map(([tensor, runs]) => ({ tensor, writes: side.writes, ranges: runs.ranges() }));
     });
     const ours = lanesOf(step);
     for (const theirs of lanesOf(rival)) {
       const isShared = ({ tensor, writes }) =>
         (writes || theirs.writes) && tensors[tensor].storage === tensors[theirs.tensor].storage;
-      const sharing = ours.filter(isShared);
-      for (const { tensor, ranges } of sharing.length ? sharing : [{ ...theirs, ranges: [] }]) {
+      for (const { tensor, ranges } of ours.filter(isShared)) {
         // The two may reach one storage through different views.
         const by = tensors[theirs.tensor].storage_offset - tensors[tensor].storage_offset;
         const moved = theirs.ranges.map(({ start, end }) => ({ start: start + by, end: end + by }));
@@ -113,7 +121,7 @@ class Pictures {
         const add = (mark) => ({ start, end }) =>
           runsIn(marked, tensor).add(start, (end - start) / bytes, bytes, mark, rival);
         runsIn(marked, tensor).names = {
-          [MARK.active]: `in this ${this.launch.kindOf(step)}`,
+          [MARK.active]: "in this step",
           [MARK.rival]: `in the ${stepText(this.launch, rival)}`,
         };
         moved.forEach(add(MARK.rival));
@@ -123,7 +131,7 @@ class Pictures {
   }
 
   /** Shows where a block stands in its array. */
-  #markBlock({ event, tensor, tile }, marked) {
+  #markBlock({ event, tensor, tile }, marked, mark = MARK.block) {
     const block = this.launch.tensors[tensor];
     const array = this.launch.tensors[block?.array];
     if (!array || tile.placement?.length !== array.shape.length || marked.has(block.array)) return;
@@ -133,7 +141,8 @@ class Pictures {
       const end = start + (block.shape[axis - squeezed] ?? 1);
       return { start: Math.max(start, 0), end: Math.min(end, size), size };
     });
-    markRanges(runsIn(marked, block.array), this.#plane(block.array), ranges, MARK.block, event);
+    if (ranges.every(({ start, end, size }) => start === 0 && end === size)) return;
+    markRanges(runsIn(marked, block.array), this.#plane(block.array), ranges, mark, event);
   }
 
   #plane(tensor) {
@@ -208,13 +217,21 @@ class Pictures {
     const isWhole = ref && String(shape) === String(ref.shape);
     const subtitle = isWhole ? tensorText(this.launch, ref) : `of shape ${tuple(shape)}`;
     const title = tensorName(ref) + sliceText(tile.overrun);
-    return regionPicture(`overrun ${tensor}`, title, subtitle, tile.overrun, MARK.active, event);
+    const picture = regionPicture(`overrun ${tensor}`, title, subtitle, tile.overrun);
+    // A partial block may hang over the edge.
+    const beyond = this.launch.columns.stray[event] > 0 ? MARK.stray : MARK.padding;
+    markRanges(picture.runs, picture.plane, tile.overrun, MARK.active, event, beyond);
+    const backdrop = isWhole ? byIndex(this.#backdrop(tensor), this.#plane(tensor), picture.plane) : null;
+    return { ...picture, backdrop, names: { [MARK.active]: "inside" } };
   }
 
   /** A tile that is one plain run in its tensor's picture would show nothing new. */
   #deservesTile({ event, tensor, tile }) {
     const { runs, lanes, active } = this.launch.event(event);
     if (this.launch.kindOf(event) === "dot" || tile.count === 0) return false;
+    if ([tile.inside, tile.outside].some((state) => MARK_OF_STATE[state] === MARK.padding)) {
+      return active < lanes;
+    }
     const hasMix = active < lanes || tile.statesAt >= 0 || tile.offsetsAt >= 0;
     return !this.launch.tensors[tensor] || (tile.count > 1 && runs > 1 && hasMix);
   }
@@ -249,54 +266,4 @@ class Pictures {
 function runsIn(marked, tensor) {
   if (!marked.has(tensor)) marked.set(tensor, new Runs());
   return marked.get(tensor);
-}
-
-function sliceText(ranges) {
-  return subscript(ranges.map(({ start, end }) => `${start}:${end}`));
-}
-
-/** Marks a `{start, end, size}` along each axis. What lies outside the sizes is stray. */
-function markRanges(runs, plane, ranges, mark, event) {
-  if (!ranges.length) return runs.add(0, 1, plane.cellBytes, mark, event);
-  const index = [];
-  const visit = (axis, isInside) => {
-    const { start, end, size } = ranges[axis];
-    if (axis < ranges.length - 1) {
-      for (index[axis] = start; index[axis] < end && runs.length < MOST_WORK; index[axis]++) {
-        visit(axis + 1, isInside && index[axis] >= 0 && index[axis] < size);
-      }
-      return;
-    }
-    const cuts = [start, clamp(0, start, end), clamp(size, start, end), end];
-    for (const part of [0, 1, 2]) {
-      index[axis] = cuts[part];
-      const [offset, lanes] = [plane.cellOf(index) * plane.cellBytes, cuts[part + 1] - cuts[part]];
-      const own = isInside && part === 1 ? mark : MARK.stray;
-      if (lanes > 0) runs.add(offset, lanes, plane.cellBytes, own, event);
-    }
-  };
-  if (ranges.every(({ start, end }) => start < end && end < FARTHEST && start > -FARTHEST)) {
-    visit(0, true);
-  }
-}
-
-/** A slice of a shape, by its indices, so that a column past the end is not drawn in the next row. */
-function regionPicture(key, title, subtitle, ranges, mark, event = -1) {
-  const plane = Plane.ofIndices(ranges);
-  const runs = new Runs();
-  markRanges(runs, plane, ranges, mark, event);
-  const cellText = (cell) =>
-    subscript(plane.indexBeyond(cell)) + (plane.locate(cell) ? "" : ", outside the shape");
-  const names = { [MARK.active]: runs.lanes[MARK.stray] ? "inside" : "in the slice" };
-  return { key, title, subtitle, plane, runs, names, cellText };
-}
-
-/** The slice that a finding itself names, or null. */
-function findingPicture({ kind, argument, start, stop, shape, tile }) {
-  if (!shape?.length || start?.length !== shape.length) return null;
-  const ranges = shape.map((size, axis) => ({ size, start: start[axis], end: stop[axis] }));
-  const title = (argument ?? "value") + sliceText(ranges);
-  const subtitle = `of shape ${tuple(shape)}${tile?.length ? `, in tiles of ${tuple(tile)}` : ""}`;
-  const mark = kind === "uninitialized" ? MARK.undefined : MARK.active;
-  return { ...regionPicture("finding", title, subtitle, ranges, mark), tiling: tile };
 }

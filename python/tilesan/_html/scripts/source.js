@@ -187,9 +187,8 @@ class Source {
   #reveal(row) {
     if (!row) return;
     const [own, frame] = [row.node.getBoundingClientRect(), this.node.getBoundingClientRect()];
-    const bottom = frame.top < innerHeight - 120 ? Math.min(frame.bottom, innerHeight) : frame.bottom;
-    if (own.top >= frame.top + 30 && own.bottom <= bottom) return;
-    this.node.scrollTop += own.top - frame.top - (bottom - frame.top - own.height) / 2;
+    if (own.top >= frame.top + 30 && own.bottom <= frame.bottom - 20) return;
+    this.node.scrollTop += own.top - frame.top - Math.max((frame.height - own.height) / 2, 30);
   }
 
   #onKey(event) {

@@ -141,6 +141,7 @@ class Timeline extends Surface {
     clipTo(pen, this.left - 4, TIMELINE_TOP - 2, this.span + 16, this.height);
     this.#drawLinks(pen);
     for (const row of rows) this.#drawEvents(pen, row);
+    for (const row of rows) this.#drawStrays(pen, row);
     this.#frameChosen(pen);
     pen.restore();
     this.#drawAxis(pen);
@@ -178,10 +179,17 @@ class Timeline extends Surface {
 
   /** `[x, y, width, height]`, where `y` is that of its middle. */
   #placeOf(event) {
-    const { start, end, track } = this.schedule;
+    const { start, track } = this.schedule;
     const x = Math.max(this.#x(start[event]) - this.#half, -20);
-    const right = Math.min(this.#x(end[event]) + this.#half, this.width + 20);
-    return [Math.round(x), this.#y(event), Math.round(right - x), track[event] ? 9 : 14];
+    const right = Math.min(this.#rightOf(event), this.width + 20);
+    return [Math.round(x), this.#y(event), Math.round(right - x), track[event] ? 9 : 12];
+  }
+
+  /** A bar stops short of the event that follows at its end. */
+  #rightOf(event) {
+    const { start, end } = this.schedule;
+    const short = this.#x(end[event]) - Math.min(this.#half + 4, this.scale / 2);
+    return Math.max(short, this.#x(start[event]) + this.#half);
   }
 
   #eventAt({ x, y }) {
@@ -222,6 +230,8 @@ class Timeline extends Surface {
     const last = this.time + this.span / this.scale;
     // Of the events that fall on one pixel of a track, the first stands for all.
     const drawnTo = new Float64Array(MOST_COPY_TRACKS + 1).fill(-Infinity);
+    const { task } = launch.columns;
+    let lastTask = -1;
     for (const event of row.events) {
       if (start[event] > last) break;
       if (end[event] + 1 < this.time) continue;
@@ -232,22 +242,31 @@ class Timeline extends Surface {
       if (kind === "copy" || kind === "wait" || isEndless[event]) {
         drawBar(pen, kind, isEndless[event], ...this.#placeOf(event));
       }
+      if (!track[event] && task[event] !== lastTask) {
+        // Here the next step of the grid begins.
+        pen.fillStyle = paint.colour("link");
+        const x = Math.round(this.#x(start[event]) - this.scale / 2);
+        if (lastTask >= 0 && this.scale >= 2) pen.fillRect(x, this.#y(event) - ROW_HEIGHT / 2, 1, row.height);
+        lastTask = task[event];
+      }
       if (kind !== "copy" && kind !== "wait") {
         drawSign(pen, kind, this.#x(start[event]), this.#y(event), this.#half);
       }
     }
   }
 
-  /** From each signal or copy to the wait that it ends; and from a stray signal to where it went. */
+  /** From each signal or copy to the wait that it ends. */
   #drawLinks(pen) {
-    const { launch, start, end } = this.schedule;
+    const { launch, start } = this.schedule;
     const { step } = this.selection;
     let drawn = 0;
     for (const [later, earlier] of launch.links ?? []) {
-      if (!this.schedule.rowOf(later) || !this.schedule.rowOf(earlier)) continue;
       const isChosen = later === step || earlier === step;
-      const to = this.#x(end[later]);
-      const from = Math.min(this.#x(launch.kindOf(earlier) === "copy" ? end[earlier] : start[earlier]), to);
+      const to = this.#rightOf(later);
+      const isLocal = this.schedule.rowOf(later) === this.schedule.rowOf(earlier);
+      if (isLocal && !this.schedule.track[earlier] && !isChosen) continue;
+      const isCopy = isLocal && this.schedule.track[earlier];
+      const from = Math.min(isCopy ? this.#rightOf(earlier) : this.#x(start[earlier]), to);
       if (to < this.left || from > this.width) continue;
       if (!isChosen && (this.scale < 2 || drawn++ > MOST_LINKS_DRAWN)) continue;
       pen.strokeStyle = paint.colour(isChosen ? "text" : "link");
@@ -255,6 +274,22 @@ class Timeline extends Surface {
       strokeLine(pen, from, this.#y(earlier), to, this.#y(later));
     }
     pen.lineWidth = 1;
+  }
+
+  /** From a signal or a copy that no wait took, to the row that it was sent to. */
+  #drawStrays(pen, row) {
+    const { start, track, isEndless } = this.schedule;
+    pen.strokeStyle = pen.fillStyle = paint.colour("error");
+    for (const event of row.events) {
+      const target = isEndless[event] && track[event] && this.schedule.targetRowOf(event);
+      if (!target) continue;
+      const [from, y] = [this.#x(start[event]), TIMELINE_TOP + target.y - this.top + ROW_HEIGHT / 2];
+      const to = from + Math.min(this.scale / 2, 20);
+      pen.setLineDash([3, 2]);
+      strokeLine(pen, from, this.#y(event), to, y);
+      pen.setLineDash([]);
+      pen.fillRect(to - 2.5, y - 2.5, 5, 5);
+    }
   }
 
   #frameChosen(pen) {

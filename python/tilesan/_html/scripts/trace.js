@@ -6,7 +6,6 @@ const WIDE_FIELDS = {
   time: 24, slot: 32, amount: 40, lanesAt: 48, sourceAt: 56, lanes: 64,
   active: 72, stray: 80, undefined: 88, bytes: 96, runs: 104, end: 112,
 };
-const ASYNCHRONOUS = 1;
 const PIPELINED = 2;
 const NEVER_ENDED = 4;
 
@@ -50,6 +49,11 @@ class Launch {
 
   constructor(tables, index, kinds, records, tiles) {
     Object.assign(this, tables, { index, kinds });
+    this.mesh ??= [];
+    // A task names its device by coordinates, and a tensor by its number in the mesh.
+    for (const task of this.tasks.filter(({ device }) => Array.isArray(device))) {
+      task.device = this.mesh.reduce((number, { size }, at) => number * size + task.device[at], 0);
+    }
     this.#records = records;
     this.#tiles = tiles;
   }

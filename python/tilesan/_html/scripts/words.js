@@ -66,7 +66,8 @@ const variedFields = new WeakMap();
 function unitText(launch, owner) {
   if (!variedFields.has(launch)) {
     const fields = ["device", "core", "thread"];
-    variedFields.set(launch, fields.filter((field) => launch.tasks.some((task) => task[field])));
+    const varies = (field) => [...launch.tasks, ...launch.tensors].some((each) => each[field]);
+    variedFields.set(launch, fields.filter(varies));
   }
   const fields = variedFields.get(launch).filter((field) => owner[field] != null);
   return joined(fields.map((field) => {
@@ -77,7 +78,7 @@ function unitText(launch, owner) {
 }
 
 function deviceText(launch, device) {
-  if (!launch.mesh?.length) return device;
+  if (!launch.mesh.length) return device;
   const coordinates = [...launch.mesh].reverse().map(({ name, size }) => {
     const coordinate = device % size;
     device = Math.floor(device / size);
@@ -92,7 +93,8 @@ function taskText(launch, index) {
   let program = `program ${tuple(task.program)}`;
   if (task.after_grid) program = "after the grid";
   else if (task.device != null) {
-    program = launch.grid.length && `grid step ${tuple(task.program.slice(0, launch.grid.length))}`;
+    const step = task.program.slice(0, launch.grid.length);
+    program = step.length > 0 && `grid step ${tuple(step)}`;
   }
   return joined([program, unitText(launch, task)]) || "the kernel";
 }
@@ -107,32 +109,39 @@ function launchText(launch) {
   ], " · ");
 }
 
-function semaphoreText(launch, { semaphore, slot }) {
-  const tensor = launch.tensors[semaphore];
-  if (!tensor) return "";
-  const unit = unitText(launch, tensor);
-  const name = tensorName(tensor) + (product(tensor.shape) > 1 ? `[${slot}]` : "");
-  return `\`${name}\`${unit && ` of ${unit}`}`;
+/** A tensor or a semaphore as a task sees it, so with its device or core only if that is another. */
+function targetText(launch, task, index, slot = null) {
+  const tensor = launch.tensors[index];
+  if (!tensor) return "no known tensor";
+  const name = tensorName(tensor) + (slot !== null && product(tensor.shape) > 1 ? `[${slot}]` : "");
+  const differs = (field) => tensor[field] != null && tensor[field] !== launch.tasks[task][field];
+  const unit = ["device", "core"].some(differs) && unitText(launch, tensor);
+  return joined([tensor.array != null && "the block of", `\`${name}\``, unit && `on ${unit}`], " ");
+}
+
+function checkText(operation, event, target) {
+  if (operation === "revisit") return `return to a block of ${target} that was written out`;
+  if (operation === "unwritten") return `${counted(event.lanes, "lane")} of ${target} left unwritten`;
+  if (operation === "block") return `a block that is outside ${target}`;
+  if (operation === "semaphore") return "a misused semaphore";
+  if (event.lanes <= 1) return `a false ${operation}`;
+  return `${operation} that is false in ${grouped(event.stray)} of ${counted(event.lanes, "lane")}`;
 }
 
 /** Which event it is, in short. */
 function stepText(launch, index) {
   const { kind, site, task } = launch.event(index);
   const program = launch.tasks.length > 1 && `of ${taskText(launch, task)}`;
-  return joined([kind, launch.sites[site].line > 0 && `at line ${launch.sites[site].line}`, program], " ");
+  const { operation, line } = launch.sites[site];
+  return joined([kind === "check" ? operation : kind, line > 0 && `at line ${line}`, program], " ");
 }
 
 /** What an event does, with names in backticks. */
 function eventText(launch, index) {
   const event = launch.event(index);
-  const named = (tensor) => {
-    if (!launch.tensors[tensor]) return "no known tensor";
-    const unit = unitText(launch, launch.tensors[tensor]);
-    const isRemote = launch.tensors[tensor].device !== launch.tasks[event.task]?.device;
-    return `\`${tensorName(launch.tensors[tensor])}\`${isRemote && unit ? ` on ${unit}` : ""}`;
-  };
+  const named = (tensor, slot) => targetText(launch, event.task, tensor, slot);
   const lanes = counted(event.lanes, "lane");
-  const semaphore = semaphoreText(launch, event);
+  const semaphore = event.semaphore >= 0 && named(event.semaphore, event.slot);
   const operation = launch.sites[event.site]?.operation || event.kind;
   switch (event.kind) {
     case "load":
@@ -146,20 +155,26 @@ function eventText(launch, index) {
         event.flags & PIPELINED ? "the pipeline's copy" : "copy",
         `from ${named(event.source)} to ${named(event.tensor)}`,
         semaphore && `(signals ${semaphore})`,
+        event.flags & NEVER_ENDED && "that no wait covered",
       ], " ");
     case "wait":
       return joined([
-        "wait",
-        event.amount > 0 && `for ${grouped(event.amount)}`,
+        operation.startsWith("wait") ? operation : "wait",
+        semaphore && event.amount > 0 && `for ${grouped(event.amount)}`,
         semaphore ? `on ${semaphore}` : event.tensor >= 0 && `on ${named(event.tensor)}`,
-        event.flags & NEVER_ENDED && "that never ends",
+        event.flags & NEVER_ENDED && "that never ended",
       ], " ");
     case "signal":
-      return joined(["signal", `of ${grouped(event.amount)}`, semaphore && `to ${semaphore}`], " ");
+      return joined([
+        operation === "signal" ? operation : `signal (${operation})`,
+        `of ${grouped(event.amount)}`,
+        semaphore && `to ${semaphore}`,
+        event.flags & NEVER_ENDED && "that no wait took",
+      ], " ");
     case "dot":
       return `dot of ${lanes}, each a sum of ${grouped(event.amount)} products`;
     case "check":
-      return `${operation} that is false in ${grouped(event.stray)} of ${lanes}`;
+      return checkText(operation, event, named(event.tensor));
     default:
       return operation;
   }
