@@ -13,6 +13,7 @@ from unittest.mock import patch
 import pytest
 
 import tilesan
+from pages import assert_shows
 from replays import assert_replays
 
 # JAX stops these before there is a kernel to launch.
@@ -54,6 +55,14 @@ def assert_fault_replays(case, folder):
         assert not report.launches and not any(folder.iterdir())
     else:
         assert_replays(report, folder)
+
+
+def assert_page_shows_fault(case, tab, path):
+    with tilesan.checking(html=path) as report, suppress(tilesan.KernelFault):
+        run(case, "bug")
+    finding = min(report.findings, key=lambda finding: finding.severity != "error")
+    assert (finding.kind, finding.line) in marks(case)
+    assert_shows(tab.open(path), finding, case.read_text().splitlines()[finding.line - 1])
 
 
 def assert_twin_is_clean(case, but):

@@ -19,7 +19,9 @@ _SETTLE = """async () => {
 _PIXELS = """(canvas, name) => {
   const colour = getComputedStyle(canvas).getPropertyValue(`--${name}`).trim();
   const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+  copy.drawImage(canvas, 0, 0);
+  const { data } = copy.getImageData(0, 0, canvas.width, canvas.height);
   const { top } = canvas.getBoundingClientRect();
   let count = 0;
   for (let at = 0; at < data.length && top + at / 4 / canvas.width < innerHeight; at += 4) {
@@ -98,7 +100,7 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def _one_tab():
+def one_tab():
     """For one file only: Playwright keeps an event loop running in this thread."""
     if browser_path() is None:
         named = os.environ.get("TILESAN_BROWSER")
@@ -110,11 +112,11 @@ def _one_tab():
 
 
 @pytest.fixture
-def tab(_one_tab):
+def tab(one_tab):
     """Fails the test if a page writes to the console, throws, or asks for anything."""
-    _one_tab.complaints.clear()
-    yield _one_tab
-    assert not _one_tab.complaints
+    one_tab.complaints.clear()
+    yield one_tab
+    assert not one_tab.complaints
 
 
 # The colour that shows each kind of fault, on the first screen.
@@ -141,7 +143,9 @@ def assert_shows(tab, finding, line):
     if finding.kind == "unbound-axis":
         assert "before" in tab.text("#pictures .remark")
         return
-    colours = [_COLOURS[finding.kind]] if finding.kind in _COLOURS else ["stray", "active"]
+    colours = (
+        [_COLOURS[finding.kind]] if finding.kind in _COLOURS else ["stray", "out-of-view", "active"]
+    )
     canvases = tab.frame.locator("#pictures > .card .surface").all()[:2]
     assert sum(tab.pixels(each, colour) for each in canvases for colour in colours) >= 20
     if finding.kind in ("out-of-bounds", "overflow"):

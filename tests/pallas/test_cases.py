@@ -6,6 +6,7 @@ import pytest
 from case_scripts import (
     assert_fault_is_found,
     assert_fault_replays,
+    assert_page_shows_fault,
     assert_twin_is_clean,
     each_case,
 )
@@ -35,6 +36,10 @@ def test_the_fault_is_found_at_its_line(case):
 
 def test_the_fault_replays_to_the_same_report(case, tmp_path):
     assert_fault_replays(case, tmp_path)
+
+
+def test_the_page_shows_the_fault(case, tab, tmp_path):
+    assert_page_shows_fault(case, tab, tmp_path / "page.html")
 
 
 def test_the_corrected_twin_is_clean(case):
