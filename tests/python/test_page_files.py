@@ -1,4 +1,4 @@
-"""Where pages come from: `--html`, the settings, pytest and `tilesan show`. No browser is needed."""
+"""Where pages come from: `--html`, the settings, pytest and `tilesan show`."""
 
 import base64
 import json

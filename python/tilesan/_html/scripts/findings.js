@@ -39,6 +39,7 @@ function entryLabel(entry) {
 class FindingCard {
   constructor(selection) {
     this.node = byId("finding");
+    this.back = button("Back to the finding", () => selection.pickEntry(selection.entry));
     this.picker = new Picker("Finding", (index) => selection.pickEntry(selection.entries[index]));
   }
 
@@ -47,7 +48,7 @@ class FindingCard {
     if (!entry) return this.#showNothing(trace);
     const own = finding ?? entry;
     const severity = entry.severity ?? "unchecked";
-    const textOf = (each) => `${entryLabel(each)} at ${placeText(each)}`;
+    const textOf = (each) => `${each.kind ?? "unchecked"} at ${placeText(each)}`;
     this.picker.show(entries.length, entries.indexOf(entry), (at) => `${at + 1} of ${entries.length}: ${textOf(entries[at])}`);
     const step = finding?.events?.[0]?.event;
     const task = step !== undefined && taskText(launch, launch.columns.task[step]);
@@ -60,35 +61,34 @@ class FindingCard {
       task !== "the kernel" && task,
       own.config,
       entry.count > 1 && `met ${grouped(entry.count)} times`,
+      !finding && "not in the launch below",
     ], " · ");
     const remark = (style, text) => text && element(`p.${style}`, {}, prose(text));
     this.node.className = `finding ${severity}`;
+    // It keeps its place, so that nothing moves under the pointer.
+    this.back.setAttribute("aria-disabled", selection.isOnFinding);
     fill(this.node,
       element("div.headline", {},
         element("h2", {}, element("span.badge", {}, entryLabel(entry)), " ", prose(head)),
-        entries.length > 1 && this.picker.node,
+        element("div.finder", {}, this.back, entries.length > 1 && this.picker.node),
       ),
       remark("detail", rest),
       remark("place", place),
       remark("detail", joined([own.detail, own.note], "; ")),
       own.advice && element("p.advice", {}, element("strong", {}, "Hint "), prose(own.advice)),
-      launch && !finding && element("p.place", {}, "The launch below did not meet this."),
       this.#evidence(selection),
     );
   }
 
-  /** A button for each event that shows the finding, or one that leads back to it. */
+  /** A button for each event that shows the finding, if there are several. */
   #evidence(selection) {
-    const { entry, finding, launch, step, isOnFinding } = selection;
+    const { finding, launch, step } = selection;
     const events = finding?.events ?? [];
-    const keyed = (key, node) => (node.setAttribute("data-key", key), node);
-    if (events.length < 2) {
-      const back = button("Back to the finding", () => selection.pickEntry(entry));
-      return !isOnFinding && element("div.evidence", {}, keyed("back", back));
-    }
+    if (events.length < 2) return null;
     const buttons = events.slice(0, MOST_EVIDENCE_BUTTONS).map(({ event, role }, at) => {
       const label = [element("strong", {}, `${ROLE_NAMES[role] ?? role}: `), stepText(launch, event)];
-      const node = keyed(`evidence ${at}`, button(label, () => selection.pickStep(event)));
+      const node = button(label, () => selection.pickStep(event));
+      node.dataset.key = `evidence ${at}`;
       node.setAttribute("aria-pressed", event === step);
       return node;
     });

@@ -81,7 +81,8 @@ class Grid extends Surface {
 
   hover(point) {
     const cell = point ? this.#cellAt(point) : this.hasFocus && this.cursor;
-    fill(this.readout, cell && prose(this.#cellText(cell)));
+    const hint = !point && this.hasFocus && "The arrow keys move a cursor over the cells.";
+    fill(this.readout, cell ? prose(this.#cellText(cell)) : hint);
   }
 
   choose(point) {
@@ -287,9 +288,6 @@ class Grid extends Surface {
     clipTo(pen, view.x - 7, view.y - 7, view.width + 14, view.height + 13);
     const isSmall = Math.min(lanes.columns * view.scale.x, lanes.rows * view.scale.y) < 4;
     if (!lanes.isEmpty && isSmall) frame(lanes, 4, isFaulty(leadingMark(this.picture.runs)) ? "error" : "active");
-    if (this.hasFocus && !cursor && !this.readout.textContent) {
-      fill(this.readout, "The arrow keys move a cursor over the cells.");
-    }
     if (this.hasFocus && cursor) {
       frame(new Box(cursor.row, cursor.row + 1, cursor.column, cursor.column + 1), 1, "text");
     }

@@ -24,7 +24,10 @@ class Surface {
       onpointerup: (event) => this.#onUp(event),
       onpointercancel: () => (this.#drag = null),
       onpointerleave: () => this.hover(null),
-      onfocus: () => this.redraw(),
+      onfocus: () => {
+        if (this.hasFocus) this.hover(null);
+        this.redraw();
+      },
       onblur: () => this.redraw(),
     });
     this.canvas.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
