@@ -19,12 +19,13 @@ def main() -> None:
         sys.exit("There is no browser: install Chromium, or name one in TILESAN_BROWSER")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = Path(folder, "page.html")
-        command = [sys.executable, "-m", "tilesan", "run", "--html", str(page), "matmul_faulty.py"]
+        options = ["--keep-going", "--programs", "4", "--html", str(page)]
+        command = [sys.executable, "-m", "tilesan", "run", *options, "matmul_faulty.py"]
         done = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
         if done.returncode != FOUND_ERROR:
             sys.exit(f"The example's fault was not found:\n{done.stderr}")
         tab = playwright.chromium.launch(executable_path=browser).new_page(
-            viewport={"width": 1280, "height": 760}
+            viewport={"width": 1280, "height": 810}
         )
         tab.goto(page.as_uri())
         tab.wait_for_selector("body:not([aria-busy])")

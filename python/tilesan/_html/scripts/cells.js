@@ -59,7 +59,10 @@ class Cells {
 
   #mark(bins, runs) {
     const { rows, columns, across, down } = this;
-    this.plane.eachBoxOf(runs, () => true, (top, bottom, left, right, mark) => {
+    const { starts, ends, marks } = runs;
+    const { plane } = this;
+    let mark;
+    const fillBox = (top, bottom, left, right) => {
       const lastRow = Math.min(Math.ceil((bottom - this.top) / down), rows);
       const first = Math.max(Math.floor((left - this.left) / across), 0);
       const last = Math.min(Math.ceil((right - this.left) / across), columns);
@@ -68,7 +71,16 @@ class Cells {
           if (bins[bin] < mark) bins[bin] = mark;
         }
       }
-    });
+    };
+    const [from, to] = [this.top, this.top + rows * down].map(
+      (row) => plane.cellAt(row, 0) * plane.cellBytes,
+    );
+    for (let run = 0; run < runs.length; run++) {
+      if (starts[run] >= to || ends[run] <= from) continue;
+      mark = marks[run];
+      const start = Math.floor(starts[run] / plane.cellBytes);
+      plane.eachBox(start, Math.ceil(ends[run] / plane.cellBytes), fillBox);
+    }
   }
 
   #binX(bin) {
@@ -99,7 +111,10 @@ class Cells {
   #rule() {
     const { pen, view, plane } = this;
     const [top, bottom] = [this.top, this.top + this.rows * this.down];
-    const [left, right] = [this.left, Math.min(this.left + this.columns * this.across, plane.columns)];
+    const [left, right] = [
+      this.left,
+      Math.min(this.left + this.columns * this.across, plane.columns),
+    ];
     const rule = (rows, columns, box, thickness) => {
       const [y, x] = [this.y(Math.max(top, box.top)), this.x(left)];
       const last = Math.min(bottom, box.bottom);
@@ -118,7 +133,8 @@ class Cells {
     pen.fillStyle = paint.colour("edge");
     rule(plane.slabRows, 0, plane.viewBox, 1);
     const tiling = this.picture.tiling ?? [];
-    if (tiling.length) rule(plane.isWrapped ? 0 : tiling.at(-2) ?? 0, tiling.at(-1), plane.viewBox, 1);
+    if (tiling.length)
+      rule(plane.isWrapped ? 0 : (tiling.at(-2) ?? 0), tiling.at(-1), plane.viewBox, 1);
   }
 
   /** The edge of the storage or of the view, which is the line that a bad lane has crossed. */
@@ -166,7 +182,11 @@ class Cells {
   #labelColumns() {
     const { pen, view, plane } = this;
     const start = Math.max(view.column - 0.01, 0);
-    const end = Math.min(view.column + (view.width - 2) / view.scale.x, plane.columns, view.lastColumn);
+    const end = Math.min(
+      view.column + (view.width - 2) / view.scale.x,
+      plane.columns,
+      view.lastColumn,
+    );
     const room = pen.measureText(`+${Math.ceil(end)}`).width + 8;
     pen.textAlign = view.scale.x < RULED_CELL ? "left" : "center";
     const indent = view.scale.x < RULED_CELL ? 0 : view.scale.x / 2;

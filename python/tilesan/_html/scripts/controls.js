@@ -17,7 +17,9 @@ class Controls {
       selection.pickLine(null);
       this.allSteps.focus();
     });
-    this.stepper = element("div.stepper", {},
+    this.stepper = element(
+      "div.stepper",
+      {},
       element("span", {}, "Step"),
       button("‹", () => selection.moveStep(-1), "Previous step (p)"),
       this.slider,
@@ -34,14 +36,18 @@ class Controls {
 
   show(selection) {
     const { trace, launch, task, line, step, steps } = selection;
-    this.launches.show(trace.launches.length, launch?.index ?? -1, (at) => launchText(trace.launches[at]));
+    this.launches.show(trace.launches.length, launch?.index ?? -1, (at) =>
+      launchText(trace.launches[at]),
+    );
     this.tasks.node.hidden = this.stepper.hidden = !launch?.events;
     fill(this.summary, launch && prose(this.#summary(selection)));
     if (!launch) return;
     const all = `all ${grouped(launch.tasks.length)} traced`;
     this.tasks.show(launch.tasks.length, task ?? -1, (at) => taskText(launch, at), all);
     const place = step === null ? 0 : steps.indexOf(step) + 1;
-    const position = place ? `${grouped(place)} of ${grouped(steps.length)}` : `all ${grouped(steps.length)}`;
+    const position = place
+      ? `${grouped(place)} of ${grouped(steps.length)}`
+      : `all ${grouped(steps.length)}`;
     Object.assign(this.slider, { max: steps.length, value: place });
     this.slider.setAttribute("aria-valuetext", position);
     fill(this.position, position);
@@ -55,16 +61,22 @@ class Controls {
     if (step !== null) {
       const { site, task: own } = launch.event(step);
       const place = launch.sites[site] && `Line ${launch.sites[site].line}`;
-      const what = joined([joined([place, task === null && taskText(launch, own)]), eventText(launch, step)], ": ");
+      const what = joined(
+        [joined([place, task === null && taskText(launch, own)]), eventText(launch, step)],
+        ": ",
+      );
       return joined([what, traffic], " · ");
     }
     const isWhole = task === null && !line;
     const grid = launch.grid.length > 0 && `grid ${tuple(launch.grid)}`;
-    return joined([
-      isWhole && joined([`\`${launch.kernel}\``, grid, launch.config]),
-      joined([counted(steps.length, "traced step"), line && `on line ${line.line}`], " "),
-      traffic,
-      launch.dropped > 0 && `${counted(launch.dropped, "more step")} dropped`,
-    ], " · ");
+    return joined(
+      [
+        isWhole && joined([`\`${launch.kernel}\``, grid, launch.config]),
+        joined([counted(steps.length, "traced step"), line && `on line ${line.line}`], " "),
+        traffic,
+        launch.dropped > 0 && `${counted(launch.dropped, "more step")} dropped`,
+      ],
+      " · ",
+    );
   }
 }

@@ -9,17 +9,17 @@ function leadingMark(runs) {
   return runs.lanes.findLastIndex((lanes, mark) => lanes > runs.lost[mark]);
 }
 
-function boxOfMarks(plane, runs, wants) {
-  const box = new Box();
-  plane.eachBoxOf(runs, wants, (top, bottom, left, right) => box.grow(top, bottom, left, right));
-  return box;
+/** Holds the lanes of this mark and of all that are higher. */
+function boxOfMarks(plane, runs, least) {
+  const boxes = runs.spans.slice(least).map((span) => plane.boxOfCells(...plane.cellsOf(span)));
+  return boxes.reduce((one, other) => one.union(other));
 }
 
 /** The tensor and its lanes. A vast storage is left out, as are masked lanes that are far away. */
 function wholeBox({ plane, runs }) {
   const view = plane.viewBox.isEmpty ? new Box(0, 1, 0, plane.columns) : plane.viewBox;
-  let whole = view.union(boxOfMarks(plane, runs, (mark) => mark >= MARK.active));
-  for (const extra of [plane.storageBox, boxOfMarks(plane, runs, () => true)]) {
+  let whole = view.union(boxOfMarks(plane, runs, MARK.active));
+  for (const extra of [plane.storageBox, boxOfMarks(plane, runs, MARK.none)]) {
     const wider = whole.union(extra);
     if (wider.rows <= 4 * whole.rows + 16) whole = wider;
   }
@@ -32,11 +32,12 @@ function lanesBox({ plane, runs }) {
   const [all, near] = [new Box(), new Box()];
   let reach = null;
   let cells = 0;
-  plane.eachBoxOf(runs, (each) => each === mark, (top, bottom, left, right) => {
+  plane.eachBoxOf(runs, mark, (top, bottom, left, right) => {
     reach ??= new Box(top - 16, top + 16, left - 48, left + 48);
     cells += (bottom - top) * (right - left);
     all.grow(top, bottom, left, right);
-    if (reach.meets({ top, bottom, left, right })) near.grow(top, bottom, left, right);
+    if (isFaulty(mark) && reach.meets({ top, bottom, left, right }))
+      near.grow(top, bottom, left, right);
   });
   const isScattered = cells < (all.rows * all.columns) / 20 && (all.rows > 48 || all.columns > 128);
   return isScattered && isFaulty(mark) ? near : all;

@@ -35,13 +35,16 @@ class Gallery {
       ({ event, role }) => role !== "before" && launch.sides(event).length,
     );
     // One block shows only a part of all that an output lacks.
-    const isOfOutput = finding?.kind === "uninitialized" && selection.evidence.some(
-      ({ event, role }) => role === "fault" && launch.columns.flags[event] & PIPELINED,
-    );
+    const isOfOutput =
+      finding?.kind === "uninitialized" &&
+      selection.evidence.some(
+        ({ event, role }) => role === "fault" && launch.columns.flags[event] & PIPELINED,
+      );
     const own = selection.isOnFinding && (!hasLanes || isOfOutput) && findingPicture(finding);
     // With no one step to show, all the tensors are equals.
     const size = selection.step === null && main.length > 2 ? "small" : "large";
-    const cards = (pictures, each) => pictures.map((picture) => this.#card(picture, each, selection));
+    const cards = (pictures, each) =>
+      pictures.map((picture) => this.#card(picture, each, selection));
     const first = main.slice(0, this.#most);
     const rest = others.slice(0, this.#most);
     this.#keepOnly([own, ...first, ...rest].filter(Boolean).map(({ key }) => key));
@@ -54,17 +57,20 @@ class Gallery {
     const timeline = hasTimeline && this.timeline.node;
     const leads = hasTimeline && this.#isAboutOrder(selection);
     const hidden = main.length + others.length - first.length - rest.length;
-    arrange(this.node, [
-      ...this.#remarks(selection, undrawn, own || hasLanes || finding?.needed != null),
-      selection.isOnFinding && finding.needed != null && capacityCard(finding),
-      leads && timeline,
-      ...(own ? cards([own], "large") : []),
-      ...(size === "small" ? [this.equals] : firstCards),
-      !leads && timeline,
-      rest.length > 0 && first.length > 0 && this.othersHeading,
-      rest.length > 0 && this.others,
-      hidden > 0 && this.#moreButton(hidden, selection),
-    ].filter(Boolean));
+    arrange(
+      this.node,
+      [
+        ...this.#remarks(selection, undrawn, own || hasLanes || finding?.needed != null),
+        selection.isOnFinding && finding.needed != null && capacityCard(finding),
+        leads && timeline,
+        ...(own ? cards([own], "large") : []),
+        ...(size === "small" ? [this.equals] : firstCards),
+        !leads && timeline,
+        rest.length > 0 && first.length > 0 && this.othersHeading,
+        rest.length > 0 && this.others,
+        hidden > 0 && this.#moreButton(hidden, selection),
+      ].filter(Boolean),
+    );
   }
 
   /** Whether the timeline says more than the lanes. It is the same for every step of a launch. */
@@ -75,7 +81,8 @@ class Gallery {
   }
 
   #card(picture, size, selection) {
-    if (!this.#grids.has(picture.key)) this.#grids.set(picture.key, new Grid(picture.key, selection));
+    if (!this.#grids.has(picture.key))
+      this.#grids.set(picture.key, new Grid(picture.key, selection));
     const grid = this.#grids.get(picture.key);
     grid.show(picture, size);
     return grid.node;
@@ -103,22 +110,33 @@ class Gallery {
     const remarks = [];
     if (!launch && entry) {
       const wasDropped = trace.dropped.launches > 0 && entry.related.some(isLaunchSite);
-      remarks.push(wasDropped
-        ? "The trace holds no launch that met this: it may have been dropped to stay under the cap."
-        : "This was met before any program ran, so there are no lanes to show.");
+      remarks.push(
+        wasDropped
+          ? "The trace holds no launch that met this: it may have been dropped to stay under the cap."
+          : "This was met before any program ran, so there are no lanes to show.",
+      );
     } else if (!launch) {
-      remarks.push(trace.dropped.launches
-        ? "Every launch was dropped to stay under the cap."
-        : "No kernel was launched, so nothing was checked.");
+      remarks.push(
+        trace.dropped.launches
+          ? "Every launch was dropped to stay under the cap."
+          : "No kernel was launched, so nothing was checked.",
+      );
     } else if (!launch.events) {
       remarks.push(whyNoEvents(launch));
-    } else if (isOnFinding && finding.kind && !hasPicture && !this.#isAboutOrder({ launch, finding })) {
+    } else if (
+      isOnFinding &&
+      finding.kind &&
+      !hasPicture &&
+      !this.#isAboutOrder({ launch, finding })
+    ) {
       remarks.push("No single access shows this finding. Below is what ran around it.");
     } else if (!steps.length) {
       remarks.push("No traced step is in this selection.");
     }
     if (undrawn) {
-      remarks.push(`The last ${grouped(undrawn)} of these steps are counted, but not drawn. Pick a program or a line.`);
+      remarks.push(
+        `The last ${grouped(undrawn)} of these steps are counted, but not drawn. Pick a program or a line.`,
+      );
     }
     return remarks.map((text) => element("p.remark", {}, text));
   }
@@ -139,7 +157,11 @@ function capacityCard({ needed, allowed }) {
   const bar = (name, bytes) => {
     const fillBar = element(`div.bar.${name}`);
     fillBar.style.width = `${(100 * bytes) / Math.max(needed, allowed)}%`;
-    return [element("span", {}, name), element("div", {}, fillBar), element("span", {}, sizeText(bytes))];
+    return [
+      element("span", {}, name),
+      element("div", {}, fillBar),
+      element("span", {}, sizeText(bytes)),
+    ];
   };
   const head = element("header", {}, element("h3", {}, "On-chip memory"));
   const bars = element("div.bars", {}, bar("needed", needed), bar("allowed", allowed));

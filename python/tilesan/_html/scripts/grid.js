@@ -24,7 +24,12 @@ class Grid extends Surface {
     Object.assign(this, { selection, toLanes });
   }
 
-  show(picture, size) {
+  show(given, size) {
+    // A backdrop that the selection covers need not be drawn.
+    const isCovered = [...(given.backdrop?.makers ?? [])].every((each) =>
+      given.runs.makers.has(each),
+    );
+    const picture = { ...given, backdrop: isCovered ? null : given.backdrop };
     const isAlike = this.picture?.plane === picture.plane && this.size === size;
     Object.assign(this, { picture, size, whole: wholeBox(picture), lanes: lanesBox(picture) });
     this.node.className = `card ${size}`;
@@ -71,7 +76,10 @@ class Grid extends Surface {
       const smallest = Math.min(least[axis], view.scale[axis]);
       view.scale[axis] = clamp(view.scale[axis] * factor, smallest, CLOSEST_CELL);
     }
-    this.#moveTo(row - (point.y - view.y) / view.scale.y, column - (point.x - view.x) / view.scale.x);
+    this.#moveTo(
+      row - (point.y - view.y) / view.scale.y,
+      column - (point.x - view.x) / view.scale.x,
+    );
   }
 
   pan(dx, dy) {
@@ -120,10 +128,13 @@ class Grid extends Surface {
   /** The point that zooming keeps still: the cursor, the lanes, or the middle. */
   get #anchor() {
     const { view, lanes } = this;
-    const spots = [this.cursor, !lanes.isEmpty && {
-      row: (lanes.top + lanes.bottom - 1) / 2,
-      column: (lanes.left + lanes.right - 1) / 2,
-    }];
+    const spots = [
+      this.cursor,
+      !lanes.isEmpty && {
+        row: (lanes.top + lanes.bottom - 1) / 2,
+        column: (lanes.left + lanes.right - 1) / 2,
+      },
+    ];
     const points = spots.filter(Boolean).map(({ row, column }) => ({
       x: view.x + (column + 0.5 - view.column) * view.scale.x,
       y: view.y + (row + 0.5 - view.row) * view.scale.y,
@@ -137,7 +148,11 @@ class Grid extends Surface {
     const labels = [box.top, box.bottom].map((row) => this.picture.plane.rowLabel(row).length);
     const x = Math.min(18 + 6.7 * Math.max(...labels, 2), this.width / 3);
     const right = this.size === "large" ? OVERVIEW_WIDTH + 24 : 12;
-    return { x: Math.round(x), y: GRID_TOP, width: Math.max(this.width - Math.round(x) - right, 20) };
+    return {
+      x: Math.round(x),
+      y: GRID_TOP,
+      width: Math.max(this.width - Math.round(x) - right, 20),
+    };
   }
 
   #frame(box, mayShrink) {
@@ -187,7 +202,7 @@ class Grid extends Surface {
   #placeCursor() {
     const { plane, runs } = this.picture;
     const mark = leadingMark(runs);
-    plane.eachBoxOf(runs, (each) => each === mark, (row, bottom, column) => {
+    plane.eachBoxOf(runs, mark, (row, bottom, column) => {
       this.cursor ??= { row, column };
     });
     return (this.cursor ??= { ...plane.origin });
@@ -214,9 +229,9 @@ class Grid extends Surface {
     const { plane, runs, backdrop } = this.picture;
     const start = plane.cellAt(row, column) * plane.cellBytes;
     const found = [runs, backdrop ?? new Runs()].flatMap((layer) =>
-      layer.within(start, start + plane.cellBytes).map((run) => (
-        { mark: layer.marks[run], event: layer.events[run] }
-      )),
+      layer
+        .within(start, start + plane.cellBytes)
+        .map((run) => ({ mark: layer.marks[run], event: layer.events[run] })),
     );
     return found.sort((one, other) => other.mark - one.mark);
   }
@@ -224,7 +239,9 @@ class Grid extends Surface {
   /** Picks the next step that touches the cell. */
   #followCursor() {
     const cursor = this.#placeCursor();
-    const events = this.#marksOn(cursor).map(({ event }) => event).filter((event) => event >= 0);
+    const events = this.#marksOn(cursor)
+      .map(({ event }) => event)
+      .filter((event) => event >= 0);
     events.sort((one, other) => one - other);
     const next = events.find((event) => event > (this.selection.step ?? -1)) ?? events[0];
     if (next !== undefined && next !== this.selection.step) this.selection.pickStep(next);
@@ -241,7 +258,8 @@ class Grid extends Surface {
     const place = picture.cellText(picture.plane.cellAt(position.row, position.column));
     const [first] = this.#marksOn(position);
     if (!first) return place;
-    if (!picture.isMemory && first.mark !== MARK.touched) return `${place}: ${this.#nameOf(first.mark)}`;
+    if (!picture.isMemory && first.mark !== MARK.touched)
+      return `${place}: ${this.#nameOf(first.mark)}`;
     const step = stepText(this.selection.launch, first.event);
     if (first.mark === MARK.overlap) return `${place}: touched by both this step and the ${step}`;
     const isTouch = first.mark === MARK.touched || first.mark === MARK.rival;
@@ -253,18 +271,19 @@ class Grid extends Surface {
     const { plane, runs, backdrop, isMemory } = this.picture;
     const items = [];
     for (const mark of [...MARKS.keys()].reverse().filter((each) => runs.lanes[each])) {
-      const span = isMemory && isFaulty(mark) && runs.span(mark);
-      const cells = span && [Math.floor(span.start / plane.cellBytes), Math.ceil(span.end / plane.cellBytes)];
+      const hasRange = isMemory && isFaulty(mark) && runs.lanes[mark] > runs.lost[mark];
+      const cells = hasRange && plane.cellsOf(runs.spans[mark]);
       const text = joined([
         `${grouped(Math.ceil(runs.lanes[mark]))} ${this.#nameOf(mark)}`,
         cells && `${cells[1] - cells[0] > 1 ? "elements" : "element"} ${inclusive(...cells)}`,
-        runs.lost[mark] > 0 && mark !== MARK.padding && `${grouped(runs.lost[mark])} with no place to draw`,
+        runs.lost[mark] > 0 &&
+          mark !== MARK.padding &&
+          `${grouped(runs.lost[mark])} with no place to draw`,
       ]);
       const label = isFaulty(mark) ? element("strong", {}, text) : text;
       items.push(legendItem(filledWith(paint.mark(mark)), label));
     }
-    const drawn = new Set(runs.events);
-    if (backdrop?.events.some((event) => !drawn.has(event))) {
+    if (backdrop) {
       const text = this.#nameOf(MARK.touched) + (backdrop.isPartial ? " (the first only)" : "");
       items.push(legendItem(filledWith(paint.mark(MARK.touched)), text));
     }
@@ -273,7 +292,11 @@ class Grid extends Surface {
       items.push(legendItem(filledWith(paint.colour("storage")), "rest of the storage"));
     }
     fill(this.legend, items);
-    const legend = joined(items.map((item) => item.textContent), "; ") || "no lanes";
+    const legend =
+      joined(
+        items.map((item) => item.textContent),
+        "; ",
+      ) || "no lanes";
     this.canvas.setAttribute("aria-label", `${this.heading.textContent}: ${legend}`);
   }
 
@@ -287,7 +310,8 @@ class Grid extends Surface {
     pen.save();
     clipTo(pen, view.x - 7, view.y - 7, view.width + 14, view.height + 13);
     const isSmall = Math.min(lanes.columns * view.scale.x, lanes.rows * view.scale.y) < 4;
-    if (!lanes.isEmpty && isSmall) frame(lanes, 4, isFaulty(leadingMark(this.picture.runs)) ? "error" : "active");
+    if (!lanes.isEmpty && isSmall)
+      frame(lanes, 4, isFaulty(leadingMark(this.picture.runs)) ? "error" : "active");
     if (this.hasFocus && cursor) {
       frame(new Box(cursor.row, cursor.row + 1, cursor.column, cursor.column + 1), 1, "text");
     }
@@ -298,7 +322,9 @@ class Grid extends Surface {
     if (storage.isEmpty || (storage.top < visible.bottom && storage.bottom > visible.top)) return;
     const isBelow = storage.top >= visible.bottom;
     const edge = this.picture.plane.rowLabel(isBelow ? storage.top : storage.bottom - 1);
-    const text = isBelow ? `↓ the tensor starts at row ${edge}` : `↑ the tensor ends with row ${edge}`;
+    const text = isBelow
+      ? `↓ the tensor starts at row ${edge}`
+      : `↑ the tensor ends with row ${edge}`;
     const [x, y] = [view.x + 8, isBelow ? view.y + view.height - 10 : view.y + 10];
     pen.fillStyle = paint.colour("card");
     pen.fillRect(x - 4, y - 9, pen.measureText(text).width + 8, 18);
@@ -313,11 +339,17 @@ class Grid extends Surface {
     const whole = this.whole.union(this.lanes);
     const [left, height] = [this.width - OVERVIEW_WIDTH - 10, view.height];
     const place = (box, least) => {
-      const x = (column) => left + clamp((column - whole.left) / whole.columns, 0, 1) * OVERVIEW_WIDTH;
+      const x = (column) =>
+        left + clamp((column - whole.left) / whole.columns, 0, 1) * OVERVIEW_WIDTH;
       const y = (row) => view.y + clamp((row - whole.top) / whole.rows, 0, 1) * height;
       const sides = [x(box.right) - x(box.left), y(box.bottom) - y(box.top)];
       const [width, tall] = sides.map((side) => Math.max(side, least));
-      return [x(box.left) - (width - sides[0]) / 2, y(box.top) - (tall - sides[1]) / 2, width, tall];
+      return [
+        x(box.left) - (width - sides[0]) / 2,
+        y(box.top) - (tall - sides[1]) / 2,
+        width,
+        tall,
+      ];
     };
     pen.fillStyle = paint.colour("muted");
     pen.textAlign = "center";

@@ -18,13 +18,17 @@ function highlighted(source) {
   const text = source.replace(/\r\n?/g, "\n").replace(/\n$/, "");
   const lines = text.split("\n").map((line) => ({ text: line, tokens: [] }));
   let [line, at] = [0, 0];
-  const add = (name, piece) => piece.split("\n").forEach((part, breaks) => {
-    if (breaks) line++;
-    if (part) lines[line].tokens.push([name, part]);
-  });
+  const add = (name, piece) =>
+    piece.split("\n").forEach((part, breaks) => {
+      if (breaks) line++;
+      if (part) lines[line].tokens.push([name, part]);
+    });
   for (const match of text.matchAll(TOKEN)) {
     add(null, text.slice(at, match.index));
-    add(Object.keys(match.groups).find((name) => match.groups[name]), match[0]);
+    add(
+      Object.keys(match.groups).find((name) => match.groups[name]),
+      match[0],
+    );
     at = match.index + match[0].length;
   }
   add(null, text.slice(at));

@@ -14,7 +14,9 @@ function followTheme(repaint) {
   };
   setTheme(system.matches);
   system.addEventListener("change", () => change(system.matches));
-  byId("theme").addEventListener("click", () => change(document.documentElement.dataset.theme !== "dark"));
+  byId("theme").addEventListener("click", () =>
+    change(document.documentElement.dataset.theme !== "dark"),
+  );
 }
 
 function listenToKeys(selection) {

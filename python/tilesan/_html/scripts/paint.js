@@ -3,14 +3,62 @@
 const PATTERN_SIZE = 8;
 // Strokes and filled squares in one repeat of each pattern.
 const PATTERNS = {
-  masked: { squares: [[1, 1, 2], [5, 5, 2]] },
-  padding: { lines: [[2.5, 0, 2.5, 8], [6.5, 0, 6.5, 8]], width: 1 },
-  block: { lines: [[0, 4.5, 8, 4.5], [4.5, 0, 4.5, 8]], width: 1 },
-  rival: { lines: [[-4, -4, 12, 12], [4, -4, 12, 4], [-4, 4, 4, 12]], width: 1.5 },
-  "out-of-view": { lines: [[0, 2, 8, 2], [0, 6, 8, 6]], width: 2 },
-  undefined: { lines: [[-4, 12, 12, -4], [-4, 4, 4, -4], [4, 12, 12, 4]], width: 2 },
-  overlap: { squares: [[0, 0, 4], [4, 4, 4]] },
-  stray: { lines: [[-1, -1, 9, 9], [-1, 9, 9, -1]], width: 1.2 },
+  masked: {
+    squares: [
+      [1, 1, 2],
+      [5, 5, 2],
+    ],
+  },
+  padding: {
+    lines: [
+      [2.5, 0, 2.5, 8],
+      [6.5, 0, 6.5, 8],
+    ],
+    width: 1,
+  },
+  block: {
+    lines: [
+      [0, 4.5, 8, 4.5],
+      [4.5, 0, 4.5, 8],
+    ],
+    width: 1,
+  },
+  rival: {
+    lines: [
+      [-4, -4, 12, 12],
+      [4, -4, 12, 4],
+      [-4, 4, 4, 12],
+    ],
+    width: 1.5,
+  },
+  "out-of-view": {
+    lines: [
+      [0, 2, 8, 2],
+      [0, 6, 8, 6],
+    ],
+    width: 2,
+  },
+  undefined: {
+    lines: [
+      [-4, 12, 12, -4],
+      [-4, 4, 4, -4],
+      [4, 12, 12, 4],
+    ],
+    width: 2,
+  },
+  overlap: {
+    squares: [
+      [0, 0, 4],
+      [4, 4, 4],
+    ],
+  },
+  stray: {
+    lines: [
+      [-1, -1, 9, 9],
+      [-1, 9, 9, -1],
+    ],
+    width: 1.2,
+  },
 };
 
 const paint = {

@@ -5,7 +5,10 @@ const MOST_OPTIONS = 400;
 
 class Picker {
   constructor(name, pick) {
-    this.menu = element("select", { "data-key": name, onchange: () => pick(Number(this.menu.value)) });
+    this.menu = element("select", {
+      "data-key": name,
+      onchange: () => pick(Number(this.menu.value)),
+    });
     this.node = element("label.picker", {}, element("span", {}, name), this.menu);
   }
 
@@ -15,12 +18,16 @@ class Picker {
     const options = chosen < 0 && !noneText ? [[-1, "none"]] : noneText ? [[-1, noneText]] : [];
     for (let index = 0; index < count; index++) {
       const isNear = Math.abs(index - chosen) <= Math.max(stride, MOST_OPTIONS / 4);
-      if (isNear || index % stride === 0 || index === count - 1) options.push([index, textOf(index)]);
+      if (isNear || index % stride === 0 || index === count - 1)
+        options.push([index, textOf(index)]);
     }
     // A menu that is made anew forgets what is being typed into it.
     if (String(options) !== this.listed) {
       this.listed = String(options);
-      fill(this.menu, options.map(([value, text]) => element("option", { value }, text)));
+      fill(
+        this.menu,
+        options.map(([value, text]) => element("option", { value }, text)),
+      );
     }
     this.menu.value = chosen;
   }

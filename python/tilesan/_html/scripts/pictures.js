@@ -102,13 +102,18 @@ class Pictures {
 
   #markRace(step, rival, marked) {
     const { tensors } = this.launch;
-    const lanesOf = (event) => this.launch.sides(event).flatMap((side) => {
-      const own = new Map();
-      this.#markSide(side, own);
-      const isWhole = side.tile.count === product(tensors[side.tensor]?.shape ?? []);
-      if (isWhole && side.writes) this.#markBlock(side, own, MARK.active);
-      return [...own].map(([tensor, runs]) => ({ tensor, writes: side.writes, ranges: runs.ranges() }));
-    });
+    const lanesOf = (event) =>
+      this.launch.sides(event).flatMap((side) => {
+        const own = new Map();
+        this.#markSide(side, own);
+        const isWhole = side.tile.count === product(tensors[side.tensor]?.shape ?? []);
+        if (isWhole && side.writes) this.#markBlock(side, own, MARK.active);
+        return [...own].map(([tensor, runs]) => ({
+          tensor,
+          writes: side.writes,
+          ranges: runs.ranges(),
+        }));
+      });
     const ours = lanesOf(step);
     for (const theirs of lanesOf(rival)) {
       const isShared = ({ tensor, writes }) =>
@@ -118,8 +123,10 @@ class Pictures {
         const by = tensors[theirs.tensor].storage_offset - tensors[tensor].storage_offset;
         const moved = theirs.ranges.map(({ start, end }) => ({ start: start + by, end: end + by }));
         const bytes = this.#plane(tensor).cellBytes;
-        const add = (mark) => ({ start, end }) =>
-          runsIn(marked, tensor).add(start, (end - start) / bytes, bytes, mark, rival);
+        const add =
+          (mark) =>
+          ({ start, end }) =>
+            runsIn(marked, tensor).add(start, (end - start) / bytes, bytes, mark, rival);
         runsIn(marked, tensor).names = {
           [MARK.active]: "in this step",
           [MARK.rival]: `in the ${stepText(this.launch, rival)}`,
@@ -221,7 +228,9 @@ class Pictures {
     // A partial block may hang over the edge.
     const beyond = this.launch.columns.stray[event] > 0 ? MARK.stray : MARK.padding;
     markRanges(picture.runs, picture.plane, tile.overrun, MARK.active, event, beyond);
-    const backdrop = isWhole ? byIndex(this.#backdrop(tensor), this.#plane(tensor), picture.plane) : null;
+    const backdrop = isWhole
+      ? byIndex(this.#backdrop(tensor), this.#plane(tensor), picture.plane)
+      : null;
     return { ...picture, backdrop, names: { [MARK.active]: "inside" } };
   }
 

@@ -51,7 +51,12 @@ class Plane {
     const cellBytes = element_bytes || 1;
     const first = Math.floor(-storage_offset / cellBytes);
     const end = Math.ceil((storage_bytes - storage_offset) / cellBytes);
-    return new Plane(axes.map((axis) => ({ ...axis, reach: axis.size })), cellBytes, first, end);
+    return new Plane(
+      axes.map((axis) => ({ ...axis, reach: axis.size })),
+      cellBytes,
+      first,
+      end,
+    );
   }
 
   /** A shape, with room along each axis for the indices from `start` up to `end`. */
@@ -100,7 +105,10 @@ class Plane {
   }
 
   cellOf(index) {
-    return this.axes.reduce((cell, { low, stride }, axis) => cell + (index[axis] - low) * stride, 0);
+    return this.axes.reduce(
+      (cell, { low, stride }, axis) => cell + (index[axis] - low) * stride,
+      0,
+    );
   }
 
   cellAt(row, column) {
@@ -148,15 +156,17 @@ class Plane {
     visit(last, last + 1, 0, right);
   }
 
-  /** As `eachBox`, for each of the runs whose mark passes `wants`. The mark comes last. */
-  eachBoxOf(runs, wants, visit) {
-    const { starts, ends, marks } = runs;
-    let mark;
-    const pass = (top, bottom, left, right) => visit(top, bottom, left, right, mark);
-    for (let run = 0; run < starts.length; run++) {
-      if (!wants((mark = marks[run]))) continue;
+  /** The first cell that some bytes reach into, and the one after the last. */
+  cellsOf({ start, end }) {
+    return [Math.floor(start / this.cellBytes), Math.ceil(end / this.cellBytes)];
+  }
+
+  /** As `eachBox`, for each of the runs that have a mark. */
+  eachBoxOf({ starts, ends, marks, length }, mark, visit) {
+    for (let run = 0; run < length; run++) {
+      if (marks[run] !== mark) continue;
       const start = Math.floor(starts[run] / this.cellBytes);
-      this.eachBox(start, Math.max(Math.ceil(ends[run] / this.cellBytes), start + 1), pass);
+      this.eachBox(start, Math.ceil(ends[run] / this.cellBytes), visit);
     }
   }
 
@@ -182,7 +192,8 @@ class Plane {
 
   /** Null for a column that the view does not have. */
   columnLabel(column) {
-    if (this.isWrapped) return this.viewEnd - this.viewStart > this.columns ? `+${column}` : `${column}`;
+    if (this.isWrapped)
+      return this.viewEnd - this.viewStart > this.columns ? `+${column}` : `${column}`;
     const { stride = 1, low = 0 } = this.columnAxis ?? {};
     return (column - this.shift) % stride ? null : String((column - this.shift) / stride + low);
   }
@@ -196,7 +207,9 @@ class Plane {
 
   /** How many rows each matrix of a stack has, or 0 if there is only one. */
   get slabRows() {
-    return !this.isWrapped && this.rowAxes.length > 1 ? this.rowAxes.at(-2).stride / this.columns : 0;
+    return !this.isWrapped && this.rowAxes.length > 1
+      ? this.rowAxes.at(-2).stride / this.columns
+      : 0;
   }
 
   /** Says how to read the labels, unless that is plain. */

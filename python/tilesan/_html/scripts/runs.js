@@ -2,8 +2,17 @@
 
 // Where marks fall on one spot, the later of these shows.
 const MARKS = [
-  "none", "touched", "block", "masked", "padding", "active", "rival", "out-of-view", "undefined",
-  "overlap", "stray",
+  "none",
+  "touched",
+  "block",
+  "masked",
+  "padding",
+  "active",
+  "rival",
+  "out-of-view",
+  "undefined",
+  "overlap",
+  "stray",
 ];
 const MARK = Object.fromEntries(MARKS.map((name, number) => [name, number]));
 const MARK_OF_STATE = ["active", "masked", "stray", "undefined", "out-of-view", "padding"].map(
@@ -16,65 +25,68 @@ const touchesMemory = (mark) => mark >= MARK.active && mark !== MARK.stray;
 const FARTHEST = 2 ** 48;
 
 class Runs {
-  starts = [];
-  ends = [];
-  marks = [];
-  events = [];
-  // For each mark, how many lanes have it; and how many of those cannot be drawn.
+  // The arrays are longer than this, as they double when they are full.
+  length = 0;
+  starts = new Float64Array(4);
+  ends = new Float64Array(4);
+  marks = new Uint8Array(4);
+  events = new Int32Array(4);
+  // For each mark: how many lanes have it, how many of those cannot be drawn, and where the rest lie.
   lanes = MARKS.map(() => 0);
   lost = MARKS.map(() => 0);
+  spans = MARKS.map(() => ({ start: Infinity, end: -Infinity }));
+  // The events that made them.
+  makers = new Set();
   // What to call some marks, and whose the lanes are if not the selection's.
   names = {};
   caption = null;
   // Whether more runs were left out.
   isPartial = false;
 
-  get length() {
-    return this.starts.length;
-  }
-
   add(start, lanes, laneBytes, mark, event) {
     const end = start + lanes * laneBytes;
-    const last = this.starts.length - 1;
+    const last = this.length - 1;
     this.lanes[mark] += lanes;
     if (!(start > -FARTHEST && end < FARTHEST)) {
       this.lost[mark] += lanes;
-    } else if (
-      last >= 0 && this.ends[last] === start && this.marks[last] === mark &&
-      this.events[last] === event
-    ) {
+      return;
+    }
+    const span = this.spans[mark];
+    if (start < span.start) span.start = start;
+    if (end > span.end) span.end = end;
+    if (last < 0 || this.events[last] !== event) {
+      this.makers.add(event);
+    } else if (this.ends[last] === start && this.marks[last] === mark) {
       this.ends[last] = end;
-    } else {
-      this.starts.push(start);
-      this.ends.push(end);
-      this.marks.push(mark);
-      this.events.push(event);
+      return;
+    }
+    if (this.length === this.starts.length) this.#grow();
+    this.starts[this.length] = start;
+    this.ends[this.length] = end;
+    this.marks[this.length] = mark;
+    this.events[this.length++] = event;
+  }
+
+  #grow() {
+    for (const name of ["starts", "ends", "marks", "events"]) {
+      const longer = new this[name].constructor(2 * this.length);
+      longer.set(this[name]);
+      this[name] = longer;
     }
   }
 
   /** The numbers of the runs that reach into these bytes. */
   within(start, end) {
     const found = [];
-    for (let run = 0; run < this.starts.length; run++) {
+    for (let run = 0; run < this.length; run++) {
       if (this.starts[run] < end && this.ends[run] > start) found.push(run);
     }
     return found;
   }
 
-  /** The first byte with a mark, and the one after the last; or null. */
-  span(mark) {
-    let [start, end] = [Infinity, -Infinity];
-    for (let run = 0; run < this.starts.length; run++) {
-      if (this.marks[run] !== mark) continue;
-      start = Math.min(start, this.starts[run]);
-      end = Math.max(end, this.ends[run]);
-    }
-    return start < end ? { start, end } : null;
-  }
-
   /** The bytes that are read or written, as sorted ranges that do not meet. */
   ranges() {
-    const order = [...this.starts.keys()].filter((run) => touchesMemory(this.marks[run]));
+    const order = [...Array(this.length).keys()].filter((run) => touchesMemory(this.marks[run]));
     const ranges = [];
     for (const run of order.sort((one, other) => this.starts[one] - this.starts[other])) {
       const last = ranges.at(-1);

@@ -28,12 +28,14 @@ class Schedule {
       }
       return rows.get(String(key));
     });
-    const order = (one, other) => one.key.map((part, at) => part - other.key[at]).find(Boolean) ?? 0;
+    const order = (one, other) =>
+      one.key.map((part, at) => part - other.key[at]).find(Boolean) ?? 0;
     this.rowOfTask = rowOfTask;
     const { task, time } = launch.columns;
     for (let event = 0; event < launch.events; event++) rowOfTask[task[event]]?.events.push(event);
     this.rows = [...rows.values()].filter((row) => row.events.length).sort(order);
-    for (const row of this.rows) row.events.sort((one, other) => time[one] - time[other] || one - other);
+    for (const row of this.rows)
+      row.events.sort((one, other) => time[one] - time[other] || one - other);
   }
 
   rowOf(event) {
@@ -44,7 +46,8 @@ class Schedule {
   targetRowOf(event) {
     const { tensors, columns } = this.launch;
     const target = tensors[columns.semaphore[event]];
-    const holds = ({ task }) => task.device === target.device && task.core === (target.core ?? task.core);
+    const holds = ({ task }) =>
+      task.device === target.device && task.core === (target.core ?? task.core);
     return target?.device != null && !holds(this.rowOf(event)) ? this.rows.find(holds) : null;
   }
 
@@ -72,7 +75,8 @@ class Schedule {
       if (flags & NEVER_ENDED && lasts) open.push(event);
     });
     const isStuck = ({ role }) => role === "fault" || role === "wait";
-    for (const { events } of stalls) for (const { event } of events.filter(isStuck)) open.push(event);
+    for (const { events } of stalls)
+      for (const { event } of events.filter(isStuck)) open.push(event);
     // They run on to the right edge, through a margin that is long enough to see.
     if (open.length) this.length += Math.max(2, Math.ceil(this.length / 6));
     this.isEndless = new Uint8Array(launch.events);

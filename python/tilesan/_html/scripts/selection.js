@@ -39,7 +39,9 @@ class Selection {
   /** Whether the page is as the finding left it. */
   get isOnFinding() {
     if (!this.finding) return false;
-    return this.finding.events?.length ? this.evidence.length > 0 : this.step === null && !this.line;
+    return this.finding.events?.length
+      ? this.evidence.length > 0
+      : this.step === null && !this.line;
   }
 
   /** The events whose lanes are drawn. */

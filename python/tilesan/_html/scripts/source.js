@@ -38,7 +38,8 @@ class Source {
     const { launch, finding } = this.selection;
     const files = new Map();
     const visit = ({ file, line }, toDefinition) => {
-      if (!files.has(file)) files.set(file, { traffic: new Map(), notes: new Map(), open: new Set() });
+      if (!files.has(file))
+        files.set(file, { traffic: new Map(), notes: new Map(), open: new Set() });
       const own = files.get(file);
       const first = toDefinition ? this.#definitionAbove(file, line) : line - CONTEXT_LINES;
       for (let each = first; each <= line + CONTEXT_LINES; each++) own.open.add(each);
@@ -50,7 +51,11 @@ class Source {
       notes.set(place.line, [...(notes.get(place.line) ?? []), { text, style }]);
     };
     if (finding) {
-      note(finding, finding.detail ?? finding.message ?? finding.reason, finding.severity ?? "unchecked");
+      note(
+        finding,
+        finding.detail ?? finding.message ?? finding.reason,
+        finding.severity ?? "unchecked",
+      );
       for (const place of finding.related) note(place, place.message, "related");
     }
     if (!launch) return files;
@@ -59,7 +64,8 @@ class Source {
     const trafficOfSite = launch.sites.map((site) => {
       if (!site.file) return null;
       const { traffic } = visit(site, true);
-      if (!traffic.has(site.line)) traffic.set(site.line, Object.assign(new Traffic(), { events: 0 }));
+      if (!traffic.has(site.line))
+        traffic.set(site.line, Object.assign(new Traffic(), { events: 0 }));
       return traffic.get(site.line);
     });
     for (let event = 0; event < launch.events; event++) {
@@ -97,7 +103,10 @@ class Source {
   #build() {
     this.#rows = [];
     const tables = [...this.files].map(([file, survey]) => this.#table(file, survey));
-    fill(this.node, tables.length ? tables : element("p.remark", {}, "There is no source to show."));
+    fill(
+      this.node,
+      tables.length ? tables : element("p.remark", {}, "There is no source to show."),
+    );
   }
 
   #table(file, survey) {
@@ -120,7 +129,9 @@ class Source {
 
     const column = (name, title) => element("th.figure", { scope: "col", title }, name);
     const missing = !lines.length && element("span", {}, " (its text could not be read)");
-    const head = element("tr", {},
+    const head = element(
+      "tr",
+      {},
       element("th.file", { colspan: 2, scope: "colgroup" }, file, missing),
       hasTraffic && [
         column("moved", "Bytes that the traced programs moved on this line"),
@@ -136,19 +147,36 @@ class Source {
     const notes = survey.notes.get(line) ?? [];
     const tokens = this.#linesOf(file)[line - 1]?.tokens ?? [];
     const code = tokens.map(([name, text]) => (name ? element(`span.${name}`, {}, text) : text));
-    const pick = traffic?.events > 0 && element("button", {
-      type: "button",
-      "data-key": `line ${line} ${file}`,
-      "aria-label": joined([`Line ${line}`, counted(traffic.events, "step"), trafficText(traffic)]),
-    }, String(line));
+    const pick =
+      traffic?.events > 0 &&
+      element(
+        "button",
+        {
+          type: "button",
+          "data-key": `line ${line} ${file}`,
+          "aria-label": joined([
+            `Line ${line}`,
+            counted(traffic.events, "step"),
+            trafficText(traffic),
+          ]),
+        },
+        String(line),
+      );
     const figures = traffic?.accesses
-      ? [sizeText(traffic.bytes), percent(traffic.maskedShare), traffic.runs ? sizeText(traffic.runBytes) : "–"]
+      ? [
+          sizeText(traffic.bytes),
+          percent(traffic.maskedShare),
+          traffic.runs ? sizeText(traffic.runBytes) : "–",
+        ]
       : null;
-    const node = element("tr", {},
+    const node = element(
+      "tr",
+      {},
       element("th.line", { scope: "row" }, pick || String(line)),
-      element("td.code", { colspan: hasTraffic && !figures ? 4 : null },
+      element(
+        "td.code",
+        { colspan: hasTraffic && !figures ? 4 : null },
         element("div.text", {}, code.length ? code : " "),
-        notes.map(({ text, style }) => element(`div.note.${style}`, {}, prose(text))),
       ),
       figures?.map((text) => element("td.figure", {}, text)),
     );
@@ -158,7 +186,9 @@ class Source {
       node.addEventListener("click", () => this.#toggle({ file, line }));
     }
     this.#rows.push({ file, line, node, pick: pick || null });
-    return node;
+    const noteRow = ({ text, style }) =>
+      element(`tr.${style}`, {}, element("td"), element("td.note", { colspan: 4 }, prose(text)));
+    return [node, notes.map(noteRow)];
   }
 
   #toggle(line) {
@@ -187,8 +217,8 @@ class Source {
   #reveal(row) {
     if (!row) return;
     const [own, frame] = [row.node.getBoundingClientRect(), this.node.getBoundingClientRect()];
-    if (own.top >= frame.top + 30 && own.bottom <= frame.bottom - 20) return;
-    this.node.scrollTop += own.top - frame.top - Math.max((frame.height - own.height) / 2, 30);
+    if (own.top >= frame.top + 30 && own.bottom <= frame.bottom - 50) return;
+    this.node.scrollTop += own.top - frame.top - Math.max((frame.height - own.height) / 2 - 15, 30);
   }
 
   #onKey(event) {

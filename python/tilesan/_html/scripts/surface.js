@@ -132,7 +132,10 @@ function clipTo(pen, x, y, width, height) {
 
 /** A frame that shows on any ground. */
 function strokeFrame(pen, x, y, width, height, colour) {
-  for (const [style, lineWidth] of [["card", 4], [colour, 2]]) {
+  for (const [style, lineWidth] of [
+    ["card", 4],
+    [colour, 2],
+  ]) {
     pen.strokeStyle = paint.colour(style);
     pen.lineWidth = lineWidth;
     pen.strokeRect(x, y, width, height);

@@ -18,9 +18,13 @@ class Tile {
     const [rank, parts] = [word(), word()];
     this.view = view;
     [this.laneBytes, this.base, this.inside, this.outside] = [word(), word(), word(), word()];
-    this.axes = list(rank, () => (
-      { size: word(), start: word(), end: word(), stride: word(), termsAt: word() ? 0 : -1 }
-    ));
+    this.axes = list(rank, () => ({
+      size: word(),
+      start: word(),
+      end: word(),
+      stride: word(),
+      termsAt: word() ? 0 : -1,
+    }));
     for (const axis of this.axes) if (axis.termsAt === 0) axis.termsAt = skip(axis.size * 8);
     this.shape = this.axes.map((axis) => axis.size);
     this.count = product(this.shape);
@@ -28,7 +32,9 @@ class Tile {
     this.statesAt = parts & HAS_STATES ? skip(this.count) : -1;
     this.tensorsAt = parts & HAS_TENSORS ? skip(this.count * 4) : -1;
     this.overrun =
-      parts & HAS_OVERRUN ? list(word(), () => ({ start: word(), end: word(), size: word() })) : null;
+      parts & HAS_OVERRUN
+        ? list(word(), () => ({ start: word(), end: word(), size: word() }))
+        : null;
     this.placement = parts & HAS_PLACEMENT ? list(word(), word) : null;
     // The axis along which whole rows of lanes are adjacent in memory, if the record shows one.
     const isLazy = !(parts & (HAS_OFFSETS | HAS_STATES | HAS_TENSORS));

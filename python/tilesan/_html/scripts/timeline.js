@@ -104,7 +104,10 @@ class Timeline extends Surface {
     if (event === null) return fill(this.readout);
     const { task, site } = launch.event(event);
     const line = launch.sites[site] && `line ${launch.sites[site].line}`;
-    fill(this.readout, prose(joined([taskText(launch, task), line, eventText(launch, event)], " · ")));
+    fill(
+      this.readout,
+      prose(joined([taskText(launch, task), line, eventText(launch, event)], " · ")),
+    );
   }
 
   choose(point) {
@@ -246,7 +249,8 @@ class Timeline extends Surface {
         // Here the next step of the grid begins.
         pen.fillStyle = paint.colour("link");
         const x = Math.round(this.#x(start[event]) - this.scale / 2);
-        if (lastTask >= 0 && this.scale >= 2) pen.fillRect(x, this.#y(event) - ROW_HEIGHT / 2, 1, row.height);
+        if (lastTask >= 0 && this.scale >= 2)
+          pen.fillRect(x, this.#y(event) - ROW_HEIGHT / 2, 1, row.height);
         lastTask = task[event];
       }
       if (kind !== "copy" && kind !== "wait") {
@@ -283,7 +287,10 @@ class Timeline extends Surface {
     for (const event of row.events) {
       const target = isEndless[event] && track[event] && this.schedule.targetRowOf(event);
       if (!target) continue;
-      const [from, y] = [this.#x(start[event]), TIMELINE_TOP + target.y - this.top + ROW_HEIGHT / 2];
+      const [from, y] = [
+        this.#x(start[event]),
+        TIMELINE_TOP + target.y - this.top + ROW_HEIGHT / 2,
+      ];
       const to = from + Math.min(this.scale / 2, 20);
       pen.setLineDash([3, 2]);
       strokeLine(pen, from, this.#y(event), to, y);
@@ -301,7 +308,8 @@ class Timeline extends Surface {
       strokeFrame(pen, x - 3, y - height / 2 - 3, width + 6, height + 6, colour);
       pen.setLineDash([]);
     };
-    for (const { event } of finding?.events ?? []) if (event !== step) frame(event, "error", [3, 2]);
+    for (const { event } of finding?.events ?? [])
+      if (event !== step) frame(event, "error", [3, 2]);
     if (step !== null) frame(step, "text", []);
   }
 
@@ -332,7 +340,10 @@ class Timeline extends Surface {
       items.push(legendItem(draw, "ends a wait"));
     }
     fill(this.legend, items);
-    const legend = joined(items.map((item) => item.textContent), "; ");
+    const legend = joined(
+      items.map((item) => item.textContent),
+      "; ",
+    );
     this.canvas.setAttribute("aria-label", `Timeline of ${counted(rows.length, "row")}: ${legend}`);
   }
 
@@ -341,7 +352,8 @@ class Timeline extends Surface {
     for (let event = 0; event < launch.events; event++) {
       const [kind, endless] = [launch.kindOf(event), isEndless[event]];
       let name = kind;
-      if (endless) name = kind === "copy" || kind === "signal" ? `${kind} never awaited` : "endless wait";
+      if (endless)
+        name = kind === "copy" || kind === "signal" ? `${kind} never awaited` : "endless wait";
       if (!counts.has(name)) counts.set(name, { kind, endless, count: 0 });
       counts.get(name).count++;
     }

@@ -3,8 +3,18 @@
 const EVENT_BYTES = 120;
 const NARROW_FIELDS = { task: 4, site: 8, tensor: 12, source: 16, semaphore: 20 };
 const WIDE_FIELDS = {
-  time: 24, slot: 32, amount: 40, lanesAt: 48, sourceAt: 56, lanes: 64,
-  active: 72, stray: 80, undefined: 88, bytes: 96, runs: 104, end: 112,
+  time: 24,
+  slot: 32,
+  amount: 40,
+  lanesAt: 48,
+  sourceAt: 56,
+  lanes: 64,
+  active: 72,
+  stray: 80,
+  undefined: 88,
+  bytes: 96,
+  runs: 104,
+  end: 112,
 };
 const PIPELINED = 2;
 const NEVER_ENDED = 4;

@@ -2,8 +2,13 @@
 
 const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const MEMORIES = {
-  hbm: "HBM", vmem: "VMEM", smem: "SMEM", mxu: "the MXU", shared: "shared memory",
-  tensor: "tensor memory", registers: "registers",
+  hbm: "HBM",
+  vmem: "VMEM",
+  smem: "SMEM",
+  mxu: "the MXU",
+  shared: "shared memory",
+  tensor: "tensor memory",
+  registers: "registers",
 };
 
 const grouped = (count) => NUMBERS.format(count);
@@ -51,13 +56,16 @@ function tensorText(launch, tensor) {
     return differs;
   });
   const memory = MEMORIES[tensor.memory];
-  return joined([
-    `${tensor.dtype ?? ""}${subscript(tensor.shape)}`,
-    isStrided && `with strides ${tuple(tensor.strides)}`,
-    tensor.array != null && "block",
-    memory && `in ${memory}`,
-    unitText(launch, tensor) && `on ${unitText(launch, tensor)}`,
-  ], " ");
+  return joined(
+    [
+      `${tensor.dtype ?? ""}${subscript(tensor.shape)}`,
+      isStrided && `with strides ${tuple(tensor.strides)}`,
+      tensor.array != null && "block",
+      memory && `in ${memory}`,
+      unitText(launch, tensor) && `on ${unitText(launch, tensor)}`,
+    ],
+    " ",
+  );
 }
 
 const variedFields = new WeakMap();
@@ -70,11 +78,13 @@ function unitText(launch, owner) {
     variedFields.set(launch, fields.filter(varies));
   }
   const fields = variedFields.get(launch).filter((field) => owner[field] != null);
-  return joined(fields.map((field) => {
-    if (field === "device") return `device ${deviceText(launch, owner.device)}`;
-    if (field === "core") return `core ${owner.core}`;
-    return `${owner.device == null ? "partition" : "warpgroup"} ${owner.thread}`;
-  }));
+  return joined(
+    fields.map((field) => {
+      if (field === "device") return `device ${deviceText(launch, owner.device)}`;
+      if (field === "core") return `core ${owner.core}`;
+      return `${owner.device == null ? "partition" : "warpgroup"} ${owner.thread}`;
+    }),
+  );
 }
 
 function deviceText(launch, device) {
@@ -101,12 +111,15 @@ function taskText(launch, index) {
 
 function launchText(launch) {
   const outcome = { fault: "fault", unchecked: "unchecked" }[launch.status];
-  return joined([
-    `${launch.number + 1}. ${launch.kernel}`,
-    launch.process > 0 && `process ${launch.process}`,
-    launch.trial && "autotune trial",
-    outcome ?? (launch.findings.length > 0 && counted(launch.findings.length, "finding")),
-  ], " · ");
+  return joined(
+    [
+      `${launch.number + 1}. ${launch.kernel}`,
+      launch.process > 0 && `process ${launch.process}`,
+      launch.trial && "autotune trial",
+      outcome ?? (launch.findings.length > 0 && counted(launch.findings.length, "finding")),
+    ],
+    " · ",
+  );
 }
 
 /** A tensor or a semaphore as a task sees it, so with its device or core only if that is another. */
@@ -121,7 +134,8 @@ function targetText(launch, task, index, slot = null) {
 
 function checkText(operation, event, target) {
   if (operation === "revisit") return `return to a block of ${target} that was written out`;
-  if (operation === "unwritten") return `${counted(event.lanes, "lane")} of ${target} left unwritten`;
+  if (operation === "unwritten")
+    return `${counted(event.lanes, "lane")} of ${target} left unwritten`;
   if (operation === "block") return `a block that is outside ${target}`;
   if (operation === "semaphore") return "a misused semaphore";
   if (event.lanes <= 1) return `a false ${operation}`;
@@ -151,26 +165,35 @@ function eventText(launch, index) {
     case "atomic":
       return `atomic of ${lanes} on ${named(event.tensor)}`;
     case "copy":
-      return joined([
-        event.flags & PIPELINED ? "the pipeline's copy" : "copy",
-        `from ${named(event.source)} to ${named(event.tensor)}`,
-        semaphore && `(signals ${semaphore})`,
-        event.flags & NEVER_ENDED && "that no wait covered",
-      ], " ");
+      return joined(
+        [
+          event.flags & PIPELINED ? "the pipeline's copy" : "copy",
+          `from ${named(event.source)} to ${named(event.tensor)}`,
+          semaphore && `(signals ${semaphore})`,
+          event.flags & NEVER_ENDED && "that no wait covered",
+        ],
+        " ",
+      );
     case "wait":
-      return joined([
-        operation.startsWith("wait") ? operation : "wait",
-        semaphore && event.amount > 0 && `for ${grouped(event.amount)}`,
-        semaphore ? `on ${semaphore}` : event.tensor >= 0 && `on ${named(event.tensor)}`,
-        event.flags & NEVER_ENDED && "that never ended",
-      ], " ");
+      return joined(
+        [
+          operation.startsWith("wait") ? operation : "wait",
+          semaphore && event.amount > 0 && `for ${grouped(event.amount)}`,
+          semaphore ? `on ${semaphore}` : event.tensor >= 0 && `on ${named(event.tensor)}`,
+          event.flags & NEVER_ENDED && "that never ended",
+        ],
+        " ",
+      );
     case "signal":
-      return joined([
-        operation === "signal" ? operation : `signal (${operation})`,
-        `of ${grouped(event.amount)}`,
-        semaphore && `to ${semaphore}`,
-        event.flags & NEVER_ENDED && "that no wait took",
-      ], " ");
+      return joined(
+        [
+          operation === "signal" ? operation : `signal (${operation})`,
+          `of ${grouped(event.amount)}`,
+          semaphore && `to ${semaphore}`,
+          event.flags & NEVER_ENDED && "that no wait took",
+        ],
+        " ",
+      );
     case "dot":
       return `dot of ${lanes}, each a sum of ${grouped(event.amount)} products`;
     case "check":
