@@ -24,9 +24,9 @@ def main() -> None:
         done = subprocess.run(command, cwd=ROOT / "examples", capture_output=True, text=True)
         if done.returncode != FOUND_ERROR:
             sys.exit(f"The example's fault was not found:\n{done.stderr}")
-        tab = playwright.chromium.launch(executable_path=browser).new_page(
-            viewport={"width": 1280, "height": 810}
-        )
+        tab = playwright.chromium.launch(
+            executable_path=browser, args=["--disable-lcd-text"]
+        ).new_page(viewport={"width": 1340, "height": 820})
         tab.goto(page.as_uri())
         tab.wait_for_selector("body:not([aria-busy])")
         tab.evaluate(

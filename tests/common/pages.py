@@ -11,10 +11,10 @@ from contextlib import contextmanager
 import pytest
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
-# A resize is noticed in one frame, laid out in the next and drawn in the third.
+# A change of size is noticed in one frame, laid out in the next and drawn in the third.
 _SETTLE = """async () => {
   while (document.body.hasAttribute("aria-busy")) await new Promise(requestAnimationFrame);
-  for (let frame = 0; frame < 4; frame++) await new Promise(requestAnimationFrame);
+  for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
 }"""
 _PIXELS = """(canvas, name) => {
   const colour = getComputedStyle(canvas).getPropertyValue(`--${name}`).trim();

@@ -116,6 +116,20 @@ def test_lanes_outside_a_view_are_drawn_in_its_storage(tab, opened):
     assert "element 6 (bytes 24..27), outside the view" in readout(tab, "out_ptr")
 
 
+def test_a_tile_that_points_into_two_tensors_shows_in_both(tab, opened):
+    kernel = kernel_of(
+        "v = tl.load(tl.where(i < 6, x_ptr + i, out_ptr + i)); tl.store(x_ptr + i, v)"
+    )
+    opened(lambda: kernel[(1,)](torch.zeros(16), torch.zeros(16), 16))
+    tab.press("n")
+    assert {
+        "x_ptr float32[16]: 6 active; touched by other steps",
+        "out_ptr float32[16]: 10 active",
+    } <= set(tab.pictures())
+    tab.press("n")
+    assert "out_ptr float32[16]: touched by other steps" in tab.pictures()
+
+
 def test_a_race_shows_each_side_and_what_they_share(tab, opened):
     opened(fills(torch.zeros(64), step=20, programs=2))
     assert "12 touched by both, elements 20..31; 32 in the store at line" in tab.pictures()[0]

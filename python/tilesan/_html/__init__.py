@@ -15,16 +15,16 @@ from tilesan._trace import format
 # They share one scope, so each comes after those that it needs while it loads.
 _SCRIPTS = (
     *("dom", "trace", "tile", "runs", "plane", "words", "selection", "regions", "pictures"),
-    *("schedule", "paint", "surface", "framing", "cells", "grid", "timeline", "gallery"),
-    *("highlight", "source", "picker", "findings", "controls", "main"),
+    *("schedule", "paint", "surface", "framing", "cells", "legend", "grid"),
+    *("timeline", "gallery", "highlight", "source", "picker", "findings", "controls", "main"),
 )
-_STYLES = ("theme", "page")
+_STYLES = ("theme", "page", "source", "pictures")
 # Higher levels take several times as long, to save a quarter.
 _COMPRESSION = 1
 
 # With no `allow-same-origin`, the page and the notebook cannot reach each other.
 _FRAME = (
-    '<div style="height: 760px; min-height: 200px; resize: vertical; overflow: hidden">'
+    '<div style="height: 860px; min-height: 200px; resize: vertical; overflow: hidden">'
     '<iframe title="tilesan report" sandbox="allow-scripts" '
     'style="width: 100%; height: calc(100% - 12px); border: 0" srcdoc="{}"></iframe></div>'
 )

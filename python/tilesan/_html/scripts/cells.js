@@ -4,7 +4,7 @@
 const SMALLEST_BIN = 2;
 const RULED_CELL = 5;
 
-/** `view` has the `row` and `column` at its corner, the `scale` of a cell, and a place on the canvas. */
+/** `view` has the `row` and `column` at its corner, a cell's `scale`, and a place on the canvas. */
 class Cells {
   constructor(pen, picture, view) {
     Object.assign(this, { pen, picture, view, plane: picture.plane });
@@ -34,7 +34,7 @@ class Cells {
     this.#mark(marks, this.picture.runs);
     pen.save();
     clipTo(pen, view.x - 2, view.y - 2, view.width + 4, view.height + 4);
-    this.#fill(ground, (value) => paint.colour(value === IN_VIEW ? "view" : "storage"));
+    this.#fill(ground, (value) => paint.fill(value === IN_VIEW ? "view" : "storage"));
     this.#fill(marks, (mark) => paint.mark(mark));
     this.#rule();
     this.#outline(ground, IN_STORAGE);

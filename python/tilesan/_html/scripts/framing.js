@@ -57,7 +57,7 @@ function surroundings(lanes, whole) {
   );
 }
 
-/** The pixels of a cell that fit a box into an area. Cells are square unless that wastes the area. */
+/** The size of cell that fits a box into an area. It is square unless that wastes the area. */
 function scaleFor(box, width, height) {
   const x = Math.min(width / box.columns, LARGEST_CELL);
   const y = Math.min(height / box.rows, LARGEST_CELL);

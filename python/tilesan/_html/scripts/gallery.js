@@ -19,6 +19,10 @@ class Gallery {
     const card = this.node.contains(document.activeElement) && document.activeElement;
     const top = card && card.getBoundingClientRect().top;
     this.#arrange(selection);
+    // All widths are read before any height changes, so the page is laid out only once.
+    const surfaces = [...this.#grids.values(), this.timeline];
+    const widths = surfaces.map(({ canvas }) => canvas.clientWidth);
+    surfaces.forEach((surface, at) => surface.measure(widths[at]));
     if (card?.isConnected) this.node.scrollTop += card.getBoundingClientRect().top - top;
     else this.node.scrollTop = 0;
   }
@@ -112,7 +116,7 @@ class Gallery {
       const wasDropped = trace.dropped.launches > 0 && entry.related.some(isLaunchSite);
       remarks.push(
         wasDropped
-          ? "The trace holds no launch that met this: it may have been dropped to stay under the cap."
+          ? "No launch in the trace met this: it may have been dropped to stay under the cap."
           : "This was met before any program ran, so there are no lanes to show.",
       );
     } else if (!launch) {

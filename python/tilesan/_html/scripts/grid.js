@@ -1,16 +1,9 @@
-// A picture as a grid: its view, its cursor, its overview, and all of it in words.
+// A picture as a grid: its view, its cursor and its overview.
 
 const GRID_TOP = 20;
 const GRID_HEIGHTS = { large: 280, small: 140 };
 const OVERVIEW_WIDTH = 44;
 const CLOSEST_CELL = 44;
-const MARK_NAMES = {
-  [MARK.touched]: "touched by other steps",
-  [MARK.block]: "in this block",
-  [MARK.overlap]: "touched by both",
-  [MARK["out-of-view"]]: "out of view",
-};
-const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 class Grid extends Surface {
   view = null;
@@ -36,11 +29,11 @@ class Grid extends Surface {
     this.toLanes.hidden = this.lanes.isEmpty;
     const subtitle = joined([picture.subtitle, picture.plane.explanation, picture.caption], " · ");
     fill(this.heading, element("code", {}, picture.title), " ", element("span", {}, subtitle));
-    this.#writeLegend();
+    this.setLegend(this.heading.textContent, legendOf(picture));
     fill(this.readout);
     const isInSight = this.view && (this.lanes.isEmpty || this.#visible.meets(this.lanes));
     if (isAlike && this.isMoved && isInSight) return this.redraw();
-    if (!isAlike || !this.hasFocus) this.cursor = null;
+    if (!isAlike || document.activeElement !== this.canvas) this.cursor = null;
     this.resized();
   }
 
@@ -90,7 +83,7 @@ class Grid extends Surface {
   hover(point) {
     const cell = point ? this.#cellAt(point) : this.hasFocus && this.cursor;
     const hint = !point && this.hasFocus && "The arrow keys move a cursor over the cells.";
-    fill(this.readout, cell ? prose(this.#cellText(cell)) : hint);
+    fill(this.readout, cell ? prose(readoutText(this.selection.launch, this.picture, cell)) : hint);
   }
 
   choose(point) {
@@ -224,80 +217,17 @@ class Grid extends Surface {
     this.redraw();
   }
 
-  /** The `{mark, event}` of each run on a cell, the highest first. */
-  #marksOn({ row, column }) {
-    const { plane, runs, backdrop } = this.picture;
-    const start = plane.cellAt(row, column) * plane.cellBytes;
-    const found = [runs, backdrop ?? new Runs()].flatMap((layer) =>
-      layer
-        .within(start, start + plane.cellBytes)
-        .map((run) => ({ mark: layer.marks[run], event: layer.events[run] })),
-    );
-    return found.sort((one, other) => other.mark - one.mark);
-  }
-
   /** Picks the next step that touches the cell. */
   #followCursor() {
     const cursor = this.#placeCursor();
-    const events = this.#marksOn(cursor)
+    const events = marksOn(this.picture, cursor)
       .map(({ event }) => event)
       .filter((event) => event >= 0);
     events.sort((one, other) => one - other);
     const next = events.find((event) => event > (this.selection.step ?? -1)) ?? events[0];
     if (next !== undefined && next !== this.selection.step) this.selection.pickStep(next);
-    fill(this.readout, prose(this.#cellText(cursor)));
+    fill(this.readout, prose(readoutText(this.selection.launch, this.picture, cursor)));
     this.redraw();
-  }
-
-  #nameOf(mark) {
-    return this.picture.names?.[mark] ?? MARK_NAMES[mark] ?? MARKS[mark];
-  }
-
-  #cellText(position) {
-    const { picture } = this;
-    const place = picture.cellText(picture.plane.cellAt(position.row, position.column));
-    const [first] = this.#marksOn(position);
-    if (!first) return place;
-    if (!picture.isMemory && first.mark !== MARK.touched)
-      return `${place}: ${this.#nameOf(first.mark)}`;
-    const step = stepText(this.selection.launch, first.event);
-    if (first.mark === MARK.overlap) return `${place}: touched by both this step and the ${step}`;
-    const isTouch = first.mark === MARK.touched || first.mark === MARK.rival;
-    return `${place}: ${isTouch ? "touched by" : `${MARKS[first.mark]} in`} the ${step}`;
-  }
-
-  /** The legend counts each mark and says where it lies, so it also serves in place of the picture. */
-  #writeLegend() {
-    const { plane, runs, backdrop, isMemory } = this.picture;
-    const items = [];
-    for (const mark of [...MARKS.keys()].reverse().filter((each) => runs.lanes[each])) {
-      const hasRange = isMemory && isFaulty(mark) && runs.lanes[mark] > runs.lost[mark];
-      const cells = hasRange && plane.cellsOf(runs.spans[mark]);
-      const text = joined([
-        `${grouped(Math.ceil(runs.lanes[mark]))} ${this.#nameOf(mark)}`,
-        cells && `${cells[1] - cells[0] > 1 ? "elements" : "element"} ${inclusive(...cells)}`,
-        runs.lost[mark] > 0 &&
-          mark !== MARK.padding &&
-          `${grouped(runs.lost[mark])} with no place to draw`,
-      ]);
-      const label = isFaulty(mark) ? element("strong", {}, text) : text;
-      items.push(legendItem(filledWith(paint.mark(mark)), label));
-    }
-    if (backdrop) {
-      const text = this.#nameOf(MARK.touched) + (backdrop.isPartial ? " (the first only)" : "");
-      items.push(legendItem(filledWith(paint.mark(MARK.touched)), text));
-    }
-    const cells = product(plane.order.map(({ size }) => size));
-    if (plane.storageEnd - plane.storageStart > cells && !plane.isEmpty) {
-      items.push(legendItem(filledWith(paint.colour("storage")), "rest of the storage"));
-    }
-    fill(this.legend, items);
-    const legend =
-      joined(
-        items.map((item) => item.textContent),
-        "; ",
-      ) || "no lanes";
-    this.canvas.setAttribute("aria-label", `${this.heading.textContent}: ${legend}`);
   }
 
   /** Frames lanes that are easy to miss and the cursor, and says which way the tensor lies. */

@@ -13,7 +13,7 @@ const TOKEN = new RegExp(
   "g",
 );
 
-/** For each line, its `text` and its `tokens`, which are pairs of a class or null, and some text. */
+/** For each line, its `text` and its `tokens`: pairs of a class or null, and some text. */
 function highlighted(source) {
   const text = source.replace(/\r\n?/g, "\n").replace(/\n$/, "");
   const lines = text.split("\n").map((line) => ({ text: line, tokens: [] }));

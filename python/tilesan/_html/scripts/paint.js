@@ -3,6 +3,13 @@
 const PATTERN_SIZE = 8;
 // Strokes and filled squares in one repeat of each pattern.
 const PATTERNS = {
+  storage: {
+    squares: [
+      [3, 3, 1],
+      [4, 3, 1],
+      [5, 3, 1],
+    ],
+  },
   masked: {
     squares: [
       [1, 1, 2],
@@ -78,9 +85,12 @@ const paint = {
     return this.cache.get(name);
   },
 
-  /** A fill style. */
   mark(mark) {
-    const name = MARKS[mark];
+    return this.fill(MARKS[mark]);
+  },
+
+  /** A fill style: the colour, or its pattern if it has one. */
+  fill(name) {
     if (!PATTERNS[name]) return this.colour(name);
     const key = `${name} at ${devicePixelRatio}`;
     if (!this.cache.has(key)) this.cache.set(key, this.pattern(name));

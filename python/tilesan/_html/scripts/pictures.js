@@ -1,8 +1,8 @@
 // Works out which pictures a selection calls for, and what each of them marks.
 //
-// A picture has a `key`, a `title` and a `subtitle`; a `plane`; the `runs` that it marks, and perhaps
-// a `backdrop` of fainter ones; `names` for marks that it calls differently; a `caption`, if it is
-// not of the selection; and `cellText(cell)`.
+// A picture has a `key`, a `title`, a `subtitle`, a `plane`, the `runs` that it marks, and
+// `cellText(cell)`. It may have a `backdrop` of fainter runs, `names` for marks that it calls
+// differently, a `caption` if it is not of the selection, and the `tiling` of a layout.
 
 // Rows of lazy tiles and lanes of dense ones. Past this many, the rest are counted but not drawn.
 const MOST_WORK = 2_000_000;
@@ -172,14 +172,13 @@ class Pictures {
   #backdrop(index) {
     if (this.#backdrops.has(index)) return this.#backdrops.get(index);
     const { launch } = this;
-    const { tensor, source } = launch.columns;
     const runs = new Runs();
     let work = 0;
     for (let event = 0; event < launch.events && !runs.isPartial; event++) {
-      if (tensor[event] !== index && source[event] !== index) continue;
+      if (!launch.mayTouch(event, index)) continue;
       runs.isPartial = work > MOST_BACKDROP_WORK;
       for (const { tensor: own, tile } of launch.sides(event)) {
-        if (own !== index) continue;
+        if (own !== index && tile.tensorsAt < 0) continue;
         work += tile.cost + 4;
         tile.eachRun(own, (offset, lanes, state, target) => {
           if (target !== index || !touchesMemory(MARK_OF_STATE[state])) return;

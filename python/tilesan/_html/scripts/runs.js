@@ -31,7 +31,7 @@ class Runs {
   ends = new Float64Array(4);
   marks = new Uint8Array(4);
   events = new Int32Array(4);
-  // For each mark: how many lanes have it, how many of those cannot be drawn, and where the rest lie.
+  // For each mark: how many lanes have it, how many cannot be drawn, and where the rest lie.
   lanes = MARKS.map(() => 0);
   lost = MARKS.map(() => 0);
   spans = MARKS.map(() => ({ start: Infinity, end: -Infinity }));

@@ -1,4 +1,4 @@
-// The source, folded down to the lines that matter, with each line's traffic and the finding's notes.
+// The source, folded to the lines that matter, with each line's traffic and the finding's notes.
 
 const CONTEXT_LINES = 2;
 const LINES_TO_DEFINITION = 80;
@@ -12,6 +12,8 @@ class Source {
     this.selection = selection;
     this.node = byId("source");
     this.node.addEventListener("keydown", (event) => this.#onKey(event));
+    // A notebook may load the page before it gives it any room.
+    new ResizeObserver(() => this.#reveal(this.wanted)).observe(this.node);
   }
 
   show({ launch, entry, line, step, isOnFinding, finding }) {
@@ -30,7 +32,8 @@ class Source {
     }
     const hasStepLine = step !== null && !(isOnFinding && finding.events[0].role === "before");
     const wanted = hasStepLine || !isOnFinding ? marked : finding;
-    this.#reveal(this.#rows.find((row) => isSameLine(row, wanted)));
+    this.wanted = this.#rows.find((row) => isSameLine(row, wanted));
+    this.#reveal(this.wanted);
   }
 
   /** For each file: the `traffic` and the `notes` of its lines, and which lines are `open`. */
@@ -146,7 +149,7 @@ class Source {
     const traffic = survey.traffic.get(line);
     const notes = survey.notes.get(line) ?? [];
     const tokens = this.#linesOf(file)[line - 1]?.tokens ?? [];
-    const code = tokens.map(([name, text]) => (name ? element(`span.${name}`, {}, text) : text));
+    const code = tokens.map(([name, part]) => (name ? element(`span.${name}`, {}, part) : part));
     const pick =
       traffic?.events > 0 &&
       element(
@@ -169,15 +172,14 @@ class Source {
           traffic.runs ? sizeText(traffic.runBytes) : "–",
         ]
       : null;
+    const text = element("div.text", {}, code.length ? code : " ");
+    const indent = (tokens[0]?.[1] ?? "").replaceAll("\t", "    ").search(/\S|$/);
+    text.style.setProperty("--hang", `${Math.min(indent, 20) + 4}ch`);
     const node = element(
       "tr",
       {},
       element("th.line", { scope: "row" }, pick || String(line)),
-      element(
-        "td.code",
-        { colspan: hasTraffic && !figures ? 4 : null },
-        element("div.text", {}, code.length ? code : " "),
-      ),
+      element("td.code", { colspan: hasTraffic && !figures ? 4 : null }, text),
       figures?.map((text) => element("td.figure", {}, text)),
     );
     node.classList.add(...notes.map(({ style }) => style));

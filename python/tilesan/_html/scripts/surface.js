@@ -5,6 +5,7 @@
 
 const LABEL_FONT = "11px ui-monospace, SFMono-Regular, Menlo, Consolas, monospace";
 const DRAG_PIXELS = 4;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 class Surface {
   width = 0;
@@ -44,7 +45,8 @@ class Surface {
     for (const each of buttons) each.tabIndex = -1;
     const head = element("header", {}, this.heading, element("div.tools", {}, buttons));
     this.node = element("section.card", {}, head, this.canvas, this.legend, this.readout);
-    this.observer = new ResizeObserver(() => this.#measure());
+    // A change of height from within the observer would count as a loop.
+    this.observer = new ResizeObserver(() => requestAnimationFrame(() => this.measure()));
     this.observer.observe(this.canvas);
   }
 
@@ -59,6 +61,13 @@ class Surface {
   setHeight(height) {
     this.height = Math.ceil(height);
     this.canvas.style.height = `${this.height}px`;
+  }
+
+  /** The legend is also what the canvas says to those who cannot see it. */
+  setLegend(title, items) {
+    fill(this.legend, items);
+    const words = items.map((item) => item.textContent).join("; ");
+    this.canvas.setAttribute("aria-label", `${title}: ${words || "no lanes"}`);
   }
 
   redraw() {
@@ -77,14 +86,11 @@ class Surface {
     });
   }
 
-  #measure() {
-    // A change of height from within the observer would count as a loop.
-    requestAnimationFrame(() => {
-      const width = this.canvas.clientWidth;
-      if (!width || width === this.width) return;
-      this.width = width;
-      this.resized();
-    });
+  /** Call once the card is on the page. */
+  measure(width = this.canvas.clientWidth) {
+    if (!width || width === this.width) return;
+    this.width = width;
+    this.resized();
   }
 
   #onKey(event) {

@@ -7,6 +7,10 @@ const HAS_OVERRUN = 8;
 const HAS_PLACEMENT = 16;
 
 class Tile {
+  static hasTensors(view, at) {
+    return (view.getUint8(at + 8) & HAS_TENSORS) !== 0;
+  }
+
   constructor(view, at) {
     const word = () => int64(view, (at += 8) - 8);
     const list = (length, item) => Array.from({ length }, item);

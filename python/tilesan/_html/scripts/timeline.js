@@ -339,12 +339,7 @@ class Timeline extends Surface {
       };
       items.push(legendItem(draw, "ends a wait"));
     }
-    fill(this.legend, items);
-    const legend = joined(
-      items.map((item) => item.textContent),
-      "; ",
-    );
-    this.canvas.setAttribute("aria-label", `Timeline of ${counted(rows.length, "row")}: ${legend}`);
+    this.setLegend(`Timeline of ${counted(rows.length, "row")}`, items);
   }
 
   #count(launch, isEndless) {

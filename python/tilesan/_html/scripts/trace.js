@@ -97,6 +97,13 @@ class Launch {
     return sides;
   }
 
+  /** Whether an event may touch a tensor. The lanes of one tile may go to several. */
+  mayTouch(event, index) {
+    const { tensor, source, lanesAt } = this.columns;
+    if (tensor[event] === index || source[event] === index) return true;
+    return lanesAt[event] >= 0 && Tile.hasTensors(this.#tiles, lanesAt[event]);
+  }
+
   /** The events of a task and of a line, either of which may be null for all. */
   eventsOf(task, line) {
     const columns = this.columns;

@@ -25,7 +25,7 @@ function sizeText(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB"];
   const power = clamp(Math.floor(Math.log2(bytes || 1) / 10), 0, units.length - 1);
   const value = bytes / 1024 ** power;
-  return `${value < 100 ? Number(value.toFixed(1)) : Math.round(value)} ${units[power]}`;
+  return `${power > 0 && value < 100 ? Number(value.toFixed(1)) : Math.round(value)} ${units[power]}`;
 }
 
 /** Only none and all are shown as 0% and 100%. */
