@@ -77,7 +77,7 @@ def test_each_thread_gets_its_own_results_and_faults(report):
 
 
 def test_a_call_that_gets_no_thread_is_unchecked_and_the_next_one_runs(report, monkeypatch):
-    def refuse(job):
+    def refuse(*_):
         raise RuntimeError("can't start new thread")
 
     with monkeypatch.context() as patch, pytest.raises(tilesan.UncheckedKernel, match="threads"):

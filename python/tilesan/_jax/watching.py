@@ -79,19 +79,19 @@ class Watch:
                 outcome.set_result(execute())
             except BaseException as error:
                 outcome.set_exception(error)
-            finally:
-                xla.end(module.handle)
-                module.executing.release()
+
+        def end() -> None:
+            xla.end(module.handle)
+            module.executing.release()
 
         with module.watched:
             module.executing.acquire()
             _launch.unfinished[id(self)] = self._name_and_site(module, 0)
             xla.begin(module.handle, run)
             try:
-                workers.start(job)
+                workers.start(job, end)
             except (MemoryError, RuntimeError):
-                xla.end(module.handle)
-                module.executing.release()
+                end()
                 name, site = _launch.unfinished.pop(id(self))
                 _launch.refuse(name, "out of memory or threads", site)
             try:
