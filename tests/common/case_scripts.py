@@ -15,6 +15,7 @@ import pytest
 import tilesan
 from pages import assert_shows
 from replays import assert_replays
+from traces import assert_events_show, traced
 
 # JAX stops these before there is a kernel to launch.
 FAULTS_WHILE_TRACED = {"pallas_axis_index_unbound", "pallas_psum_unbound_axis"}
@@ -63,6 +64,20 @@ def assert_page_shows_fault(case, tab, path):
     finding = min(report.findings, key=lambda finding: finding.severity != "error")
     assert (finding.kind, finding.line) in marks(case)
     assert_shows(tab.open(path), finding, case.read_text().splitlines()[finding.line - 1])
+
+
+def assert_trace_shows_fault(case):
+    """With no program sampled, so that only the findings choose them."""
+    trace, _ = traced(lambda: run(case, "bug"), programs=0)
+    found = [(launch, finding) for launch in trace.launches for finding in launch.findings]
+    assert marks(case) & {(finding.kind, finding.line) for finding in trace.report.findings}
+    assert found or case.stem in FAULTS_WHILE_TRACED
+    assert any(name.endswith(case.name) for name in trace.sources)
+    for launch, finding in found:
+        if finding.kind == "unbound-axis" or case.stem.startswith("mosaic_slice"):
+            assert not len(launch.events)  # It is plain from the text, so nothing ran.
+        else:
+            assert_events_show(launch, finding)
 
 
 def assert_twin_is_clean(case, but):

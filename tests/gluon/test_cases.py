@@ -7,6 +7,7 @@ from case_scripts import (
     assert_fault_is_found,
     assert_fault_replays,
     assert_page_shows_fault,
+    assert_trace_shows_fault,
     assert_twin_is_clean,
     each_case,
 )
@@ -31,6 +32,10 @@ def test_the_fault_replays_to_the_same_report(case, tmp_path):
 
 def test_the_page_shows_the_fault(case, tab, tmp_path):
     assert_page_shows_fault(case, tab, tmp_path / "page.html")
+
+
+def test_the_trace_shows_the_fault(case):
+    assert_trace_shows_fault(case)
 
 
 def test_the_corrected_twin_is_clean(case):
