@@ -1,5 +1,6 @@
 # The targets are a library, as the C tests run them too.
-add_library(fuzz_targets STATIC capture.c failures.c importers.c machine.c parser.c sample.c)
+add_library(fuzz_targets STATIC capture.c debugging.c failures.c importers.c machine.c parser.c
+            sample.c)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC internals m Threads::Threads)
 foreach(name malloc calloc aligned_alloc realloc free pthread_create newlocale ts_arena_alloc

@@ -55,7 +55,8 @@ static void run(Sample *sample) {
     free(copy);
     tilesan_free(tilesan_launch_shapes(sample->launch));
     int exit_status = sample_report(sample->launch);
-    if (!end_failure() && sample->choices & IS_RECORDED && status != TILESAN_RUNNING)
+    if (!end_failure() && (sample->choices & (IS_RECORDED | IS_DEBUGGED)) == IS_RECORDED &&
+        status != TILESAN_RUNNING)
         compare_replay(sample->launch);
     REQUIRE(status == TILESAN_FINISHED || exit_status != 0);
 }

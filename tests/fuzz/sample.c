@@ -3,6 +3,7 @@
 #include "api/handles.h"
 #include "api/trace.h"
 #include "base/mix.h"
+#include "debugging.h"
 #include "targets.h"
 
 // A launch that needs more would be slow, and show nothing new.
@@ -193,6 +194,8 @@ static void set_options(Sample *sample) {
     int64_t room = sample->choices & HAS_ONE_WARP ? 1 << 10 : 1 << 20;
     if (sample->choices & IS_TRACED)
         tilesan_launch_trace(sample->launch, &(TsSample){room, room, .spread = 2});
+    if (sample->choices & IS_DEBUGGED)
+        attach_debugger(sample->launch);
 }
 
 void sample_start(Sample *sample, const tilesan_kernel *kernel, const char *text, size_t size,

@@ -31,6 +31,7 @@ typedef enum {
     RUNS_OUT_OF_MEMORY = 1 << 18, // at the allocation that FILL counts to
     IS_TRACED = 1 << 19,
     IS_RECORDED = 1 << 20,
+    IS_DEBUGGED = 1 << 21,
 } SampleChoice;
 
 // Any other number is the seed of a mixture.
