@@ -37,6 +37,10 @@ def _hook(framework: str, installer: str) -> None:
 
 def begin(session: Session) -> None:
     with _switching:
+        if session.options.breaks:
+            from tilesan._debug import debugger
+
+            session.debugger = debugger.for_session(session)
         session.open()
         try:
             if len(_session.opened) == 1:

@@ -21,7 +21,6 @@ from tilesan._ledger import Addition, Ledger, Refusal, parse
 from tilesan._paths import Site, user_site
 
 if TYPE_CHECKING:
-    from tilesan._debug.debugger import Debugger
     from tilesan._trace.keeper import Keeper
 
 SLICE_MILLISECONDS = 50
@@ -187,7 +186,7 @@ def finish(
     start = time.monotonic()
     if keepers := _session.keepers():
         keepers[-1].begin(launch)
-    debugger = _debugger() if _session.options().breaks else None
+    debugger = _session.debugger()
     try:
         if debugger:
             debugger.before(launch, kernel)
@@ -228,12 +227,6 @@ def finish(
             _captures.save(launch)
         if debugger:
             debugger.after(launch, kernel, is_raised=status != Status.FINISHED)
-
-
-def _debugger() -> "Debugger":
-    from tilesan._debug import debugger
-
-    return debugger.current()
 
 
 def _keep_trace(keepers: list["Keeper"], launch: int, kernel: Kernel, prints: bool) -> None:

@@ -19,6 +19,7 @@ from tilesan._outputs import Outputs
 from tilesan._paths import Site
 
 if TYPE_CHECKING:
+    from tilesan._debug.debugger import Debugger
     from tilesan._trace.keeper import Keeper
 
 # Guards the ledgers. It is reentrant because signal handlers take it.
@@ -57,8 +58,8 @@ class Session:
         # For each autotuner, the calls whose configs are all in this report.
         self.tuned: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
         self._entries = 0
-        # Of its own, and not those of a session round it.
-        self._has_breakpoints = False
+        # It may be that of a session round this one, with the same breakpoints.
+        self.debugger: Debugger | None = None
         self._children: list[ChildReport] = []
         self._adopted: Any = None
         self._adopted_status = 0
@@ -71,8 +72,6 @@ class Session:
         global opened
         with lock:
             self.start_outputs()
-            breaks = self.options.breaks
-            self._has_breakpoints = bool(breaks) and all(e.options.breaks != breaks for e in opened)
             opened = (*opened, self)
 
     def start_outputs(self) -> None:
@@ -95,10 +94,8 @@ class Session:
             self.mailbox = None
             self._show_for_children()
         self._outputs.finish(self.document, self.console)
-        if self._has_breakpoints:
-            from tilesan._debug import debugger
-
-            debugger.of_session(self).conclude(has_children=bool(self._children))
+        if self.debugger and all(each is self or each.debugger != self.debugger for each in opened):
+            self.debugger.conclude(has_children=bool(self._children))
 
     def add(self, launch: Addition) -> range:
         """Take in a launch, and return the indices of the entries that are new."""
@@ -243,6 +240,11 @@ def options() -> Options:
     """Those in force. A computation that was compiled in a session may run after the last."""
     sessions = opened
     return sessions[-1].options if sessions else _DEFAULT_OPTIONS
+
+
+def debugger() -> "Debugger | None":
+    sessions = opened
+    return sessions[-1].debugger if sessions and sessions[-1].options.breaks else None
 
 
 def outer_options() -> Options | None:

@@ -155,6 +155,34 @@ def test_breakpoints_are_added_conditioned_and_cleared_at_the_prompt():
     assert session.out.count("display turn: array(1, dtype=int32)") == 2
 
 
+def test_an_inner_block_has_the_breakpoints_of_the_outer():
+    with debugging([line_of(sums, "tl.store"), "absent.py:1"], "clear 1", "c") as session:
+        with tilesan.checking(strict=True):
+            launch()
+        launch()
+    assert (session.out.count("tilesan: breakpoint 1"), session.err.count("never stopped")) == (
+        1,
+        1,
+    )
+
+
+@pytest.mark.skipif(
+    not triton.__version__.startswith("3.6."), reason="later ones have no block pointers in IR"
+)
+def test_a_block_pointer_shows_where_it_stands():
+    @triton.jit
+    def advances(x_ptr):
+        block = tl.make_block_ptr(x_ptr + 2, (3, 4), (4, 1), (0, 1), (2, 2), (1, 0))
+        block = tl.advance(block, (1, 1))
+        tl.store(block, tl.load(block))
+
+    with debugging(line_of(advances, "tl.store"), LOOK, "keep(block.tensor)", "c") as session:
+        advances[(1,)](torch.arange(16.0, device="cuda"))
+    block = session.stops[0].block
+    assert (block.base, block.offsets, block.block_shape) == (2, (1, 2), (2, 2))
+    assert session.kept[0][2].tolist() == [10, 11, 12, 13]
+
+
 def test_changing_a_variable_changes_no_result():
     with debugging(line_of(sums, "tl.store"), "!total[:] = 0", "!out_ptr.tensor[:] = 5", "c", "c"):
         assert launch() == RESULT

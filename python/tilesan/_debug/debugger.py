@@ -165,18 +165,7 @@ def _is_shown(is_raised: bool) -> bool:
     )
 
 
-_debuggers = weakref.WeakKeyDictionary[Session, Debugger]()
-
-
-def of_session(session: Session) -> Debugger:
-    with _talking:
-        if session not in _debuggers:
-            _debuggers[session] = Debugger(session)
-        return _debuggers[session]
-
-
-def current() -> Debugger:
-    """An inner session that has taken over the breakpoints shares their debugger."""
-    sessions = _session.opened
-    breaks = sessions[-1].options.breaks
-    return of_session(next(each for each in sessions if each.options.breaks == breaks))
+def for_session(session: Session) -> Debugger:
+    """One that is about to open, and has taken over another's breakpoints, shares its debugger."""
+    alike = (each for each in _session.opened if each.options.breaks == session.options.breaks)
+    return next((each.debugger for each in alike if each.debugger), None) or Debugger(session)
