@@ -29,6 +29,20 @@ static void merge_axes(TsView *view, TsViewAxis *axes, size_t count) {
     view->hull.end = view->hull.start + extent;
 }
 
+// Where rows interleave, place_in_run() may try every combination of those that reach a byte.
+static void check_interleaving(TsTrap *trap, const TsView *view) {
+    enum { MOST_TRIES = 1 << 20 };
+    TsWide tries = 1;
+    for (int i = 0; i < view->rank; i++) {
+        const TsViewAxis *axis = &view->axes[i];
+        int64_t reaching = (axis->inner_extent - 1) / axis->stride + 1;
+        tries *= reaching < axis->size ? reaching : axis->size;
+        if (tries > MOST_TRIES)
+            ts_raise(trap, "a tensor's rows interleave in more ways than the limit of %d",
+                     MOST_TRIES);
+    }
+}
+
 TsView ts_view_of(TsArena *arena, int64_t element_bytes, size_t rank, const int64_t *shape,
                   const int64_t *strides) {
     TsViewAxis moving[TS_MAX_VIEW_RANK];
@@ -52,6 +66,7 @@ TsView ts_view_of(TsArena *arena, int64_t element_bytes, size_t rank, const int6
     qsort(moving, count, sizeof *moving, by_rising_stride);
     view.axes = TS_NEW(arena, TsViewAxis, count + 1) + count;
     merge_axes(&view, moving, count);
+    check_interleaving(arena->trap, &view);
     return view;
 }
 

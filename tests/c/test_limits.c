@@ -202,11 +202,24 @@ static tilesan_launch *with_tensor(const tilesan_kernel *kernel, size_t bytes, s
     return launch;
 }
 
+// Each axis but the two finest doubles the ways to reach a byte.
+static tilesan_launch *with_interleaved(const tilesan_kernel *kernel, size_t rank) {
+    int64_t shape[32], strides[32];
+    for (size_t i = 0; i < rank; i++) {
+        shape[i] = 2;
+        strides[i] = 1000 + 2 * (int64_t)i;
+    }
+    tilesan_launch *launch = tilesan_launch_create(kernel, 0, 1, 1);
+    tilesan_launch_add_tensor(launch, "x", NULL, 0, 0, 0, "int8", 1, rank, shape, strides);
+    return launch;
+}
+
 static void tensors(void **state) {
     (void)state;
     tilesan_kernel *kernel = kernel_of("%x: !tt.ptr<i8>", "");
     for (size_t past = 0; past <= 1; past++) {
         assert_int_equal(is_refused(with_tensor(kernel, 1, 64 + past), "limit of 64"), past);
+        assert_int_equal(is_refused(with_interleaved(kernel, 22 + past), "interleave"), past);
         assert_int_equal(
             is_refused(with_tensor(kernel, ((size_t)1 << 56) + past, 1), "limit of 2^56"), past);
     }
