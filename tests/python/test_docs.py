@@ -7,6 +7,7 @@ import pytest
 import doc_examples
 import tilesan
 from doc_pages import PAGES, ROOT, assert_is_in, blocks, prose
+from tilesan._options import FLAGS
 
 
 @doc_examples.each_page(doc_examples.TRITON)
@@ -61,6 +62,11 @@ def test_the_tables_of_results_are_right(page):
                 assert result == row[2], call
                 checked += 1
     assert checked >= 7
+
+
+def test_every_option_is_in_the_table():
+    table = prose("docs/usage.md")
+    assert [flag for flag in FLAGS if not re.search(f"`{flag}[ `]", table)] == []
 
 
 def test_every_link_leads_somewhere():
