@@ -59,7 +59,8 @@ static void hear(TsCore *core, TsSignal *signal) {
         ts_clock_join(clocks, &core->clock, signal->clock);
         ts_clock_set(clocks, &core->clock, signal->stamp.core, signal->stamp.time);
     }
-    signal->is_heard = true;
+    // On a GPU, the next to wait there may be another block.
+    signal->is_heard = !ts_is_on_gpu(core);
 }
 
 // Two copies between the same cores take one route, so the second cannot overtake the first if it
@@ -129,6 +130,9 @@ static void look(TsCore *core, const TsSemaphore *semaphore, int64_t amount) {
         left -= signal->amount;
         if (ts_job_of(core)->tracer)
             ts_await_event(core, signal->mark);
+        // A GPU's semaphores may be left with a count.
+        if (ts_job_of(core)->tracer && ts_is_on_gpu(core))
+            ts_end_event(core, signal->mark.event);
     }
 }
 

@@ -544,3 +544,19 @@ def test_code_that_imports_plgpu_sees_a_gpu(options, expected):
     with tilesan.checking(**options):
         device = jax.devices()[0]
         assert (jax.default_backend(), device.compute_capability, device.core_count) == expected
+
+
+def test_each_block_that_waits_on_one_signal_follows_it():
+    @kernel([like(128), like(3, 128)], **grid(3))
+    def spread(x_ref, middle_ref, o_ref):
+        written, block = pl.get_global(plgpu.SemaphoreType.REGULAR), lax.axis_index("i")
+
+        @pl.when(block == 0)
+        def _():
+            middle_ref[...] = x_ref[0]
+            pl.semaphore_signal(written)
+
+        pl.semaphore_wait(written, decrement=False)
+        o_ref[block] = middle_ref[...]
+
+    np.testing.assert_array_equal(silent(spread, X)[1], [X[0]] * 3)
