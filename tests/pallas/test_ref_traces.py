@@ -159,11 +159,10 @@ def test_each_device_waits_for_its_neighbours_copy(per_device):
 
 
 def test_a_wait_takes_the_signals_of_two_cores_and_the_third_leaks():
-    @pl.kernel(
-        out_type=like(8, 128),
-        mesh=pltpu.create_tensorcore_mesh("core", num_cores=2),
-        scratch_types=[REGULAR],
-    )
+    make = getattr(pltpu, "create_tensorcore_mesh", None) or pltpu.TensorCoreMesh
+    mesh = make(axis_name="core", num_cores=2)
+
+    @pl.kernel(out_type=like(8, 128), mesh=mesh, scratch_types=[REGULAR])
     def call(o_hbm, sem):
         pl.semaphore_signal(sem, device_id={"core": 0})
         pl.when(lax.axis_index("core") == 0)(lambda: pl.semaphore_wait(sem, 2))
@@ -270,9 +269,9 @@ def test_a_late_fault_is_traced_and_an_array_in_place_is_updated_once(options, c
 
 
 def test_a_flaw_outlasts_the_pass_that_traces_a_fault():
-    spec = pl.BlockSpec((4, 128), lambda i: (i, 0))
-    call = pl.pallas_call(double, like(16, 128), grid=6, in_specs=[spec], out_specs=spec)
-    launch = launch_of(lambda: call(ramp(16, 128)), programs=1)
+    spec = pl.BlockSpec((8, 100), lambda i: (0, i))
+    call = pl.pallas_call(double, like(8, 400), grid=6, in_specs=[spec], out_specs=spec)
+    launch = launch_of(lambda: call(ramp(8, 400)), programs=1)
     assert [(f.kind, len(f.events)) for f in launch.findings] == [
         ("tile-alignment", 0),
         ("out-of-bounds", 1),
@@ -298,6 +297,14 @@ def test_each_launch_of_a_scan_is_traced_until_one_faults():
     assert [launch.status for launch in trace.launches] == ["finished", "finished", "fault"]
     firsts = [launch.select("load", tensor="x_ref")[0].offsets[0, 0] for launch in trace.launches]
     assert firsts == [8 * 128, 16 * 128, 17 * 128]
+
+
+def test_a_launch_in_an_inner_block_is_in_the_outer_trace():
+    def launch():
+        with tilesan.checking():
+            pl.pallas_call(double, like(8, 128))(ramp(8, 128))
+
+    assert launch_of(launch).events["kind"].tolist() == ["copy", "load", "store", "copy"]
 
 
 def test_an_interruption_gives_the_launch_back_to_xla(monkeypatch, tmp_path):

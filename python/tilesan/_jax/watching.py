@@ -107,7 +107,8 @@ class Watch:
 
     def _describe(self, module: Module, patience: int) -> xla.Run:
         options = _session.options()
-        settings, lends = options.pallas_settings, options.follows_launches
+        settings = options.pallas_settings
+        lends = any(session.options.follows_launches for session in _session.opened)
         if os.environ.get("TILESAN_DENSE") == "1":
             settings += ((_core.DENSE, 1),)
         calls = module.table(options.waivers)
