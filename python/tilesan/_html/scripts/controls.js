@@ -62,7 +62,10 @@ class Controls {
       const { site, task: own } = launch.event(step);
       const place = launch.sites[site] && `Line ${launch.sites[site].line}`;
       const what = joined(
-        [joined([place, task === null && taskText(launch, own)]), eventText(launch, step)],
+        [
+          joined([place, task === null && launch.tasks.length > 1 && taskText(launch, own)]),
+          eventText(launch, step),
+        ],
         ": ",
       );
       return joined([what, traffic], " · ");

@@ -7,7 +7,7 @@ const ROLE_NAMES = {
   wait: "Wait",
   before: "Last step before",
 };
-const MOST_EVIDENCE_BUTTONS = 8;
+const MOST_EVIDENCE_BUTTONS = 3;
 
 function showVerdict({ report, dropped, limit }) {
   const count = (severity) => report.findings.filter((each) => each.severity === severity).length;

@@ -79,9 +79,10 @@ class Gallery {
 
   /** Whether the timeline says more than the lanes. It is the same for every step of a launch. */
   #isAboutOrder({ launch, finding }) {
-    if (STALLS.includes(finding?.kind)) return true;
+    if (!finding) return launch.links.length > 0;
+    if (STALLS.includes(finding.kind)) return true;
     const isCopy = ({ event }) => launch.kindOf(event) === "copy";
-    return finding?.kind === "race" && finding.events.some(isCopy);
+    return finding.kind === "race" && finding.events.some(isCopy);
   }
 
   #card(picture, size, selection) {

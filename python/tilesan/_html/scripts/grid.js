@@ -138,7 +138,9 @@ class Grid extends Surface {
 
   /** The place on the canvas that the labels of these rows leave. */
   #room(box) {
-    const labels = [box.top, box.bottom].map((row) => this.picture.plane.rowLabel(row).length);
+    const labels = [box.top, box.bottom - 1, box.bottom, -1].map(
+      (row) => this.picture.plane.rowLabel(row).length,
+    );
     const x = Math.min(18 + 6.7 * Math.max(...labels, 2), this.width / 3);
     const right = this.size === "large" ? OVERVIEW_WIDTH + 24 : 12;
     return {

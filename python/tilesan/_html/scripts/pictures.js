@@ -24,6 +24,7 @@ class Pictures {
     const own = new Set(marked.keys());
     this.#markEvidence(selection, marked);
     for (const side of sides) this.#markBlock(side, marked);
+    this.#markSlot(selection.step, marked);
     for (const [tensor, runs] of marked) {
       if (leadingMark(runs) < 0 && runs.lanes[MARK.padding]) marked.delete(tensor);
     }
@@ -150,6 +151,18 @@ class Pictures {
     });
     if (ranges.every(({ start, end, size }) => start === 0 && end === size)) return;
     markRanges(runsIn(marked, block.array), this.#plane(block.array), ranges, mark, event);
+  }
+
+  /** Likewise for a slot of a pipeline, whose place is known from the copy of its block. */
+  #markSlot(step, marked) {
+    const [, copy] = this.launch.block_copies?.find(([access]) => access === step) ?? [];
+    for (const { tensor, tile } of copy === undefined ? [] : this.launch.sides(copy)) {
+      if (tensor < 0 || marked.has(tensor)) continue;
+      tile.eachRun(tensor, (offset, lanes, state) => {
+        if (!touchesMemory(MARK_OF_STATE[state])) return;
+        runsIn(marked, tensor).add(offset, lanes, tile.laneBytes, MARK.block, step);
+      });
+    }
   }
 
   #plane(tensor) {

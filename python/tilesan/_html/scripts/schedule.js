@@ -17,10 +17,9 @@ class Schedule {
   /** The steps of a Pallas grid follow each other on their core. Other programs have a row each. */
   #makeRows() {
     const { launch } = this;
-    const isGpu = launch.tensors.some(({ memory }) => memory === "global" || memory === "shared");
     const rows = new Map();
     const rowOfTask = launch.tasks.map((task, index) => {
-      const isStep = task.device != null && !isGpu;
+      const isStep = task.device != null && !launch.isOnGpu;
       const key = isStep ? [task.device, task.core ?? 0, task.thread ?? 0] : [index];
       if (!rows.has(String(key))) {
         const label = isStep ? unitText(launch, task) || "the core" : taskText(launch, index);

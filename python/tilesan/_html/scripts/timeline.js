@@ -5,6 +5,7 @@ const TRACK_HEIGHT = 13;
 const TIMELINE_TOP = 18;
 const TIMELINE_HEIGHT = 300;
 const WIDEST_TICK = 56;
+const FEW_LINKS = 30;
 const MOST_LINKS_DRAWN = 1500;
 
 // The corners of each kind's sign, in half its size. Those with none are bars.
@@ -66,7 +67,7 @@ class Timeline extends Surface {
     this.redraw();
   }
 
-  /** Opens on the chosen step, and close enough to tell its neighbours apart. */
+  /** Opens on the chosen step or else the start, and close enough to tell events apart. */
   resized() {
     if (!this.width) return;
     const longest = this.schedule.rows.reduce((most, { label }) => Math.max(most, label.length), 0);
@@ -74,9 +75,8 @@ class Timeline extends Surface {
     this.span = this.width - this.left - 12;
     this.top = 0;
     this.showWhole();
-    if (this.selection.step === null) return;
-    if (this.scale < 4) this.scale = 8;
-    this.#reveal(this.selection.step);
+    if (this.scale < 4) this.scale = 10;
+    if (this.selection.step !== null) this.#reveal(this.selection.step);
   }
 
   showWhole() {
@@ -264,7 +264,7 @@ class Timeline extends Surface {
     const { launch, start } = this.schedule;
     const { step } = this.selection;
     let drawn = 0;
-    for (const [later, earlier] of launch.links ?? []) {
+    for (const [later, earlier] of launch.links) {
       const isChosen = later === step || earlier === step;
       const to = this.#rightOf(later);
       const isLocal = this.schedule.rowOf(later) === this.schedule.rowOf(earlier);
@@ -274,7 +274,7 @@ class Timeline extends Surface {
       if (to < this.left || from > this.width) continue;
       if (!isChosen && (this.scale < 2 || drawn++ > MOST_LINKS_DRAWN)) continue;
       pen.strokeStyle = paint.colour(isChosen ? "text" : "link");
-      pen.lineWidth = isChosen ? 1.75 : 1;
+      pen.lineWidth = isChosen ? 1.75 : launch.links.length > FEW_LINKS ? 0.4 : 1;
       strokeLine(pen, from, this.#y(earlier), to, this.#y(later));
     }
     pen.lineWidth = 1;
@@ -332,7 +332,7 @@ class Timeline extends Surface {
       const text = `${name} × ${grouped(count)}`;
       return legendItem(draw, endless ? element("strong", {}, text) : text);
     });
-    if (launch.links?.length) {
+    if (launch.links.length) {
       const draw = (pen) => {
         pen.strokeStyle = paint.colour("link");
         strokeLine(pen, 2, 2, 14, 14);

@@ -60,6 +60,7 @@ class Launch {
   constructor(tables, index, kinds, records, tiles) {
     Object.assign(this, tables, { index, kinds });
     this.mesh ??= [];
+    this.isOnGpu = this.tensors.some(({ memory }) => memory === "global" || memory === "shared");
     // A task names its device by coordinates, and a tensor by its number in the mesh.
     for (const task of this.tasks.filter(({ device }) => Array.isArray(device))) {
       task.device = this.mesh.reduce((number, { size }, at) => number * size + task.device[at], 0);

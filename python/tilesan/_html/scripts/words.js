@@ -81,7 +81,7 @@ function unitText(launch, owner) {
   return joined(
     fields.map((field) => {
       if (field === "device") return `device ${deviceText(launch, owner.device)}`;
-      if (field === "core") return `core ${owner.core}`;
+      if (field === "core") return `${launch.isOnGpu ? "block" : "core"} ${owner.core}`;
       return `${owner.device == null ? "partition" : "warpgroup"} ${owner.thread}`;
     }),
   );
@@ -104,7 +104,7 @@ function taskText(launch, index) {
   if (task.after_grid) program = "after the grid";
   else if (task.device != null) {
     const step = task.program.slice(0, launch.grid.length);
-    program = step.length > 0 && `grid step ${tuple(step)}`;
+    program = step.length > 0 && `${launch.isOnGpu ? "program" : "grid step"} ${tuple(step)}`;
   }
   return joined([program, unitText(launch, task)]) || "the kernel";
 }
