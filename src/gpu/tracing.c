@@ -8,6 +8,8 @@ struct TsFlight {
     int64_t first, end;
     int64_t main; // which waits are linked to
     int64_t after;
+    TsFlights
+        *covers;     // of an arrival that comes once a queue is done: that queue's, up to `number`
     uint64_t number; // in its queue
     bool is_read;    // a wait has freed its source
 };
@@ -155,22 +157,23 @@ void ts_trace_arrival(TsThread *thread, const TsInstruction *arrive, TsBarrierAt
     TsCore *core = &thread->core;
     const TsRefOperands *refs = arrive->refs;
     int64_t bytes = (int32_t)ts_number_of(core, refs->bytes);
-    bool is_late = refs->when == TS_WHEN_DONE;
     if (refs->when == TS_WHEN_LOADED)
         trace_load(thread, at, bytes, flights);
     else if (core->task.is_traced)
         ts_note_event(
             core, &(TsEvent){.kind = TS_EVENT_SIGNAL,
-                             .flags = is_late ? TS_EVENT_ASYNC | TS_EVENT_UNFINISHED : 0,
                              .instruction = arrive,
                              .operation = bytes ? "expect" : "arrive",
                              .semaphore = ts_tensor_of(core, at.area),
                              .slot = at.index,
                              .amount = bytes ? bytes : (int32_t)ts_number_of(core, refs->amount)});
-    if (is_late)
-        ts_move_flights(flights, &thread->queues[refs->queue].flights);
-    if (core->trace.last.event != TS_NO_EVENT)
-        add_flight(thread, flights, core->trace.last.event);
+    TsQueueState *queue = &thread->queues[refs->queue];
+    bool covers = refs->when == TS_WHEN_DONE && queue->flights.first;
+    if (covers || core->trace.last.event != TS_NO_EVENT) {
+        TsFlight *arrival = add_flight(thread, flights, core->trace.last.event);
+        arrival->covers = covers ? &queue->flights : NULL;
+        arrival->number = queue->issued;
+    }
     ts_move_flights(flights, &(TsFlights){.after = core->task.time});
     thread->trace.flight = NULL;
 }
@@ -194,8 +197,11 @@ static void land(TsThread *thread, const TsFlight *flight) {
 
 void ts_await_phase(TsThread *thread, const TsFlights *flights) {
     ts_await_event(&thread->core, (TsEventMark){TS_NO_EVENT, flights->after});
-    for (const TsFlight *flight = flights->first; flight; flight = flight->next)
+    for (const TsFlight *flight = flights->first; flight; flight = flight->next) {
+        if (flight->covers)
+            ts_await_flights(thread, flight->covers, flight->number, false);
         land(thread, flight);
+    }
     ts_end_traced_wait(&thread->core);
 }
 

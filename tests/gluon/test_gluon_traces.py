@@ -3,7 +3,7 @@
 import numpy as np
 
 from gluon_pipelines import LAUNCHES
-from traces import awaited, launch_of
+from traces import awaited, is_unfinished, launch_of
 
 
 def test_a_wait_for_groups_is_linked_to_the_copies_that_it_ends():
@@ -40,3 +40,4 @@ def test_a_product_in_tensor_memory_lasts_until_its_barrier_is_passed():
     sums = launch.event(dot.index + 1)
     assert (dot.operation, sums.operation, sums.tensor.memory) == ("tcgen05", "tcgen05", "tensor")
     assert len(set(launch.events["end"][[dot.index, sums.index, wait]])) == 1
+    assert not any(is_unfinished(launch, each) for each in launch.select("dot"))
