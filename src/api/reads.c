@@ -18,21 +18,25 @@ static bool is_well_formed(const tilesan_floats *tensor) {
     return tensor->memory && tensor->bytes <= TS_MAX_EXTENT && tensor->offset <= tensor->bytes;
 }
 
-static TsUnwritten search_in(Search *search, const tilesan_floats *tensor) {
-    if (setjmp(search->trap.jump))
-        return invalid;
+static TsUnwritten search_in(TsArena *arena, const tilesan_floats *tensor) {
     int64_t start = (int64_t)tensor->offset, width = (int64_t)tensor->element_bytes;
-    TsView view = ts_view_of(&search->arena, width, tensor->rank, tensor->shape, tensor->strides);
+    TsView view = ts_view_of(arena, width, tensor->rank, tensor->shape, tensor->strides);
     if (!ts_span_holds((TsSpan){-start, (int64_t)tensor->bytes - start}, view.hull))
         return invalid;
     return ts_find_unwritten((const char *)tensor->memory + start, &view, width);
+}
+
+static TsUnwritten try_search(Search *search, const tilesan_floats *tensor) {
+    if (setjmp(search->trap.jump))
+        return invalid;
+    return search_in(&search->arena, tensor);
 }
 
 TsUnwritten ts_unwritten_in(const tilesan_floats *tensor) {
     if (!tensor || !is_well_formed(tensor))
         return invalid;
     Search search = {.arena.trap = &search.trap};
-    TsUnwritten found = search_in(&search, tensor);
+    TsUnwritten found = try_search(&search, tensor);
     ts_arena_free(&search.arena);
     return found;
 }
