@@ -35,12 +35,6 @@ TILESAN_API const char *tilesan_kind(size_t index);
 // still undefined. Any later write, by anyone, defines what it covers.
 TILESAN_API void tilesan_poison(void *memory, size_t bytes);
 
-// Given an OpenMP runtime's GOMP_parallel and omp_get_max_threads, launches that may use just as
-// many threads as it has borrow them. NULL ends that, and so does a fork.
-TILESAN_API void tilesan_lend_threads(void (*parallel)(void (*)(void *), void *, unsigned,
-                                                       unsigned),
-                                      int (*max_threads)(void));
-
 // Kernels
 
 // `text` is a Triton module before any pass, in MLIR's generic form. A line in a file whose path

@@ -1,5 +1,4 @@
 #include "api/handles.h"
-#include "base/lent.h"
 #include "check/silence.h"
 #include "import/pallas.h"
 #include "import/triton.h"
@@ -23,11 +22,6 @@ const char *tilesan_kind(size_t index) {
 void tilesan_poison(void *memory, size_t bytes) {
     if (memory)
         ts_poison(memory, bytes);
-}
-
-void tilesan_lend_threads(void (*parallel)(void (*)(void *), void *, unsigned, unsigned),
-                          int (*max_threads)(void)) {
-    ts_lend_threads((TsLender){parallel, max_threads});
 }
 
 typedef struct {

@@ -37,7 +37,9 @@ STEPS = {
     "borrowed": """
 alone = launch(1)
 assert launch(2) == alone and launch(3) == alone + 2
-in_fork(lambda: launch(3))
+in_fork(lambda: (launch(3), torch.ones(1 << 22).sum()))
+launch(3)
+assert torch.get_num_threads() == 3
 """,
     "started while flushing, and forked before tilesan": """
 torch.set_flush_denormal(True)

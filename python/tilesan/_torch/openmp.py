@@ -2,11 +2,14 @@
 
 import ctypes
 import functools
+import os
 
 from tilesan import _core
 
 _FLAGS_FIELD = 6  # of /proc/self/stat, after the command
 _FORKED_WITH_NO_EXEC = 0x40
+_NEEDED = ("GOMP_parallel", "omp_get_max_threads", "omp_pause_resource_all")
+_SOFT_PAUSE = 1
 
 
 def _may_be_fork() -> bool:
@@ -23,5 +26,8 @@ def _may_be_fork() -> bool:
 def lend_threads() -> None:
     # PyTorch makes its runtime's names global. LLVM's and Intel's have GNU's too.
     process = ctypes.CDLL(None)
-    if hasattr(process, "GOMP_parallel") and not _may_be_fork():
-        _core.lend_threads(process.GOMP_parallel, process.omp_get_max_threads)
+    if _may_be_fork() or not all(hasattr(process, name) for name in _NEEDED):
+        return
+    _core.lend_threads(process.GOMP_parallel, process.omp_get_max_threads)
+    # A launch may be what starts the threads, and PyTorch in a fork would wait for them for ever.
+    os.register_at_fork(before=functools.partial(process.omp_pause_resource_all, _SOFT_PAUSE))
