@@ -81,12 +81,19 @@ class Tab:
     def find(self, selector):
         return self.frame.locator(selector).first
 
+    def ask(self, selector, function, argument=None):
+        """Of the first match. Unlike `find`, it has no large script to load into each page."""
+        call = f"([selector, argument]) => ({function})(document.querySelector(selector), argument)"
+        return self.frame.evaluate(call, [selector, argument])
+
     def text(self, selector):
-        return self.find(selector).text_content()
+        return self.ask(selector, "(node) => node.textContent")
 
     def pictures(self):
         """What each says in place of its pixels."""
-        return self.frame.eval_on_selector_all(".surface", "all => all.map((c) => c.ariaLabel)")
+        return self.ask(
+            "body", "(all) => [...all.querySelectorAll('.surface')].map((c) => c.ariaLabel)"
+        )
 
     def picture(self, title):
         return self.find(f'.surface[aria-label^="{title}"]')
@@ -96,7 +103,7 @@ class Tab:
         return canvas.evaluate(_PIXELS, colour)
 
     def is_in_sight(self, selector):
-        return self.find(selector).evaluate(_IS_IN_SIGHT)
+        return self.ask(selector, _IS_IN_SIGHT)
 
 
 @pytest.fixture(scope="module")
@@ -146,8 +153,9 @@ def assert_shows(tab, finding, line):
     colours = (
         [_COLOURS[finding.kind]] if finding.kind in _COLOURS else ["stray", "out-of-view", "active"]
     )
-    canvases = tab.frame.locator("#pictures > .card .surface").all()[:2]
-    assert sum(tab.pixels(each, colour) for each in canvases for colour in colours) >= 20
+    # The lanes that a load masks off show as undefined only where they are used, in the next card.
+    card = ".card + .card" if finding.message.startswith("a masked-off lane") else ".card"
+    assert any(tab.ask(f"#pictures > {card} .surface", _PIXELS, each) >= 20 for each in colours)
     if finding.kind in ("out-of-bounds", "overflow"):
         assert f": {finding.lanes:,} stray" in tab.pictures()[0]
     if finding.kind in ("deadlock", "semaphore-leak"):

@@ -269,6 +269,12 @@ def test_a_run_with_no_launch_does_not_pass_for_clean(tab, opened):
     tab.press("n", "]", "}", "f", "a")
 
 
+def test_a_run_whose_fault_is_excused_says_so(tab, opened, tmp_path):
+    opened(copies(100), write_baseline=tmp_path / "known.json")
+    assert "but what is silenced or in the baseline" in tab.text("#finding")
+    assert tab.text("#verdict") == "1 launch checked, 1 in the baseline"
+
+
 def test_an_unchecked_launch_says_why_and_where(tab, opened):
     ptx = "redux.sync.add.s32 $0, $1, -1;"
     assembly = f'tl.inline_asm_elementwise("{ptx}", "=r,r", [i], tl.int32, True, 1)'

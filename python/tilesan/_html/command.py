@@ -22,6 +22,8 @@ def show(trace: str, html: str | None) -> None:
         data = load_trace(trace)._data
     except OSError as error:
         raise ValueError(f"cannot open {trace!r}: {error.strerror}") from None
+    except ModuleNotFoundError as error:
+        raise ValueError(f"reading a trace needs {error.name}: install it") from None
     path = _beside(trace) if html is None else html
     Options(html=path)
     if os.path.exists(path) and os.path.samefile(path, trace):

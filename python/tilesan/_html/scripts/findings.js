@@ -129,8 +129,10 @@ class FindingCard {
   #showNothing({ report }) {
     const isClean = report.launches > 0;
     this.node.className = `finding ${isClean ? "clean" : "unchecked"}`;
+    const isExcused = report.silenced > 0 || report.baselined?.length > 0;
+    const except = isExcused ? ", but what is silenced or in the baseline" : "";
     const text = isClean
-      ? `Nothing was found in ${counted(report.launches, "launch", "launches")}.`
+      ? `Nothing was found in ${counted(report.launches, "launch", "launches")}${except}.`
       : "No kernel launch was checked.";
     fill(
       this.node,

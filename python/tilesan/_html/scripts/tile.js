@@ -5,6 +5,9 @@ const HAS_STATES = 2;
 const HAS_TENSORS = 4;
 const HAS_OVERRUN = 8;
 const HAS_PLACEMENT = 16;
+const MOST_AXES = 24;
+// No real tile takes so many steps to walk, and a damaged one must not hang the page.
+const GREATEST_COST = 2 ** 28;
 
 class Tile {
   static hasTensors(view, at) {
@@ -20,6 +23,7 @@ class Tile {
       return start;
     };
     const [rank, parts] = [word(), word()];
+    if (rank > MOST_AXES) throw new RangeError("a tile is damaged");
     this.view = view;
     [this.laneBytes, this.base, this.inside, this.outside] = [word(), word(), word(), word()];
     this.axes = list(rank, () => ({
@@ -44,6 +48,7 @@ class Tile {
     const isLazy = !(parts & (HAS_OFFSETS | HAS_STATES | HAS_TENSORS));
     const isRow = (axis) => axis.termsAt < 0 && axis.stride === this.laneBytes && axis.size > 1;
     this.rowAxis = (isLazy && this.axes.findLast(isRow)) || null;
+    if (!(this.cost <= GREATEST_COST)) throw new RangeError("a tile is too large to draw");
   }
 
   /** How many steps `eachRun` takes. */

@@ -59,6 +59,7 @@ class Launch {
 
   constructor(tables, index, kinds, records, tiles) {
     Object.assign(this, tables, { index, kinds });
+    this.kernel ??= "kernel";
     this.mesh ??= [];
     this.isOnGpu = this.tensors.some(({ memory }) => memory === "global" || memory === "shared");
     // A task names its device by coordinates, and a tensor by its number in the mesh.
