@@ -23,6 +23,13 @@ _met: weakref.WeakKeyDictionary[Session, set[Any]] = weakref.WeakKeyDictionary()
 
 def save(launch: int) -> None:
     """Put a launch that has ended in each folder that lacks one of its faults."""
+    try:
+        _save(launch)
+    except MemoryError:
+        _session.remark("tilesan: cannot save a launch: out of memory\n")
+
+
+def _save(launch: int) -> None:
     alone = Ledger()
     alone.add(launch)
     if not alone.count(_core.ENTRIES):

@@ -33,20 +33,20 @@ class Kernel:
             paths = (ctypes.c_char_p * len(folders))(*folders)
             self.handle = allocated(_core.kernel_from_triton(data, len(data), paths, len(paths)))
         self.casts_addresses = bool(_core.kernel_casts_addresses(self.handle))
-        self._files: list[bytes] = []
+        self.files: list[bytes] = []  # as reports name them
         self._waived: tuple[Waivers | None, Any] = None, None
-        while (file := _core.kernel_file(self.handle, index := len(self._files))) is not None:
+        while (file := _core.kernel_file(self.handle, index := len(self.files))) is not None:
             path = file.decode("utf-8", "surrogateescape")
             source = encode(_sources.text(path))
             _core.kernel_set_source(self.handle, index, report_name(path), source)
-            self._files.append(report_name(path))
+            self.files.append(report_name(path))
 
     def waived(self, waivers: "Waivers | None") -> Any:
         """Those for this kernel, as an array that must outlive the launch that is given it."""
         last = self._waived
         if waivers is not last[0]:
             name = _core.kernel_name(self.handle).decode(errors="backslashreplace")
-            last = self._waived = waivers, waivers and waivers.for_kernel(name, self._files)
+            last = self._waived = waivers, waivers and waivers.for_kernel(name, self.files)
         return last[1]
 
     def __del__(self, destroy: Any = _core.kernel_destroy) -> None:

@@ -8,7 +8,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from tilesan import _core, _session, _skipped
@@ -232,7 +232,8 @@ def finish(
 def _keep_trace(keepers: list["Keeper"], launch: int, kernel: Kernel, prints: bool) -> None:
     with _session.lock:
         for keeper in keepers:
-            keeper.add(launch, kernel.name, kernel._files, is_trial=not prints)
+            with suppress(MemoryError):  # The launch then counts as dropped.
+                keeper.add(launch, kernel.name, kernel.files, is_trial=not prints)
 
 
 def _is_error(entry: str) -> bool:

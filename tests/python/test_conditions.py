@@ -6,6 +6,7 @@ import runpy
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -159,6 +160,19 @@ def test_no_memory_before_the_launch_begins_leaves_it_unchecked(call, report, mo
     with pytest.raises(tilesan.UncheckedKernel, match="out of memory"):
         kernel_of("tl.store(out_ptr + i, i)")[(1,)](0, torch.ones(16), 1)
     assert report.exit_status == 87
+
+
+@pytest.mark.parametrize(
+    ("option", "step"),
+    [("trace", "_trace.keeper.Keeper._admit"), ("capture", "_captures.Ledger")],
+)
+def test_no_memory_for_a_trace_or_a_capture_costs_no_finding(option, step, monkeypatch, tmp_path):
+    monkeypatch.setattr(f"tilesan.{step}", Mock(side_effect=MemoryError))
+    with tilesan.checking(**{option: tmp_path / option}) as report:
+        launch(100)
+        with pytest.raises(IndexError):
+            launch(100, beyond=1)
+    assert (report.launches, kinds(report), report.unchecked) == (2, ["out-of-bounds"], [])
 
 
 @pytest.mark.parametrize("beyond", [0, 1], ids=["clean", "faulty"])

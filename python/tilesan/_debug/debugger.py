@@ -41,7 +41,7 @@ class Debugger:
     def before(self, launch: int, kernel: Kernel) -> None:
         with self._turn(kernel) as may_stop:
             self._stepped = None
-            if may_stop and self._breakpoints.may_be_in(kernel._files):
+            if may_stop and self._breakpoints.may_be_in(kernel.files):
                 # Only a launch that has begun can be copied.
                 _core.launch_run(launch, 0)
                 if subject := self._subject(launch, kernel):
