@@ -185,9 +185,11 @@ def folder(tmp_path, monkeypatch, hooks):
 def test_the_command_prints_a_test_that_fails(folder, capsys, file):
     (folder / file).write_text(WRAPPER)
     words = [f"{file}:run", "n=1..5000", "--json", "r.json", "twice=False,True"]
+    words += ["--trace", "r.trace", "--programs", "1", "--trace-limit", "1", "--html", "r.html"]
     assert _cli.main(["sweep", *words]) == 86
     assert json.loads((folder / "r.json").read_text())["findings"][0]["bytes"] == [516, 519]
     out = capsys.readouterr().out
+    assert "with tilesan.checking() as report" in out
     names = {}
     exec(out[out.index("import tilesan") :], names)
     with pytest.raises(tilesan.KernelFault):

@@ -11,11 +11,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from tilesan import _kinds
+from tilesan._options import FLAGS
 from tilesan._sweep import weightless
 from tilesan._sweep.space import literal
 
-# They say where the report goes, or which findings pass, and not what a test would find.
-_NOT_FOR_A_TEST = ("json", "sarif", "capture", "coverage", "write_baseline", "threads")
+# They say where the report goes or how launches are watched, and not what a test would find.
+_NOT_FOR_A_TEST = {"programs", "trace_limit", "capture", "break_", "threads"} | {
+    option.name for option in FLAGS.values() if option.metadata.get("output")
+}
 _MODULE_IN_LITERAL = re.compile(r"([a-z_]\w*)\.[\w.]+")
 
 
