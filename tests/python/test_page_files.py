@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import shutil
+import sys
 import zlib
 from pathlib import Path
 
@@ -74,6 +75,12 @@ def test_a_bad_name_is_refused_and_nothing_is_lost(words, complaint):
     status, text = commands.run("tilesan", *words.split())
     assert status == 2 and complaint in text
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_show_asks_for_numpy_if_it_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numpy", None)
+    status, text = commands.run("tilesan", "show", "race.trace")
+    assert status == 2 and "install numpy" in text
 
 
 def test_show_opens_a_browser_only_for_a_person_at_a_desktop(monkeypatch, capsys):

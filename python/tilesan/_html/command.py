@@ -1,5 +1,6 @@
 """`tilesan show`."""
 
+import importlib.util
 import os
 import sys
 import webbrowser
@@ -18,6 +19,8 @@ _DESKTOP = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
 
 def show(trace: str, html: str | None) -> None:
     """Raises ValueError for a bad trace or name, and OSError if the page cannot be written."""
+    if importlib.util.find_spec("numpy") is None:
+        raise ValueError("show reads the trace with NumPy: install numpy")
     try:
         data = load_trace(trace)._data
     except OSError as error:
