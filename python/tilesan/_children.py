@@ -7,6 +7,18 @@ from typing import Any, NamedTuple
 from tilesan import _core, _coverage
 from tilesan._ledger import Ledger, parse
 
+# The newest that every supported Python reads.
+PICKLE_PROTOCOL = 5
+
+
+def new_process_name() -> str:
+    """Names sort by process id. The random part is there because ids are reused."""
+    return f"{os.getpid():010}-{os.urandom(4).hex()}"
+
+
+def pid_in(process_name: str) -> int:
+    return int(process_name.partition("-")[0])
+
 
 class ChildReport(NamedTuple):
     pid: int

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from tilesan import _core
-from tilesan._children import ChildReport
+from tilesan._children import ChildReport, new_process_name, pid_in
 from tilesan._files import write_whole
 from tilesan._ledger import Ledger, Refusal
 from tilesan._paths import Site
@@ -40,8 +40,7 @@ class Mailbox:
         self.adopt()
 
     def adopt(self) -> None:
-        # The random part is there because process ids are reused.
-        self._own = f"{os.getpid():010}-{os.urandom(4).hex()}"
+        self._own = new_process_name()
         self._posted: str | None = None
 
     @contextmanager
@@ -111,7 +110,7 @@ class Mailbox:
                     if ending == "json":
                         reports[child] = ChildReport(*json.load(file))
                     else:
-                        reports[child] = _stand_in(int(child.partition("-")[0]), int(ending))
+                        reports[child] = _stand_in(pid_in(child), int(ending))
                     if take:
                         os.unlink(file.name)
         return [reports[child] for child in sorted(reports)]

@@ -19,13 +19,12 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from tilesan import _commands, _spawning
+from tilesan._children import PICKLE_PROTOCOL
 from tilesan._patching import once_imported, replace
 
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_startup")
 _STAND_IN = os.path.join(_STARTUP, "sitecustomize.py")
 _VARIABLE = "TILESAN_INVITATION"
-# The newest that every supported Python reads.
-_PROTOCOL = 5
 _INLINE = "inline:"
 
 
@@ -42,7 +41,7 @@ def _invitation() -> str | None:
     """The path of a file, as a baseline makes it long; on a full disk, its contents."""
     if not (each := _spawning.invitations()):
         return None
-    data = pickle.dumps(each, _PROTOCOL)
+    data = pickle.dumps(each, PICKLE_PROTOCOL)
     return each[0].mailbox.leave(data) or _INLINE + base64.b64encode(zlib.compress(data)).decode()
 
 

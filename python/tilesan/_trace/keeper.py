@@ -2,7 +2,6 @@
 
 import dataclasses
 import enum
-import os
 import pickle
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
@@ -10,11 +9,10 @@ from io import BytesIO
 from typing import NamedTuple
 
 from tilesan import _paths, _sources
+from tilesan._children import PICKLE_PROTOCOL, new_process_name
 from tilesan._options import Options
 from tilesan._trace import core, programs
 
-# The newest that every supported Python reads.
-_PROTOCOL = 5
 # What the writer adds to a launch's fields.
 _ADDED_BYTES = 64
 
@@ -59,7 +57,7 @@ class Keeper:
         self.programs, self.limit = str(options.programs), int(options.trace_limit * 2**20)
         self.batch = Batch()
         self._choice = programs.parse(self.programs)
-        self._process = f"{os.getpid():010}-{os.urandom(4).hex()}"
+        self._process = new_process_name()
         self._launches = 0
         self._quoted: set[bytes] = set()
         self.start_afresh()
@@ -111,7 +109,7 @@ class Keeper:
 
     def _take(self) -> bytes:
         batch, self.batch = self.batch, Batch()
-        return pickle.dumps(batch, _PROTOCOL) if batch.launches else b""
+        return pickle.dumps(batch, PICKLE_PROTOCOL) if batch.launches else b""
 
     def post(self, append: Callable[[bytes], bool]) -> bool:
         """Hand over through a function that may fail. Launches that it loses count as dropped."""

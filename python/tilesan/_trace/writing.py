@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from io import BytesIO
 from typing import Any, BinaryIO, NamedTuple
 
-from tilesan._children import identity
+from tilesan._children import identity, pid_in
 from tilesan._files import whole
 from tilesan._trace import format
 from tilesan._trace.keeper import Keeper, Piece, Rank, source_of
@@ -67,6 +67,10 @@ def _counted(count: int, noun: str, ending: str = "s") -> str:
     return f"{count:,} {noun}{ending * (count != 1)}"
 
 
+def _is_other(process: str) -> bool:
+    return pid_in(process) != os.getpid()
+
+
 def _choose(pieces: list[Piece], limit: int) -> list[Piece]:
     """In the order of their launches. All of a faulty launch takes the place of its evidence."""
     chosen: dict[tuple[str, int], Piece] = {}
@@ -79,8 +83,7 @@ def _choose(pieces: list[Piece], limit: int) -> list[Piece]:
             limit -= cost
             chosen[piece.process, piece.number] = piece
             shown.update(piece.part.faults)
-    own = f"{os.getpid():010}-"
-    return [chosen[key] for key in sorted(chosen, key=lambda at: (not at[0].startswith(own), at))]
+    return [chosen[key] for key in sorted(chosen, key=lambda at: (_is_other(at[0]), at))]
 
 
 def _identities(finding: Any) -> Iterator[Any]:
@@ -96,8 +99,7 @@ def _launches(pieces: list[Piece], report: Any) -> Iterator[bytes]:
     for index, finding in enumerate(report["findings"]):
         for key in _identities(finding):
             indices.setdefault(key, index)
-    own = f"{os.getpid():010}-"
-    others = dict.fromkeys(each.process for each in pieces if not each.process.startswith(own))
+    others = dict.fromkeys(each.process for each in pieces if _is_other(each.process))
     numbers = {process: number for number, process in enumerate(others, 1)}
     for process, number, _, is_trial, part in pieces:
         head = numbers.get(process, 0), number, b"true" if is_trial else b"false"
