@@ -153,8 +153,9 @@ def assert_shows(tab, finding, line):
     colours = (
         [_COLOURS[finding.kind]] if finding.kind in _COLOURS else ["stray", "out-of-view", "active"]
     )
-    # The lanes that a load masks off show as undefined only where they are used, in the next card.
-    card = ".card + .card" if finding.message.startswith("a masked-off lane") else ".card"
+    # A race with a copy begins with the timeline, and masked lanes are undefined only in their use.
+    leads = finding.kind == "race" and tab.pictures()[0].startswith("Timeline")
+    card = ".card + .card" if leads or finding.message.startswith("a masked-off lane") else ".card"
     assert any(tab.ask(f"#pictures > {card} .surface", _PIXELS, each) >= 20 for each in colours)
     if finding.kind in ("out-of-bounds", "overflow"):
         assert f": {finding.lanes:,} stray" in tab.pictures()[0]
