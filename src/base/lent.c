@@ -1,5 +1,7 @@
 #include "base/lent.h"
 
+#include "base/aside.h"
+
 #include <fenv.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -8,6 +10,9 @@ static struct {
     _Atomic(void (*)(void (*)(void *), void *, unsigned, unsigned)) parallel;
     _Atomic(int (*)(void)) size;
     _Atomic pid_t process;
+    // Each caller gets threads of its own. The last one, and how many it has had.
+    _Atomic pthread_t borrower;
+    _Atomic int borrowed;
 } lent;
 
 typedef struct {
@@ -42,8 +47,40 @@ static void arrive(void *context) {
     fesetenv(&own);
 }
 
+static void *pass_through(void *gate) {
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+// Whether that many threads can live at once. Opens the gate, which the caller has shut.
+static bool can_start(int count, pthread_mutex_t *gate) {
+    pthread_t thread;
+    if (!count || !ts_start_aside(&thread, pass_through, gate)) {
+        pthread_mutex_unlock(gate);
+        return !count;
+    }
+    bool can = can_start(count - 1, gate);
+    pthread_join(thread, NULL);
+    return can;
+}
+
+// The runtime may have yet to start them, and ends the process if it cannot.
+static bool has_room_for(int threads) {
+    if (lent.borrowed == threads && pthread_equal(lent.borrower, pthread_self()))
+        return true;
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&gate);
+    bool has_room = can_start(threads - 1, &gate);
+    pthread_mutex_destroy(&gate);
+    lent.borrowed = has_room ? threads : 0;
+    lent.borrower = pthread_self();
+    return has_room;
+}
+
 bool ts_run_on_lent_threads(TsShares shares, int threads) {
-    if (shares.count < 2 || lent.process != getpid() || lent.size() != threads)
+    if (shares.count < 2 || lent.process != getpid() || lent.size() != threads ||
+        !has_room_for(threads))
         return false;
     Meeting meeting = {.shares = shares};
     fegetenv(&meeting.floats);

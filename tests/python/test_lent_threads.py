@@ -7,7 +7,7 @@ import sys
 import pytest
 
 SCRIPT = """
-import os, signal, sys
+import contextlib, ctypes, os, signal, sys
 import torch, triton, triton.language as tl
 
 @triton.jit
@@ -30,12 +30,23 @@ def in_fork(action):
         os._exit(0)
     assert os.wait()[1] == 0
 
+@contextlib.contextmanager
+def no_room_for_a_thread():
+    libc, old, new = ctypes.CDLL(None), *(ctypes.create_string_buffer(256) for _ in range(2))
+    libc.pthread_getattr_default_np(old), libc.pthread_getattr_default_np(new)
+    libc.pthread_attr_setstacksize(new, ctypes.c_size_t(1 << 60))
+    assert libc.pthread_setattr_default_np(new) == 0
+    yield
+    libc.pthread_setattr_default_np(old)
+
 torch.set_num_threads(3)
 """
 
 STEPS = {
-    "borrowed": """
+    "borrowed, once there is room for their stacks": """
 alone = launch(1)
+with no_room_for_a_thread():
+    assert launch(3) == alone
 assert launch(2) == alone and launch(3) == alone + 2
 in_fork(lambda: (launch(3), torch.ones(1 << 22).sum()))
 launch(3)
