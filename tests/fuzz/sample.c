@@ -137,6 +137,18 @@ static bool add_arrays(Sample *sample, const TsChipPlan *plan) {
     return true;
 }
 
+// A ref's type may claim far more than its area has, and a copy then lists every stray element.
+static bool has_small_views(const TsPath *path) {
+    for (size_t i = 0; i < path->transform_count; i++) {
+        double elements = 1;
+        for (int axis = 0; axis < path->transforms[i].shape.rank; axis++)
+            elements *= (double)path->transforms[i].shape.dims[axis];
+        if (elements > MOST_BYTES)
+            return false;
+    }
+    return true;
+}
+
 bool sample_is_small(const tilesan_kernel *imported) {
     const TsKernel *kernel = &imported->ir;
     if (!imported->is_imported)
@@ -146,6 +158,12 @@ bool sample_is_small(const tilesan_kernel *imported) {
         if (ts_type_of(kernel, reg)->lanes > MOST_LANES)
             return false;
         lanes += ts_type_of(kernel, reg)->lanes;
+    }
+    for (size_t at = 0; at < kernel->code.count; at++) {
+        const TsInstruction *each = &kernel->code.items[at];
+        if (each->op == TS_OP_COPY &&
+            !(has_small_views(&each->refs->ref) && has_small_views(&each->refs->source)))
+            return false;
     }
     const TsChipPlan *plan = kernel->chip;
     for (size_t i = 0; plan && i < plan->areas.count; i++)
