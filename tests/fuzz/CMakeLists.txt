@@ -24,4 +24,8 @@ if(TILESAN_FUZZ)
   add_fuzzer(fuzz_importers mutate_text)
   add_fuzzer(fuzz_machine mutate_text)
   add_fuzzer(fuzz_capture mutate_capture)
+else()
+  # Never built, but clang-tidy must know how to read these.
+  add_library(fuzz_unbuilt OBJECT EXCLUDE_FROM_ALL entry.c mutate_capture.c mutate_text.c)
+  target_compile_definitions(fuzz_unbuilt PRIVATE TARGET=fuzz_parser MUTATOR=mutate_text)
 endif()

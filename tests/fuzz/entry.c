@@ -4,13 +4,15 @@
 
 #include <string.h>
 
+static size_t (*const mutate)(uint8_t *, size_t, size_t, unsigned) = MUTATOR;
+
 int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
     TARGET((const char *)input, size);
     return 0;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
-    return MUTATOR(bytes, size, capacity, seed);
+    return mutate(bytes, size, capacity, seed);
 }
 
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second,
@@ -19,7 +21,7 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const 
     size_t size = first_size < capacity ? first_size : capacity;
     memcpy(bytes, first, size);
     // A line from elsewhere seldom fits, so most of these turns go to the mutator.
-    return MUTATOR == mutate_text && seed % 4 == 0
+    return mutate == mutate_text && seed % 4 == 0
                ? splice_text(bytes, size, capacity, seed, second, second_size)
-               : MUTATOR(bytes, size, capacity, seed);
+               : mutate(bytes, size, capacity, seed);
 }

@@ -351,6 +351,7 @@ size_t mutate_text(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) 
     return text.size;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): `text` writes them.
 size_t splice_text(uint8_t *bytes, size_t size, size_t capacity, unsigned seed,
                    const uint8_t *other, size_t other_size) {
     Text text = {(char *)bytes, size, capacity, seed},
