@@ -1,4 +1,4 @@
-// 4096 1 1 0 1 524288 524200 131072
+// 1024 1 1 0 1 131072 131000 32768
 #loc = loc("triton_unmasked_store.py":13:1)
 #loc8 = loc("x_ptr"(#loc))
 #loc9 = loc("out_ptr"(#loc))
