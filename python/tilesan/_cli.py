@@ -125,6 +125,14 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return words[:end], words[end:]
 
 
+def _unrecognized(words: list[str]) -> str:
+    import difflib
+
+    nearest = difflib.get_close_matches(words[0].partition("=")[0], FLAGS, 1, cutoff=0.75)
+    hint = f"; the nearest option is {nearest[0]}" if nearest else ""
+    return f"unrecognized arguments: {' '.join(words)}{hint}"
+
+
 def _prepare(words: list[str], parser: argparse.ArgumentParser) -> Callable[[], object]:
     is_module = bool(words) and words[0].startswith("-m")
     if words and words[0] in ("-m", "--"):
@@ -209,11 +217,20 @@ def main(argv: Sequence[str] | None = None) -> Any:
         return _lasting(_sweep_command(sweep, words[1:]))
     if words[:1] == ["show"]:
         return _lasting(_show_command(show, words[1:]))
+    if words[:1] == ["replay"]:
+        top.error("a capture is replayed by a program of its own: tilesan-replay FILE")
     ours, theirs = _split(words)
+    parsed, unknown = top.parse_known_args(ours)
+    if unknown:
+        parser.error(_unrecognized(unknown))
     try:
-        options = _settings.resolve(_given(top.parse_args(ours)))
+        options = _settings.resolve(_given(parsed))
     except ValueError as error:
         parser.error(str(error))
+    if parsed.programs and not (options.is_traced or options.breaks):
+        print(
+            "tilesan: --programs has no effect without --trace, --html or --break", file=sys.stderr
+        )
     script = _prepare(theirs, parser)
     try:
         options.check_script(sys.argv[0])

@@ -237,6 +237,8 @@ def test_json_follows_the_scripts_output_on_the_same_stream(to_file):
         ("run absent.py", "cannot open 'absent.py'"),
         ("run --fast script.py", "--fast"),
         ("run --keep script.py", "--keep"),
+        ("run --program 3 script.py", "the nearest option is --programs"),
+        ("replay k.tscap", "tilesan-replay FILE"),
         ("run --threads 0 script.py", "from 1 to 1024"),
         ("run --threads many script.py", "many"),
         ("run --checks race --checks deadlok script.py", "the nearest is 'deadlock'"),
@@ -258,6 +260,13 @@ def test_a_bad_command_is_refused_before_anything_runs(words, complaint):
     assert (result.returncode, result.stdout) == (2, "")
     assert complaint in result.stderr and "Traceback" not in result.stderr
     assert Path("kernels.py").read_text() == KERNELS
+
+
+@pytest.mark.parametrize("use", ["", "--trace t.trace", "--break error"])
+def test_programs_that_nothing_uses_are_pointed_out(use):
+    result = call([*TILESAN, "run", "--programs", "3", *use.split(), write("print('ran')")])
+    assert (result.returncode, result.stdout) == (0, "ran\n")
+    assert ("--programs has no effect" in result.stderr) == (not use)
 
 
 def test_a_missing_module_is_named():

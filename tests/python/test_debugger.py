@@ -12,6 +12,7 @@ import triton.language as tl
 
 import commands
 import tilesan
+from tilesan._debug import places
 from typist import LOOK, at_each, debugging, line_of
 
 pytestmark = pytest.mark.usefixtures("hooks")
@@ -202,6 +203,11 @@ def test_a_breakpoint_that_never_stops_is_explained(text, programs, said):
     own, other_file, beyond = session.err.splitlines()
     assert said in own and "never stopped at debugger.py:9: no kernel" in other_file
     assert "the file has only" in beyond and session.out == ""
+
+
+def test_a_place_may_have_the_column_that_a_report_gives():
+    assert places.parse("a:1/k.py:13:12") == places.Place("a:1/k.py", 13)
+    assert places.parse("k.py:13:12@(2, 0)") == places.Place("k.py", 13, ((2, 2), (0, 0)))
 
 
 @pytest.mark.parametrize("where", ["k.py", "k.py:0", "k.py:x", "k.py:1@x", "k.py:1@3-1", "", [3]])

@@ -197,6 +197,7 @@ def test_what_is_no_trace_is_refused():
     for data, complaint in [
         (b"", "empty"),
         (b'{"version": 1}', "not a tilesan trace"),
+        (STORED.with_name("triton.v1.tscap").read_bytes(), "is a capture.*tilesan-replay"),
         (whole[:-30], "damaged"),
         (whole.replace(b"store", b"stare"), "damaged trace: Bad CRC"),
     ]:

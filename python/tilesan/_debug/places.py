@@ -11,7 +11,8 @@ from tilesan._trace.programs import MOST_AXES
 
 ERROR = "error"
 _HIGHEST_ID = 2**31 - 1
-_PLACE = re.compile(r"(?P<file>.+):(?P<line>[0-9]{1,9})(?:@(?P<programs>[^@:]*))?")
+# A place that is copied from a report has a column too.
+_PLACE = re.compile(r"(?P<file>.+?):(?P<line>[0-9]{1,9})(?::[0-9]+)?(?:@(?P<programs>[^@:]*))?")
 _IDS = re.compile(r"([0-9]{1,10})(?:-([0-9]{1,10}))?")
 _FORMS = "FILE:LINE, FILE:LINE@PROGRAM, FILE:LINE@error or error"
 

@@ -64,6 +64,8 @@ class Damaged(ValueError):
 
 def take_apart(data: bytes, name: str) -> tuple[Any, list[Stored]]:
     """Raises ValueError."""
+    if data.startswith(b"\x89tscap"):
+        raise ValueError(f"{name} is a capture, not a trace; tilesan-replay runs it")
     if not data.startswith(b"PK"):
         raise ValueError(f"{name} is {'not a tilesan trace' if data else 'empty, not a trace'}")
     try:
