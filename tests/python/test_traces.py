@@ -249,6 +249,11 @@ def walk(turns, bad_turn=-1):
     long_walk[(20,)](torch.ones(turns), torch.zeros(20), turns, bad_turn)
 
 
+def test_a_cap_that_is_no_whole_number_of_bytes_is_named_as_it_was_given(traced, capsys):
+    traced(lambda: walk(100), trace_limit=0.02)
+    assert "to stay under 0.02 MiB" in capsys.readouterr().err
+
+
 def test_the_cap_holds_and_says_what_it_dropped(traced, tmp_path, capsys):
     files = set()
     for threads in (1, 3):

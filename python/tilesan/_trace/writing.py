@@ -59,7 +59,7 @@ class Written(NamedTuple):
         ]
         return (
             f"tilesan: the trace dropped {' and '.join(each for each in lost if each)} to stay "
-            f"under {self.limit / _MIB:g} MiB; raise --trace-limit, or trace fewer --programs\n"
+            f"under {self.limit / _MIB:.4g} MiB; raise --trace-limit, or trace fewer --programs\n"
         )
 
 
