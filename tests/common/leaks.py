@@ -10,6 +10,7 @@ import tilesan
 LAUNCHES = int(os.environ.get("TILESAN_LAUNCHES", 200))
 # The allocators' own ups and downs.
 SLACK = {"KiB resident": 4096, "objects": 50, "blocks": 150, "threads": 0, "descriptors": 0}
+ROUNDS = 4
 
 
 def _holdings():
@@ -28,12 +29,17 @@ def assert_nothing_is_left(launch, findings, **options):
             with suppress(tilesan.KernelFault):
                 launch()
 
-    warm_up = min(LAUNCHES // 4, 2000)
+    launches = min(LAUNCHES // 4, 2000)
     with tilesan.checking(**options) as report:
-        repeat(warm_up)
-        before = _holdings()
-        repeat(LAUNCHES)
-        growth = {name: count - before[name] for name, count in _holdings().items()}
-    print(f"after {LAUNCHES} launches: {growth}")
-    assert (report.launches, len(report.findings)) == (warm_up + LAUNCHES, findings)
-    assert {name: count for name, count in growth.items() if count > SLACK[name]} == {}
+        repeat(launches)
+        # An allocator may take a huge page at any time. A leak shows in every round.
+        for _ in range(ROUNDS):
+            before = _holdings()
+            repeat(LAUNCHES)
+            launches += LAUNCHES
+            growth = {name: count - before[name] for name, count in _holdings().items()}
+            print(f"after {LAUNCHES} launches: {growth}")
+            if not (excess := {name: n for name, n in growth.items() if n > SLACK[name]}):
+                break
+    assert (report.launches, len(report.findings)) == (launches, findings)
+    assert not excess
