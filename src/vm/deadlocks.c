@@ -99,7 +99,8 @@ void ts_report_deadlock(TsTask *const *tasks, size_t count, TsDeadlock facts) {
         tasks[i]->stop = TS_TASK_FINISHED;
 }
 
-void ts_check_step(TsTask *task, TsTile *step) {
+void ts_check_step(TsTask *task, TsStep check) {
+    TsTile *step = check.operands[0];
     if (step->form == TS_UNIFORM && step->base)
         return;
     // In a gang, each member has a lane.

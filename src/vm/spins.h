@@ -31,7 +31,7 @@ void ts_end_write(TsReach *reach, uint64_t begun);
 TsWait ts_wait_of(TsTask *task, const char **place);
 
 // A counted loop whose step is zero never ends.
-void ts_check_step(TsTask *task, TsTile *step);
+void ts_check_step(TsTask *task, TsStep check);
 
 // Of tasks that all wait, in the order in which they started. Unless `is_certain`, or if the
 // finding is silenced, the launch fails. If it keeps going, they finish as soon as they run again.

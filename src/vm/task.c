@@ -216,7 +216,7 @@ __attribute__((noinline)) static TsTile *perform(TsTask *task, const TsInstructi
     case TS_OP_BARRIER: ts_pass_barrier(task); return NULL;
     case TS_OP_ORDER: ts_pass_fence(task, instruction->access); return NULL;
     case TS_OP_ENTER: ts_enter_loop(task, instruction); return NULL;
-    case TS_OP_LOOP_STEP: ts_check_step(task, operands[0]); return NULL;
+    case TS_OP_LOOP_STEP: ts_check_step(task, step); return NULL;
     case TS_OP_TURN: ts_turn_loop(task, instruction); return NULL;
     case TS_OP_REDUCE:
     case TS_OP_DOT: ts_forget_reads(task); break;

@@ -72,10 +72,11 @@ bool ts_launch_meeting(TsXlaModule *module, const TsMeeting *meeting) {
     const TsKernelCall *call = &module->run.calls[meeting->call];
     tilesan_launch *launch = tilesan_launch_create(call->kernel, 1, 1, 1);
     tilesan_status status = TILESAN_UNCHECKED;
+    bool lends = module->run.lends; // the lock below is then our last use of the module
     if (launch) {
         configure(launch, &module->run, call);
         add_arrays(launch, meeting);
-        status = (module->run.lends ? ts_xla_lend : run_in_slices)(module, meeting->call, launch);
+        status = (lends ? ts_xla_lend : run_in_slices)(module, meeting->call, launch);
         if (status == TILESAN_FINISHED && tilesan_launch_left_undefined(launch))
             atomic_store(&some_launch_left_undefined, true);
     }
@@ -86,7 +87,7 @@ bool ts_launch_meeting(TsXlaModule *module, const TsMeeting *meeting) {
     module->is_stopped |= status != TILESAN_FINISHED;
     module->ran_out_of_memory |= !launch;
     pthread_mutex_unlock(&module->lock);
-    if (module->run.lends)
+    if (lends)
         tilesan_launch_destroy(launch);
     else
         ts_xla_post(module, (TsXlaEvent){.launch = launch, .status = status});

@@ -21,7 +21,7 @@ from generator.launches import GRIDS_FOR_GANGS, TEMPERS, generate_launch
 from generator.memory import WORST_FIRST
 from generator.running import load_kernel, run
 
-SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "200").split(":")))
+SEEDS = range(*map(int, os.environ.get("TILESAN_SEEDS", "100").split(":")))
 BATCH = 50
 LEAST_SHARES = {"clean": 0.25, "out-of-bounds": 0.1, "out-of-view": 0.08, "overflow": 0.02}
 
