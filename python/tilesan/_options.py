@@ -212,6 +212,8 @@ class Options:
                 raise TypeError(f"{name} must be a path, not {path!r}")
             if not (path := os.fspath(path)) or "\0" in path:
                 raise ValueError(f"{name} must be a path, not {path!r}")
+            if written and path == "-":
+                object.__setattr__(self, name, path := "/dev/stdout")
             real = os.path.realpath(path)
             is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
             for ending in (os.path.splitext(each)[1].lower() for each in (path, real)):

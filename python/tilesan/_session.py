@@ -161,9 +161,16 @@ class Session:
         return merged
 
     def summary(self, colour: bool = False) -> str:
-        lines = [f"process {child.pid}: {child.summary}" for child in self.children()]
-        if not lines or self._entries or self.ledger.count(_core.LAUNCHES):
-            lines.append(self.ledger.summary(colour))
+        parts = [
+            (child.exit_status, len(child.entries), f"process {child.pid}: {child.summary}")
+            for child in self.children()
+        ]
+        if not parts or self._entries or self.ledger.count(_core.LAUNCHES):
+            own = "main process: " * bool(parts) + self.ledger.summary(colour)
+            parts.append((self.ledger.exit_status(self.options.strict), self._entries, own))
+        # The last line is the one that is read, so it is that of the process that fared worst.
+        parts.sort(key=lambda part: (part[0] == _core.FOUND_ERROR, *part[:2]))
+        lines = [line for *_, line in parts]
         coverage = _coverage.lines(self.document(), self.options.coverage)
         return "".join([line + "\n" for line in coverage] + lines)
 

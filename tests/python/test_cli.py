@@ -217,9 +217,9 @@ def test_the_interpreter_switch_does_not_bypass_the_checks(monkeypatch):
     assert report()["findings"][0]["line"] == 6
 
 
-@pytest.mark.parametrize("to_file", [False, True])
-def test_json_follows_the_scripts_output_on_the_same_stream(to_file):
-    command = [*TILESAN, "run", "--json", "/dev/stdout", write("print('mine')")]
+@pytest.mark.parametrize(("to_file", "name"), [(False, "-"), (True, "/dev/stdout")])
+def test_json_follows_the_scripts_output_on_the_same_stream(to_file, name):
+    command = [*TILESAN, "run", "--json", name, write("print('mine')")]
     with open("out", "w") as file:
         result = call(command, stdout=file if to_file else subprocess.PIPE)
     first, rest = (result.stdout or Path("out").read_text()).split("\n", 1)

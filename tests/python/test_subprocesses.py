@@ -96,6 +96,19 @@ def test_a_child_gets_the_options_and_its_hidden_output_is_shown_by_the_parent(c
     assert capfd.readouterr().err.count("error[assertion]") == 1
 
 
+def test_the_summary_ends_with_the_process_that_fared_worst():
+    Path("fault.py").write_text(FAULT)
+    Path("clean.py").write_text(FAULT.replace("below[(4,)](2)", ""))
+    starts = "import subprocess, sys\nfor name in sys.argv[1:]:\n"
+    starts += "    subprocess.run([sys.executable, name, 'why'])\nimport clean"
+    Path("main.py").write_text(starts)
+    command = python("-m", "tilesan", "run", "main.py", "fault.py", "refuse.py")
+    result = subprocess.run(command, capture_output=True, text=True)
+    clean, unchecked, faulty = result.stderr.splitlines()[-3:]
+    assert clean == "main process: tilesan: 1 launch checked, no findings"
+    assert "1 unchecked" in unchecked and faulty.endswith("1 error") and result.returncode == 86
+
+
 def test_a_child_sees_its_own_environment_and_sitecustomize(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('customised')")
     show = "import os, sys, sitecustomize; print(sitecustomize.__file__, sys.path, os.environ)"

@@ -27,8 +27,7 @@ def show(trace: str, html: str | None) -> None:
         raise ValueError(f"cannot open {trace!r}: {error.strerror}") from None
     except ModuleNotFoundError as error:
         raise ValueError(f"reading a trace needs {error.name}: install it") from None
-    path = _beside(trace) if html is None else html
-    Options(html=path)
+    path = str(Options(html=_beside(trace) if html is None else html).html)
     if os.path.exists(path) and os.path.samefile(path, trace):
         raise ValueError(f"the page would overwrite the trace: {path}")
     write_whole(path, page(data))
