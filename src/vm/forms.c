@@ -57,7 +57,7 @@ TsTile *ts_strided(TsPool *pool, TsTile *tile) {
     if (tile->form <= TS_STRIDED)
         return tile;
     if (!tile->strided) {
-        int32_t dims[TS_MAX_RANK];
+        int32_t dims[TS_MAX_RANK] = {0};
         uint32_t axes = ts_varying_axes(tile);
         ts_dims_along(tile->type, axes, dims);
         tile->strided = ts_retain(ts_new_lanes(pool, tile->type, dims));

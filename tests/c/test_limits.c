@@ -147,6 +147,8 @@ static void pallas_kernels(void **state) {
          true},
         {MOSAIC("['x', 65536], ['y', ~]", "", ""), 32767,
          "more blocks than the limit of 2147483647", false},
+        {MOSAIC("`['a?', 1], `['z', 1]", "", ""), 8, "more axes than the limit of 9", false},
+        {MOSAIC("", "`['a?', 1], `['z', 1]", ""), 2, "more axes than the limit of 3", false},
         {MOSAIC("", "['x', ~]", ""), 16, "a cluster has more blocks than the limit of 16", false},
         {MOSAIC("", "", "['x', ~]"), 8, "more threads than the limit of 32 warps", false},
     };
