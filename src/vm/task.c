@@ -4,6 +4,7 @@
 #include "vm/nans.h"
 #include "vm/probes.h"
 #include "vm/races.h"
+#include "vm/scalars.h"
 #include "vm/spins.h"
 #include "vm/taints.h"
 #include "vm/undefined.h"
@@ -171,8 +172,11 @@ static inline TsTile *compute(TsTask *task, TsStep step) {
     TsPool *pool = &task->engine->pool;
     if (step.instruction->role == TS_ROLE_BODY)
         ts_forget_reads(task);
+    TsTile *result = ts_quick_scalar(pool, step);
+    if (result)
+        return result;
     pool->spent = spent_operand(task->engine->job, step);
-    TsTile *result = ts_evaluate(pool, step);
+    result = ts_evaluate(pool, step);
     pool->spent = NULL;
     if (result->excess || (step.instruction->tracks_wraps && !ts_cannot_have_wrapped(step, result)))
         result = ts_track_wraps(pool, step, result);
