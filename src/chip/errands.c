@@ -2,12 +2,16 @@
 
 enum { LEAST_BYTES = 4 << 10, BATCH_BYTES = 256 << 10, MOST_ERRANDS = BATCH_BYTES / LEAST_BYTES };
 
+// Of packed rows, which do not run backwards. A single row may overlap its source.
 typedef struct {
-    struct {
-        char *to;
-        const char *from;
-        size_t bytes;
-    } items[MOST_ERRANDS];
+    TsMatrix to, from;
+    size_t rows, row_bytes;
+    TsTile *keeper;
+} Errand;
+
+typedef struct {
+    const TsSimd *simd;
+    Errand items[MOST_ERRANDS];
     size_t count, bytes;
 } Batch;
 
@@ -15,13 +19,66 @@ typedef struct {
 struct TsErrands {
     Batch batches[2];
     int filled;
-    bool is_out;
 };
+
+static const char *end_of(const Errand *errand, TsMatrix side) {
+    return side.data + (ptrdiff_t)(errand->rows - 1) * side.row_stride + errand->row_bytes;
+}
+
+static bool writes_on(const Errand *writer, const Errand *other, TsMatrix side) {
+    return (uintptr_t)writer->to.data < (uintptr_t)end_of(other, side) &&
+           (uintptr_t)side.data < (uintptr_t)end_of(writer, writer->to);
+}
+
+static bool must_follow(const Batch *later, const Batch *earlier) {
+    for (const Errand *a = later->items; a < later->items + later->count; a++)
+        for (const Errand *b = earlier->items; b < earlier->items + earlier->count; b++)
+            if (writes_on(a, b, b->to) || writes_on(a, b, b->from) || writes_on(b, a, a->from))
+                return true;
+    return false;
+}
 
 static void run_batch(const void *work) {
     const Batch *batch = work;
+    for (const Errand *each = batch->items; each < batch->items + batch->count; each++) {
+        if (each->rows == 1 && writes_on(each, each, each->from))
+            memmove(each->to.data, each->from.data, each->row_bytes);
+        else
+            batch->simd->copy(each->to, each->from, each->rows, each->row_bytes, 1);
+    }
+}
+
+static void empty(TsChips *chips, Batch *batch) {
     for (size_t i = 0; i < batch->count; i++)
-        memmove(batch->items[i].to, batch->items[i].from, batch->items[i].bytes);
+        ts_release(&chips->engine.pool, batch->items[i].keeper);
+    batch->count = batch->bytes = 0;
+}
+
+static void add(TsChips *chips, Errand errand) {
+    TsPool *pool = &chips->engine.pool;
+    if (!chips->errands)
+        chips->errands = TS_NEW(&pool->arena, TsErrands, 1);
+    TsErrands *errands = chips->errands;
+    Batch *batch = &errands->batches[errands->filled], *out = &errands->batches[!errands->filled];
+    ts_retain(errand.keeper);
+    batch->simd = pool->simd;
+    batch->items[batch->count++] = errand;
+    batch->bytes += errand.rows * errand.row_bytes;
+    if (batch->bytes < BATCH_BYTES)
+        return;
+    if (ts_is_busy(pool->partner) && !must_follow(batch, out)) {
+        run_batch(batch);
+        empty(chips, batch);
+        return;
+    }
+    ts_offer(pool->partner, run_batch, batch);
+    empty(chips, out);
+    errands->filled ^= 1;
+}
+
+static bool may_wait(const TsCore *core, const TsWindow *to) {
+    return !ts_is_on_gpu(core) && ts_pool_of(core)->partner && to->area->plan->role == TS_ARRAY &&
+           !to->places && ts_lane_count(to) * (size_t)ts_lane_bytes(to) >= LEAST_BYTES;
 }
 
 // 0 unless the window is one run of an array.
@@ -33,25 +90,30 @@ static size_t bytes_in_one_run(const TsWindow *window) {
 }
 
 bool ts_copy_later(const TsCore *core, const TsWindow *to, const TsWindow *from) {
-    TsChips *chips = core->chips;
-    TsPartner *partner = ts_is_on_gpu(core) ? NULL : ts_pool_of(core)->partner;
-    size_t bytes = partner ? bytes_in_one_run(to) : 0;
-    if (bytes < LEAST_BYTES || bytes != bytes_in_one_run(from))
+    size_t bytes = may_wait(core, to) ? bytes_in_one_run(to) : 0;
+    if (!bytes || bytes != bytes_in_one_run(from))
         return false;
-    if (!chips->errands)
-        chips->errands = TS_NEW(&ts_pool_of(core)->arena, TsErrands, 1);
-    TsErrands *errands = chips->errands;
-    Batch *batch = &errands->batches[errands->filled];
-    batch->items[batch->count].to = to->area->memory + to->first;
-    batch->items[batch->count].from = from->area->memory + from->first;
-    batch->items[batch->count++].bytes = bytes;
-    batch->bytes += bytes;
-    if (batch->bytes >= BATCH_BYTES) {
-        ts_offer(partner, run_batch, batch);
-        errands->is_out = true;
-        batch = &errands->batches[errands->filled ^= 1];
-        batch->count = batch->bytes = 0;
+    add(core->chips, (Errand){{to->area->memory + to->first, 0, 1},
+                              {from->area->memory + from->first, 0, 1},
+                              1,
+                              bytes,
+                              NULL});
+    return true;
+}
+
+bool ts_copy_lanes_later(const TsCore *core, const TsWindow *to, TsStrided lanes, TsTile *keeper) {
+    if (!may_wait(core, to))
+        return false;
+    TsWalk walk;
+    TsStrided sides[] = {{to->area->memory + to->first, to->strides}, lanes};
+    ts_walk_start(&walk, to->rank + 1, to->dims, sides, 2);
+    for (TsMatrix *side = walk.matrices; side < walk.matrices + 2; side++) {
+        if (walk.rank > 2 || side->lane_stride != to->piece_bytes || side->row_stride < 0)
+            return false;
+        side->lane_stride = 1;
     }
+    add(core->chips, (Errand){walk.matrices[0], walk.matrices[1], walk.rows,
+                              walk.columns * (size_t)to->piece_bytes, keeper});
     return true;
 }
 
@@ -59,10 +121,10 @@ void ts_finish_errands(TsChips *chips) {
     TsErrands *errands = chips->errands;
     if (!errands)
         return;
-    if (errands->is_out)
+    Batch *batch = &errands->batches[errands->filled], *out = &errands->batches[!errands->filled];
+    if (out->count)
         ts_collect(&chips->partner);
-    errands->is_out = false;
-    Batch *batch = &errands->batches[errands->filled];
     run_batch(batch);
-    batch->count = batch->bytes = 0;
+    empty(chips, out);
+    empty(chips, batch);
 }

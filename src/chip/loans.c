@@ -125,6 +125,15 @@ TsStrided ts_lanes_to_read(const TsCore *core, const TsWindow *window, int64_t *
     return (TsStrided){loan->data, strides};
 }
 
+bool ts_copy_loan_later(const TsCore *core, const TsWindow *to, const TsWindow *from) {
+    const TsLoan *loan = loan_of(from);
+    if (!loan)
+        return false;
+    int64_t strides[TS_MAX_REF_RANK + 2];
+    spread_strides(loan, from->dims, from->rank + 1, strides);
+    return ts_copy_lanes_later(core, to, (TsStrided){loan->data, strides}, loan->keeper);
+}
+
 TsTile *ts_lent_tile(const TsCore *core, const TsWindow *window, const TsType *type) {
     const TsLoan *loan = loan_of(window);
     if (!loan)

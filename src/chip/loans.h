@@ -12,6 +12,8 @@ bool ts_lend(const TsCore *core, const TsWindow *window, TsStrided lanes, TsTile
 
 // Where the lanes of a window without `places` can be read. `strides` is room for its axes.
 TsStrided ts_lanes_to_read(const TsCore *core, const TsWindow *window, int64_t *strides);
+// Copies to a window of the same shape, in the spare thread. False if the caller is to copy.
+bool ts_copy_loan_later(const TsCore *core, const TsWindow *to, const TsWindow *from);
 // NULL unless just that window, whose axes are the type's, is on loan.
 TsTile *ts_lent_tile(const TsCore *core, const TsWindow *window, const TsType *type);
 

@@ -124,6 +124,8 @@ void ts_copy_window(const TsCore *core, const TsWindow *to, const TsWindow *from
         return;
     if (bytes && !to->places && !from->places && to->area != from->area && to->rank == from->rank &&
         memcmp(to->dims, from->dims, (size_t)(to->rank + 1) * sizeof *to->dims) == 0) {
+        if (ts_copy_loan_later(core, to, from))
+            return;
         int64_t lent[TS_MAX_REF_RANK + 2];
         TsStrided lanes = ts_lanes_to_read(core, from, lent);
         if (!from->area->is_stable)

@@ -12,7 +12,7 @@ enum { IDLE, OFFERED, TAKEN, DISMISSED };
 enum {
     REQUESTS_BEFORE_START = 8,
     SPINS_A_YIELD = 256,
-    SPINS_BEFORE_NAP = 1 << 18,
+    SPINS_BEFORE_NAP = 1 << 15,
     NAP_NANOSECONDS = 200000
 };
 
@@ -21,11 +21,22 @@ static bool claim(TsPartner *partner, int next) {
     return atomic_compare_exchange_strong(&partner->state, &expected, next);
 }
 
+// The two threads may share a core, which a bare spin would take half of.
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 static void rest(unsigned spins) {
     if (spins > SPINS_BEFORE_NAP)
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     else if (spins % SPINS_A_YIELD == 0)
         sched_yield();
+    else
+        relax();
 }
 
 static void *serve(void *state) {
@@ -62,6 +73,10 @@ void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *s
     ts_offer(partner, half, second);
     half(first);
     ts_collect(partner);
+}
+
+bool ts_is_busy(const TsPartner *partner) {
+    return partner->state == TAKEN;
 }
 
 void ts_dismiss(TsPartner *partner) {

@@ -112,3 +112,36 @@ def test_copies_between_arrays_keep_their_order_among_other_accesses():
     x, added = ramp(32, 128), (np.arange(400) + 50) // 100
     result = silent(call, x, threads=2)
     np.testing.assert_array_equal(result.reshape(400, 32, 128), x + added[:, None, None])
+
+
+@pytest.mark.parametrize("width", [128, 256], ids=["whole rows", "half rows"])
+def test_a_buffer_may_be_refilled_before_the_spare_thread_has_copied_it(width):
+    """Each part is written five times, and now and then read back."""
+
+    def rounds(x_ref, o_ref, slot, done):
+        @pl.loop(0, 500)
+        def _(i):
+            part = o_ref.at[pl.ds(i % 100 * 32, 32), pl.ds(width - 128, 128)]
+            slot[...] = x_ref[...] + i.astype(jnp.float32)
+
+            @pl.when(i % 150 == 149)
+            def _():
+                pltpu.async_copy(part, slot, done).wait()
+                slot[...] *= 2
+
+            pltpu.async_copy(slot, part, done).wait()
+
+    x, zeros = ramp(32, 128), jnp.zeros((3200, width), jnp.float32)
+    call = pl.pallas_call(
+        lambda x_ref, _, *rest: rounds(x_ref, *rest),
+        like(3200, width),
+        in_specs=[pl.BlockSpec(), HBM],
+        out_specs=HBM,
+        scratch_shapes=[vmem(32, 128), DMA],
+        input_output_aliases={1: 0},
+    )
+    expected = np.zeros((100, 32, width), np.float32)
+    for i in range(500):
+        part = expected[i % 100, :, -128:]
+        part[...] = part * 2 if i % 150 == 149 else x + i
+    np.testing.assert_array_equal(silent(call, x, zeros, threads=2).reshape(100, 32, -1), expected)
