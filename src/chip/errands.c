@@ -2,7 +2,7 @@
 
 enum { LEAST_BYTES = 4 << 10, BATCH_BYTES = 256 << 10, MOST_ERRANDS = BATCH_BYTES / LEAST_BYTES };
 
-// Of packed rows, which do not run backwards. A single row may overlap its source.
+// Of packed rows. A single row may overlap its source.
 typedef struct {
     TsMatrix to, from;
     size_t rows, row_bytes;
@@ -10,7 +10,6 @@ typedef struct {
 } Errand;
 
 typedef struct {
-    const TsSimd *simd;
     Errand items[MOST_ERRANDS];
     size_t count, bytes;
 } Batch;
@@ -21,31 +20,12 @@ struct TsErrands {
     int filled;
 };
 
-static const char *end_of(const Errand *errand, TsMatrix side) {
-    return side.data + (ptrdiff_t)(errand->rows - 1) * side.row_stride + errand->row_bytes;
-}
-
-static bool writes_on(const Errand *writer, const Errand *other, TsMatrix side) {
-    return (uintptr_t)writer->to.data < (uintptr_t)end_of(other, side) &&
-           (uintptr_t)side.data < (uintptr_t)end_of(writer, writer->to);
-}
-
-static bool must_follow(const Batch *later, const Batch *earlier) {
-    for (const Errand *a = later->items; a < later->items + later->count; a++)
-        for (const Errand *b = earlier->items; b < earlier->items + earlier->count; b++)
-            if (writes_on(a, b, b->to) || writes_on(a, b, b->from) || writes_on(b, a, a->from))
-                return true;
-    return false;
-}
-
 static void run_batch(const void *work) {
     const Batch *batch = work;
-    for (const Errand *each = batch->items; each < batch->items + batch->count; each++) {
-        if (each->rows == 1 && writes_on(each, each, each->from))
-            memmove(each->to.data, each->from.data, each->row_bytes);
-        else
-            batch->simd->copy(each->to, each->from, each->rows, each->row_bytes, 1);
-    }
+    for (const Errand *each = batch->items; each < batch->items + batch->count; each++)
+        for (ptrdiff_t row = 0; row < (ptrdiff_t)each->rows; row++)
+            memmove(each->to.data + row * each->to.row_stride,
+                    each->from.data + row * each->from.row_stride, each->row_bytes);
 }
 
 static void empty(TsChips *chips, Batch *batch) {
@@ -61,16 +41,10 @@ static void add(TsChips *chips, Errand errand) {
     TsErrands *errands = chips->errands;
     Batch *batch = &errands->batches[errands->filled], *out = &errands->batches[!errands->filled];
     ts_retain(errand.keeper);
-    batch->simd = pool->simd;
     batch->items[batch->count++] = errand;
     batch->bytes += errand.rows * errand.row_bytes;
     if (batch->bytes < BATCH_BYTES)
         return;
-    if (ts_is_busy(pool->partner) && !must_follow(batch, out)) {
-        run_batch(batch);
-        empty(chips, batch);
-        return;
-    }
     ts_offer(pool->partner, run_batch, batch);
     empty(chips, out);
     errands->filled ^= 1;
@@ -107,11 +81,9 @@ bool ts_copy_lanes_later(const TsCore *core, const TsWindow *to, TsStrided lanes
     TsWalk walk;
     TsStrided sides[] = {{to->area->memory + to->first, to->strides}, lanes};
     ts_walk_start(&walk, to->rank + 1, to->dims, sides, 2);
-    for (TsMatrix *side = walk.matrices; side < walk.matrices + 2; side++) {
-        if (walk.rank > 2 || side->lane_stride != to->piece_bytes || side->row_stride < 0)
-            return false;
-        side->lane_stride = 1;
-    }
+    if (walk.rank > 2 || walk.matrices[0].lane_stride != to->piece_bytes ||
+        walk.matrices[1].lane_stride != to->piece_bytes)
+        return false;
     add(core->chips, (Errand){walk.matrices[0], walk.matrices[1], walk.rows,
                               walk.columns * (size_t)to->piece_bytes, keeper});
     return true;

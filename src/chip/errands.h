@@ -1,5 +1,4 @@
-// Copies into arrays are left to the spare thread, a batch at a time. While it is busy, the first
-// thread runs any batch that need not follow that one.
+// Copies into arrays are left to the spare thread, a batch at a time and in order.
 #ifndef TILESAN_CHIP_ERRANDS_H
 #define TILESAN_CHIP_ERRANDS_H
 

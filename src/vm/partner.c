@@ -75,10 +75,6 @@ void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *s
     ts_collect(partner);
 }
 
-bool ts_is_busy(const TsPartner *partner) {
-    return partner->state == TAKEN;
-}
-
 void ts_dismiss(TsPartner *partner) {
     partner->state = DISMISSED;
     if (partner->has_thread)

@@ -25,7 +25,6 @@ void ts_share(TsPartner *partner, TsHalf *half, const void *first, const void *s
 // The same in two steps. An offer first collects the one before.
 void ts_offer(TsPartner *partner, TsHalf *half, const void *work);
 void ts_collect(TsPartner *partner);
-bool ts_is_busy(const TsPartner *partner);
 void ts_dismiss(TsPartner *partner);
 
 #endif
