@@ -82,5 +82,9 @@ def merge(merged: Any, document: Any) -> None:
                 first[tally] += item[tally]
 
 
+def gravity(status: int) -> tuple[bool, int]:
+    return status == _core.FOUND_ERROR, status
+
+
 def worst(statuses: list[int]) -> int:
-    return _core.FOUND_ERROR if _core.FOUND_ERROR in statuses else max(statuses, default=0)
+    return max(statuses, key=gravity, default=0)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from tilesan import _core, _coverage
-from tilesan._children import ChildReport, merge, worst
+from tilesan._children import ChildReport, gravity, merge, worst
 from tilesan._console import Console
 from tilesan._ledger import Addition, Ledger, Refusal, Remark, parse
 from tilesan._mailbox import Mailbox
@@ -169,7 +169,7 @@ class Session:
             own = "main process: " * bool(parts) + self.ledger.summary(colour)
             parts.append((self.ledger.exit_status(self.options.strict), self._entries, own))
         # The last line is the one that is read, so it is that of the process that fared worst.
-        parts.sort(key=lambda part: (part[0] == _core.FOUND_ERROR, *part[:2]))
+        parts.sort(key=lambda part: (gravity(part[0]), part[1]))
         lines = [line for *_, line in parts]
         coverage = _coverage.lines(self.document(), self.options.coverage)
         return "".join([line + "\n" for line in coverage] + lines)

@@ -43,7 +43,7 @@ static inline TsTile *ts_quick_scalar(TsPool *pool, TsStep step) {
             return NULL;
     int64_t value;
     bool fits = ts_exact_scalar(step.instruction->op, step.operands, &value) &&
-                value == ts_lane_extend(step.type->bytes, (uint64_t)value);
+                ts_fits(step.type, value, value);
     return fits ? ts_uniform(pool, step.type, value) : NULL;
 }
 
