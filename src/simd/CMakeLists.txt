@@ -4,14 +4,12 @@ set_source_files_properties(dot.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # Only the loops that are marked are to be vectorised: -O3 would build for longer, and run no faster.
 set(options -fno-strict-aliasing)
-if(TILESAN_SANITIZE)
-  # Here these would take minutes to build, and AddressSanitizer sees where a pointer lands.
-  list(APPEND options -fno-sanitize=null,object-size,pointer-overflow)
-else()
+if(NOT TILESAN_SANITIZE)
   list(APPEND options -O2)
 endif()
 if(TILESAN_FUZZ)
-  list(APPEND options -fno-sanitize=fuzzer-no-link)
+  # Here these would take minutes to build, and AddressSanitizer sees where a pointer lands.
+  list(APPEND options -fno-sanitize=fuzzer-no-link,null,object-size,pointer-overflow)
 endif()
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # The last two keep short loops from becoming memcpy, and pointers from being worked out twice.

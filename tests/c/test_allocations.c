@@ -118,8 +118,5 @@ int main(void) {
                                        cmocka_unit_test(threads_fail_to_start_or_to_allocate),
                                        cmocka_unit_test(a_proof_runs_out_of_memory),
                                        cmocka_unit_test(a_trace_or_a_record_runs_out_of_memory)};
-#ifdef __SANITIZE_THREAD__
-    cmocka_set_test_filter("threads_*"); // the others start none
-#endif
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -217,7 +217,8 @@ def test_the_interpreter_switch_does_not_bypass_the_checks(monkeypatch):
     assert report()["findings"][0]["line"] == 6
 
 
-@pytest.mark.parametrize(("to_file", "name"), [(False, "-"), (True, "/dev/stdout")])
+@pytest.mark.parametrize("name", ["/dev/stdout", "-"])
+@pytest.mark.parametrize("to_file", [False, True])
 def test_json_follows_the_scripts_output_on_the_same_stream(to_file, name):
     command = [*TILESAN, "run", "--json", name, write("print('mine')")]
     with open("out", "w") as file:
